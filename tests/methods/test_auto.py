@@ -56,14 +56,10 @@ def test_subtypes_are_found_across_stronger_gradients(k):
     assert adjusted_rand_score(cohort.clinical["subtype"], labels) == 1
 
 
-def test_without_subtypes_everyone_is_in_one_unless_k_is_given():
-    cohort = simulate_gradients(80, widths=NARROW)
-    model = fit(cohort)
-    assert model.n_clusters_ == 1
-    assert model.n_clusters is None
-    assert not model.labels_.any()
-    assert not model.predict(cohort[:5]).any()
-    assert fit(cohort, 3).n_clusters_ == 3
+def test_a_continuum_is_divided_and_not_called_distinct():
+    model = fit(simulate_gradients(80, widths=NARROW))
+    assert model.n_clusters_ > 1
+    assert not model.findings_.summary["structure"]["significant"]
 
 
 @pytest.mark.parametrize(

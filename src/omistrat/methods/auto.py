@@ -1,4 +1,4 @@
-"""The estimator of the default method, for which "no subtypes" is a possible answer."""
+"""The estimator of the default method."""
 
 from typing import Any, Self
 
@@ -10,17 +10,14 @@ _PATIENTS_PER_SUBTYPE = 5
 
 
 class Auto(Method):
-    """A method that, where it chooses k, also tests whether there are subtypes at all."""
+    """A method that, where it chooses k, also tests whether its subtypes are distinct."""
 
     def fit(self, cohort: Any, y: object = None) -> Self:
-        """Find subtypes; without `n_clusters`, a single one unless the test finds structure."""
+        """Find subtypes; without `n_clusters`, add the test of their structure to `findings_`."""
         cohort = training_cohort(cohort)
         super().fit(cohort)
         if self.n_clusters is None:
-            structure = structure_test(self, cohort)
-            if not structure.summary["structure"]["significant"]:
-                self.__dict__.update(vars(self.merged()))
-            self.findings_ |= structure
+            self.findings_ |= structure_test(self, cohort)
         return self
 
     def candidate_ks(self, n_patients: int) -> list[int]:

@@ -11,7 +11,7 @@ ENTRIES = [
         "auto",
         Accord(),
         LeadingMixture(),
-        "Neighbour graphs of the views, weighted by their agreement; can answer 'no subtypes'.",
+        "Neighbour graphs of the views, weighted by their agreement.",
         "This project; see docs/auto.md.",
         Prepare(scale="pareto"),
         Auto,
