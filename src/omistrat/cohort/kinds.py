@@ -29,6 +29,11 @@ class Kind(StrEnum):
         """The kind in words."""
         return _DESCRIPTIONS[self]
 
+    @property
+    def is_abundance(self) -> bool:
+        """Whether values are amounts on a linear scale, which grow with a sample's depth."""
+        return self in (Kind.COUNTS, Kind.LINEAR)
+
 
 _DESCRIPTIONS = {
     Kind.COUNTS: "read counts",
@@ -42,6 +47,9 @@ _DESCRIPTIONS = {
 _METHYLATION_NAME = re.compile(r"meth|beta|dnam|cpg|450k|27k|epic", re.IGNORECASE)
 _COPY_NUMBER_NAME = re.compile(r"cn[av]|copy|gistic", re.IGNORECASE)
 _INTENSITY_NAME = re.compile(r"intensit|lfq|ibaq|microarray", re.IGNORECASE)
+_COUNT_NAME = re.compile(r"count|num_?reads", re.IGNORECASE)
+_NORMALISED_NAME = re.compile(r"norm|[tcr]pm|[fr]pkm|per.?million", re.IGNORECASE)
+_PERCENT_NAME = re.compile(r"vaf|percent|pct|fraction|viab", re.IGNORECASE)
 _PIECE_VALUES = 2**16
 # The largest single-precision number; squares and cubes of more would overflow.
 _LARGEST_VALUE = 3.4e38
@@ -53,7 +61,15 @@ _LONG_TAIL_SKEWNESS = 1.5
 
 @dataclass(frozen=True)
 class ValueProfile:
-    """What one pass over a view shows."""
+    """What one pass over a view shows.
+
+    Attributes
+    ----------
+    negative, zero
+        The shares of such values.
+    whole, up_to_one
+        The shares of whole numbers, and of values up to 1, among those above zero.
+    """
 
     low: float
     high: float
@@ -61,11 +77,25 @@ class ValueProfile:
     skewness: float
     whole_numbers: bool
     measured_per_patient: np.ndarray
+    negative: float
+    zero: float
+    whole: float
+    up_to_one: float
+
+    @property
+    def has_long_tail(self) -> bool:
+        """Whether a few values are far above the rest, as before logs are taken."""
+        return self.skewness > _LONG_TAIL_SKEWNESS
+
+    @property
+    def is_background_subtracted(self) -> bool:
+        """Whether these are amounts of which some fell below zero. Half of centred values do."""
+        return self.has_long_tail and self.high > _SURELY_NOT_LOG and self.negative < 0.4
 
 
 def profile_values(name: str, frame: pd.DataFrame) -> ValueProfile:
     """Summarise a view in one pass. Infinite values are refused."""
-    low, high, whole_numbers = np.inf, -np.inf, True
+    low, high, tallies = np.inf, -np.inf, np.zeros(4, dtype=int)
     measured, moments = np.zeros(len(frame), dtype=int), np.zeros(3)
     for rows, columns, block in _pieces(frame):
         values = block.ravel("K")
@@ -91,14 +121,21 @@ def profile_values(name: str, frame: pd.DataFrame) -> ValueProfile:
                 f"{name} holds {low if -low > high else high:.4g}, which is no measurement. If it "
                 "stands for a missing value, leave the cell empty."
             )
-        whole_numbers = whole_numbers and bool((values == np.rint(values)).all())
+        tests = values == np.rint(values), values < 0, values == 0, values <= 1
+        tallies += [np.count_nonzero(test) for test in tests]
         values = values.astype(float, copy=False)
         squares = values * values
         moments += values.sum(), values @ values, squares @ values
-    mean, second, third = moments / max(1, measured.sum())
+    count = max(1, int(measured.sum()))
+    mean, second, third = moments / count
     variance = max(second - mean**2, 1e-100)
     skewness = (third - 3 * mean * variance - mean**3) / variance**1.5
-    return ValueProfile(low, high, mean, skewness, whole_numbers, measured)
+    whole, negative, zero, up_to_one = tallies.tolist()
+    positive = max(1, count - negative - zero)
+    return ValueProfile(
+        low, high, mean, skewness, whole == measured.sum(), measured, negative / count,
+        zero / count, (whole - zero) / positive, (up_to_one - negative - zero) / positive,
+    )  # fmt: skip
 
 
 def _pieces(frame: pd.DataFrame) -> Iterator[tuple[slice, slice, np.ndarray]]:
@@ -133,29 +170,56 @@ def recognise(name: str, features: pd.Index, values: ValueProfile, ledger: Ledge
         return Kind.BINARY
     if values.whole_numbers and low >= -2 and high <= 2:
         return Kind.CALLS if low < 0 else assume(Kind.CALLS, "Only 0, 1 and 2 occur", Kind.COPIES)
-    long_tail = values.skewness > _LONG_TAIL_SKEWNESS
+    long_tail = values.has_long_tail
     if low < 0:
-        # Old microarrays subtract a background, which leaves intensities below zero.
+        seen = f"Values from {low:.0f} to {high:.0f} with a long tail"
+        if values.is_background_subtracted:
+            return assume(Kind.LINEAR, seen, Kind.CONTINUOUS)
         if long_tail and high > _SURELY_INTENSITY:
-            return assume(Kind.CONTINUOUS, f"Values from {low:.0f} to {high:.0f}", Kind.LINEAR)
+            return assume(Kind.CONTINUOUS, seen, Kind.LINEAR)
         return Kind.CONTINUOUS
     if high <= 1:
         if _METHYLATION_NAME.search(name) or features.str.match(r"(?i)cg\d{6}").mean() > 0.5:
             return Kind.BETA
         return assume(Kind.CONTINUOUS, "All values lie between 0 and 1", Kind.BETA)
+    if values.whole_numbers and _COPY_NUMBER_NAME.search(name) and values.mean < 6:
+        return Kind.COPIES
+    if _are_percentages(name, values):
+        return Kind.CONTINUOUS
+    is_array = _INTENSITY_NAME.search(name) or features[:100].str.endswith("_at").all()
     if values.whole_numbers:
-        if _COPY_NUMBER_NAME.search(name) and values.mean < 6:
-            return Kind.COPIES
         if long_tail or high > _SURELY_NOT_LOG:
-            is_array = _INTENSITY_NAME.search(name) or features[:100].str.endswith("_at").all()
             return Kind.LINEAR if is_array else Kind.COUNTS
         return assume(Kind.CONTINUOUS, "The values are small whole numbers", Kind.COUNTS)
     if high <= _LARGEST_LOG:
         return Kind.CONTINUOUS
+    if high > _SURELY_NOT_LOG and not is_array and _are_estimated_counts(name, features, values):
+        return Kind.COUNTS
     seen = f"The values reach {high:.4g} {'with' if long_tail else 'without'} a long tail"
     if not long_tail:
         return assume(Kind.CONTINUOUS, seen, Kind.LINEAR)
     return Kind.LINEAR if high > _SURELY_NOT_LOG else assume(Kind.LINEAR, seen, Kind.CONTINUOUS)
+
+
+def _are_percentages(name: str, values: ValueProfile) -> bool:
+    """Allele fractions are mostly zero, yet seldom 1%. Counts that are mostly zero are often 1."""
+    gap_above_zero = values.zero > 0.5 and values.up_to_one < 0.05
+    return values.high <= 100 and (gap_above_zero or bool(_PERCENT_NAME.search(name)))
+
+
+def _are_estimated_counts(name: str, features: pd.Index, values: ValueProfile) -> bool:
+    """Salmon, kallisto and RSEM share out ambiguous reads, which leaves some counts fractional.
+
+    Where tximport has rescaled them all, they still run down to single reads and to zero, as
+    intensities do not, and add up to far more than values per million.
+    """
+    if _NORMALISED_NAME.search(name):
+        return False
+    runs_down_to_zero = values.zero > 0 and values.up_to_one > 0
+    deep = runs_down_to_zero and values.mean * len(features) > 2e6
+    return bool(_COUNT_NAME.search(name)) or (
+        values.has_long_tail and (values.whole > 0.25 or deep)
+    )
 
 
 _RANGES = {
@@ -170,7 +234,7 @@ _RANGES = {
 def check_declared(name: str, kind: Kind, values: ValueProfile) -> None:
     """Refuse a declared kind that the values cannot have."""
     low, high = _RANGES.get(kind, (-np.inf, np.inf))
-    if kind == Kind.LINEAR and values.high > _SURELY_INTENSITY:
+    if kind == Kind.LINEAR and values.high > _SURELY_NOT_LOG:
         return
     if values.low < low or values.high > high:
         raise InputError(
