@@ -53,6 +53,15 @@ def test_another_species_is_told_by_the_whole_list():
     assert count_foreign([f"Feature{number}" for number in range(9)]) == 0
 
 
+def test_mouse_genes_are_never_taken_for_the_human_genes_whose_aliases_they_are():
+    assert to_symbols(["MUP1", "MCPT1", "EAR2"]).tolist() == ["SLC25A19", "CPT1B", "NR2F6"]
+    lookalikes = ["Spi1", "Cd14", "Actb", "Gapdh", "Mup1", "Mcpt1", "Ear2", "Ly6a"]
+    assert to_symbols(lookalikes).dropna().tolist() == ["SPI1", "CD14", "ACTB", "GAPDH"]
+    shouted = [gene.upper() for gene in [*lookalikes, "Gm12345", "H2-K1", "0610007P14Rik"]]
+    assert count_foreign(shouted)
+    assert to_symbols(["Her2"]).tolist() == ["ERBB2"]
+
+
 def test_descriptions():
     assert describe_genes(["MIR21", "TP53", "?"])["type"].fillna("").tolist() == [
         "ncRNA",

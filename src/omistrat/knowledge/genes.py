@@ -18,7 +18,11 @@ _ACCESSION = re.compile(
 _WITH_ENTREZ = re.compile(r"(.+?)(\||_| \()([1-9]\d*)\)?")
 _WITH_SUFFIX = re.compile(r"([A-Z][^_|\s]*)[_|].+")
 _OTHER_ENSEMBL = re.compile(r"ENS[A-Z]{3,}[GTP]\d{11}|FBgn\d{7}|WBGene\d{8}")
-_RODENT_SYMBOL = re.compile(r"[A-Z][a-z][a-z\d]*(-?[a-z\d]+)?|\d{7}[A-Z]\d\dRik")
+_RODENT_SYMBOL = re.compile(r"(?:mt-)?[A-Z]\d*[a-z][a-z\d]*(?:-[A-Za-z\d]+)?")
+# Families of names that no human gene has, which survive upper-casing.
+_MOUSE_ONLY = re.compile(
+    r"(?i)\w{7}[A-Z]\d\dRik\d?|Gm\d{4,5}|Olfr\d+|Zfp\d{3}|H2-[A-Z]\w*|Trp53\w*"
+)
 _SHORTEST_NUMBERING = 10
 
 
@@ -30,7 +34,15 @@ def to_symbols(ids: Iterable[object]) -> pd.Series:
     probe names that start with their gene (``AATK_E63_R``). A current symbol stays itself. An
     alias of several genes is not resolved. Ids that merely count 0, 1, 2... are not Entrez ids.
 
+    In a list of mouse or rat genes, only a gene of the same name counts (``Actb`` is ``ACTB``),
+    since their symbols are often aliases of unrelated human genes.
+
     Several ids may give the same symbol.
+
+    Examples
+    --------
+    >>> to_symbols(["ENSG00000141510.17", "MLL3", "HLA.A"]).tolist()
+    ['TP53', 'KMT2C', 'HLA-A']
     """
     texts = _as_texts(ids)
     symbols = _converted(texts, keep_unknown=False)
@@ -62,12 +74,19 @@ def count_foreign(ids: Iterable[object]) -> int:
     """
     texts = _as_texts(ids)
     ensembl = sum(bool(_OTHER_ENSEMBL.match(text)) for text in texts)
-    rodent = [text for text in texts if _RODENT_SYMBOL.fullmatch(text)]
     if ensembl > len(texts) / 2:
         return ensembl
-    if len(rodent) <= 0.8 * len(texts):
-        return 0
-    return len(rodent) if to_symbols(rodent).notna().mean() > 0.3 else 0
+    return len(texts) if _are_rodent_symbols(texts) else 0
+
+
+def _are_rodent_symbols(texts: list[str]) -> bool:
+    sample = texts if len(texts) < 2000 else sorted(texts)[:: len(texts) // 1000]
+    mouse_only = sum(bool(_MOUSE_ONLY.fullmatch(text)) for text in sample)
+    capitalised = sum(bool(_RODENT_SYMBOL.fullmatch(text)) for text in sample)
+    if capitalised + mouse_only <= len(sample) / 2 and mouse_only <= max(2, len(sample) / 100):
+        return False
+    # Under a third of a whole mouse annotation has a human namesake. Metabolites have next to none.
+    return sum(text.upper() in _symbol_set() for text in sample) > len(sample) / 5
 
 
 @functools.cache
@@ -95,7 +114,9 @@ def _converted(texts: list[str], *, keep_unknown: bool) -> np.ndarray:
     exact = np.fromiter(map(_symbol_set().__contains__, texts), bool, len(texts))
     symbols = np.array(texts, dtype=object)
     others = symbols[~exact].tolist()
-    found = _resolve(frozenset(others)) if others and not _is_numbering(texts) else {}
+    found: dict[str, str | None] = {}
+    if others and not _is_numbering(texts):
+        found = _resolve(frozenset(others), aliases=not _are_rodent_symbols(texts))
     symbols[~exact] = [found.get(text) or (text if keep_unknown else None) for text in others]
     return symbols
 
@@ -121,12 +142,13 @@ def _readings(text: str) -> list[str]:
 
 
 @functools.lru_cache(maxsize=16)
-def _resolve(texts: frozenset[str]) -> dict[str, str | None]:
+def _resolve(texts: frozenset[str], *, aliases: bool) -> dict[str, str | None]:
     readings = [_readings(text) for text in texts]
     pairs = [_WITH_ENTREZ.fullmatch(keys[0]) for keys in readings]
     wanted = {key for keys in readings for key in keys}
     wanted.update(part for pair in pairs if pair for part in pair.group(1, 3))
     current, others = _look_up(wanted)
+    others = others if aliases else {}
 
     def resolve(keys: list[str], pair: re.Match[str] | None) -> str | None:
         if pair and keys[0] not in others and pair[3] in others:

@@ -22,6 +22,7 @@ FILES = {
     "string": "string.parquet",
     "pathway-networks": "pathway-networks.parquet",
 }
+_BUNDLED_HALLMARK = BUNDLED / "hallmark.gmt"
 _OWN_COPY_ONLY = {"kegg": "KEGG", "disgenet": "DisGeNET"}
 
 
@@ -52,6 +53,8 @@ def locate(source: str | Path, what: str, names: tuple[str, ...]) -> Path:
             return BUNDLED / f"{CELL_TYPES}.gmt"
         if path := downloaded(source.lower()):
             return path
+        if source.lower() == "hallmark":
+            return _BUNDLED_HALLMARK
         raise InputError(
             f"{source} has not been downloaded. Run `omistrat download {source.lower()}` once, "
             f"or give the path of your own {what}."
@@ -74,6 +77,8 @@ def provenance(name: str, path: Path) -> dict[str, str]:
     record = path.with_name("source.json")
     recorded = is_ours(path) and path.stem != CELL_TYPES and record.is_file()
     source = json.loads(record.read_text("utf-8")) if recorded else {}
+    if path == _BUNDLED_HALLMARK:
+        source = {"release": "MSigDB 7.5.1", "licence": "CC BY 4.0"}
     return {
         "name": name,
         "file": path.name,
