@@ -4,7 +4,7 @@ import pytest
 
 from omistrat import Cohort, InputError, get_method, simulate_cohort
 from omistrat.evaluate.outcome import Outcome
-from omistrat.evaluate.permutation import _Pipeline, best_of_test, pipeline_test
+from omistrat.evaluate.permutation import _pipeline, best_of_test, pipeline_test
 from omistrat.parallel import using_jobs
 from omistrat.stats.agreement import adjusted_rand
 from omistrat.stats.logrank import logrank
@@ -51,9 +51,9 @@ def test_a_permuted_run_is_the_method_on_the_permuted_cohort(name):
     order = np.random.default_rng(0).permutation(len(followed))
     permuted = cohort.with_clinical(followed.iloc[order].set_axis(followed.index))
     method = get_method(name, select="cox", k_range=(2, 4), cox_alpha=0.3)
-    (labels,) = _Pipeline(method, cohort).labels(order[None])
+    (labels,) = _pipeline(method, cohort).labels(order[None])
     expected = method.fit(permuted).subtypes_[followed.index]
-    assert adjusted_rand(labels, expected) == 1 or (name == "auto" and expected.nunique() == 1)
+    assert adjusted_rand(labels, expected) == 1
 
 
 def test_neither_jobs_nor_the_order_of_patients_matter():

@@ -1,10 +1,12 @@
 """A method's parameters and inputs, and its choice of k."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from omistrat import get_method
+from omistrat import InputError, Method, get_method
+from omistrat.integrate import Stack
 
 
 @pytest.mark.parametrize(
@@ -41,3 +43,26 @@ def test_several_views_come_in_any_container(planted, container):
     method = get_method("kmeans", n_clusters=3).fit(data)
     assert adjusted_rand_score(planted.clinical["subtype"], method.labels_) == 1
     np.testing.assert_array_equal(method.predict(data), method.labels_)
+
+
+def test_parameters_are_set_by_path_or_short_name_even_on_default_steps():
+    assert Method().set_params(prepare__select="mad").prepare.select == "mad"
+    assert Method().set_params(n_starts=3).partition.n_starts == 3
+    assert get_method("snf").set_params(n_neighbours=6).integrate.n_neighbours == 6
+
+
+@pytest.mark.parametrize(("given", "meant"), [("k", "n_clusters"), ("seed", "random_state")])
+def test_a_commands_name_points_to_the_estimators(given, meant):
+    with pytest.raises(InputError, match=meant):
+        get_method("snf", **{given: 3})
+    with pytest.raises(InputError, match=meant):
+        Method().set_params(**{given: 3})
+
+
+def test_a_criterion_that_prefers_one_cluster_leaves_the_patients_undivided(planted):
+    class Sceptic(Stack):
+        def rate(self, views, representations, seed):
+            return pd.Series({1: 1.0, 2: 0.5, 3: np.nan})
+
+    fit = Method(integrate=Sceptic(), k_range=(2, 3)).fit(planted)
+    assert (fit.n_clusters_, set(fit.predict(planted))) == (1, {0})

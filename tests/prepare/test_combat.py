@@ -121,7 +121,7 @@ def test_counts_are_logged_first_and_discrete_views_left_alone():
     ("step", "message"),
     [
         (ComBat("plate"), "no clinical column"),
-        (ComBat("os_event"), "is an outcome"),
+        (ComBat("os_event"), "tells of the outcome"),
         (ComBat("id"), "holds no batches"),
         (ComBat("batch", ["twin"]), "follow from the batch"),
         (ComBat("batch", reference="z"), "no batch 'z'"),

@@ -11,7 +11,7 @@ def test_wald_selection_is_that_of_fsbycox(reference):
     survival = reference("inputs/survival", index_col=0)
     clinical = survival[["time", "event"]].add_prefix("os_")
     cohort = Cohort({"mrna": reference("inputs/mrna", index_col=0).T}, clinical)
-    views = Prepare("cox", cox_test="wald").fit_transform(cohort)
+    views = Prepare("cox", cox_test="wald", keep_sex_chromosomes=True).fit_transform(cohort)
     assert set(views["mrna"].features) == set(reference("cox/fsbycox_selected").feature)
 
 

@@ -106,3 +106,26 @@ def test_a_lacking_view_is_estimated_from_the_others():
     estimate = Completion(training)(training)["b"][200:]
     truth = prepare.transform(whole)["b"].values[200:]
     assert np.mean((estimate - truth) ** 2) < 0.6 * np.mean(truth**2)
+
+
+def test_sex_makes_no_subtypes_unless_its_features_are_kept():
+    rng, male = np.random.default_rng(0), np.arange(60) % 2
+    linked = ["XIST", "RPS4Y1|6192", "ENSG00000067048", "chrY:1-1000000", "Xq21"]
+    frame = pd.DataFrame(rng.standard_normal((60, 8)), columns=[*linked, "TP53", "MYC", "CD99"])
+    frame[linked] += 8 * male[:, None]
+    prepare = Prepare()
+    assert list(prepare.fit_transform(Cohort({"x": frame}))["x"].features) == [
+        "CD99",
+        "MYC",
+        "TP53",
+    ]
+    (entry,) = (entry for entry in prepare.ledger_ if entry.action == "dropped")
+    assert sorted(entry.items) == sorted(linked)
+    assert len(prepared(frame, keep_sex_chromosomes=True).features) == 8
+    with pytest.raises(InputError, match="keep_sex_chromosomes"):
+        prepared(frame[linked])
+
+
+def test_a_lesion_assayed_in_few_patients_is_kept():
+    frame = pd.DataFrame({"TP53": [0, 1] * 10, "BRAF": [1, 0, 0, 0, 0] + [np.nan] * 15})
+    assert list(prepared(frame).features) == ["BRAF", "TP53"]

@@ -1,6 +1,7 @@
 """Survival tests that stay valid after the outcome has chosen features, or a winning method."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,9 @@ from omistrat.cohort import Cohort
 from omistrat.errors import InputError
 from omistrat.evaluate.outcome import Outcome
 from omistrat.linalg import Array, one_hot
-from omistrat.methods.estimator import Method, best_k
+from omistrat.methods.estimator import Method
 from omistrat.parallel import random_stream, run_tasks
 from omistrat.prepare.cox import CoxScreen, follow_up
-from omistrat.prepare.step import Prepare
 from omistrat.prepare.views import Views
 from omistrat.progress import stage
 from omistrat.stats.logrank import chi_squared_z, logrank
@@ -34,7 +34,7 @@ def pipeline_test(
     permutations: int = 999,
     stop_early: bool = True,
 ) -> PermutationTest:
-    """Test survival after selection by cox: screen, cluster and test again on permuted outcomes.
+    """Test the survival of subtypes that the outcome helped to find, by repeating the fit.
 
     Observed and permuted outcomes go through the same code, which chooses k anew unless the method
     was given one. The statistic is the log-rank with its permutation variance.
@@ -42,14 +42,25 @@ def pipeline_test(
     Parameters
     ----------
     method
-        Any method with ``select="cox"``, fitted or not.
+        Any method with ``select="cox"`` or a step that declares `uses_outcome`, fitted or not.
     covariates
         Clinical columns to adjust for. Outcomes then move only between patients of like risk.
     stop_early
         Stop once 20 permutations have matched the observed statistic, or once the first fifth of
         `permutations`, and at least 199, have all fallen short of it.
+
+    References
+    ----------
+    Besag and Clifford, Biometrika 78, 301-304 (1991).
+
+    Examples
+    --------
+    >>> from omistrat import get_method, simulate_cohort
+    >>> method = get_method("kmeans", n_clusters=2, select="cox", n_starts=2)
+    >>> pipeline_test(method, simulate_cohort(100, 2, hazard_ratio=8), permutations=19).p_value
+    0.05
     """
-    pipeline = _Pipeline(method, cohort)
+    pipeline = _pipeline(method, cohort.canonical())
     outcome = Outcome.of(cohort, covariates)
     if outcome is None:
         raise InputError("The permutation test needs a cohort with deaths.")
@@ -81,41 +92,67 @@ def pipeline_test(
         )
 
 
-class _Pipeline:
-    """A method from its Cox screen on, with all that comes before prepared once."""
+class _WholeFit:
+    """A method fitted anew on a cohort, sorted by id, whose outcomes have changed places."""
 
     def __init__(self, method: Method, cohort: Cohort) -> None:
-        if not method.uses_outcome:
-            raise InputError("Only a method with select='cox' needs its whole pipeline permuted.")
-        prepare = method.prepare or Prepare()
-        cohort = cohort.canonical()
-        outcome = follow_up(cohort)
-        self.seed = getattr(method, "seed_", method.random_state) or 0
-        self._method, self._ks = method, method.candidate_ks(len(cohort))
-        self._followed = outcome["time"].notna().to_numpy()
-        self._views = clone(prepare).set_params(select="none").fit_transform(cohort)
-        self._screens = [
-            CoxScreen(view, outcome, prepare.cox_test, prepare.cox_alpha)
-            for view in self._views.values()
-        ]
+        self.seed: int = getattr(method, "seed_", method.random_state) or 0
+        self._method, self._cohort = method, cohort
+        self._outcome = follow_up(cohort)
+        self._followed = self._outcome["time"].notna().to_numpy()
 
     def labels(self, orders: Array | None) -> list[Array | None]:
         """The followed patients' clusters under each order of outcomes; None where it fails."""
-        selections = zip(*(screen.select(orders)[0] for screen in self._screens), strict=True)
-        return run_tasks(self._cluster, list(selections))
+        return run_tasks(self._attempt, self._tasks(orders))
 
-    def _cluster(self, selection: tuple[Array, ...]) -> Array | None:
-        pairs = zip(self._views.items(), selection, strict=True)
-        chosen = {name: view.with_features(np.flatnonzero(kept)) for (name, view), kept in pairs}
-        views, k = Views(self._views.patients, chosen), self._ks[0]
+    def _attempt(self, task: Any) -> Array | None:
         try:
-            representations, partitions = self._method.cluster(views, self._ks, self.seed)
-            if len(self._ks) > 1:
-                k = best_k(self._method.rate(views, representations, partitions, self.seed))
+            return self._cluster(task)[self._followed]
         except (InputError, np.linalg.LinAlgError):
             # It counts as an exceedance, which can only raise the p-value.
             return None
-        return partitions[k].labels[self._followed]
+
+    def _tasks(self, orders: Array | None) -> list[Any]:
+        return [np.arange(self._followed.sum())] if orders is None else list(orders)
+
+    def _cluster(self, task: Any) -> Array:
+        clinical, sources = self._cohort.clinical, np.arange(len(self._cohort))
+        sources[self._followed] = sources[self._followed][task]
+        moved = clinical[self._cohort.outcome_columns].iloc[sources].set_axis(clinical.index)
+        permuted = self._cohort.with_clinical(clinical.assign(**dict(moved.items())))
+        fresh: Method = clone(self._method).set_params(random_state=self.seed)
+        return fresh.fit(permuted).labels_
+
+
+class _FromCoxScreen(_WholeFit):
+    """The same where only the Cox screen sees the outcome, so all before it is prepared once."""
+
+    def __init__(self, method: Method, cohort: Cohort) -> None:
+        super().__init__(method, cohort)
+        prepare = method.steps[0]
+        self._views: Views = clone(prepare).set_params(select="none").fit_transform(cohort)
+        self._screens = [
+            CoxScreen(view, self._outcome, prepare.cox_test, prepare.cox_alpha)
+            for view in self._views.values()
+        ]
+
+    def _tasks(self, orders: Array | None) -> list[Any]:
+        return list(zip(*(screen.select(orders)[0] for screen in self._screens), strict=True))
+
+    def _cluster(self, task: Any) -> Array:
+        pairs = zip(self._views.items(), task, strict=True)
+        chosen = {name: view.with_features(np.flatnonzero(kept)) for (name, view), kept in pairs}
+        return self._method.divide(Views(self._views.patients, chosen), self.seed).partition.labels
+
+
+def _pipeline(method: Method, cohort: Cohort) -> _WholeFit:
+    if not method.uses_outcome:
+        raise InputError(
+            "Only a method with select='cox', or with a step that declares `uses_outcome`, needs "
+            "its whole pipeline permuted."
+        )
+    by_step = any(step.uses_outcome for step in method.steps[0].before)
+    return (_WholeFit if by_step else _FromCoxScreen)(method, cohort)
 
 
 def best_of_test(

@@ -60,6 +60,13 @@ class Embedding:
 
 
 @dataclass(frozen=True)
+class SharedFactors(Embedding):
+    """The factors that are clustered. `whole` adds the view-specific ones, for `transform`."""
+
+    whole: Embedding = field(kw_only=True)
+
+
+@dataclass(frozen=True)
 class Graph:
     """Patients as nodes.
 

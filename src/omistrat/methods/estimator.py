@@ -2,27 +2,43 @@
 
 import copy
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin, clone
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from omistrat.cohort import Cohort, Ledger
 from omistrat.errors import InputError, check_at_least
 from omistrat.findings import Findings
-from omistrat.integrate.base import Integrator, Representation
+from omistrat.integrate.base import Embedding, Integrator, Representation, SharedFactors
 from omistrat.integrate.stack import Stack
 from omistrat.linalg import Array
+from omistrat.methods.choice import best_k, without_outlier_splits
 from omistrat.methods.inputs import new_cohort, training_cohort
+from omistrat.methods.parameters import full_name
 from omistrat.partition.base import Partition, Partitioner, undivided
 from omistrat.partition.kmeans import KMeans
 from omistrat.prepare.step import Prepare
 from omistrat.prepare.views import Views
-from omistrat.stats.cuts import most_outliers
 
-_MOST_STRAYS = 5
+
+@dataclass(frozen=True)
+class Division:
+    """What the last two steps made at the k that was given or chosen.
+
+    Attributes
+    ----------
+    k_scores
+        The score of each k that was tried; None if k was given.
+    """
+
+    representation: Representation
+    partition: Partition
+    k_scores: pd.Series | None = None
 
 
 class Method(ClusterMixin, TransformerMixin, BaseEstimator):
@@ -55,15 +71,18 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):
         What the steps report: weights, loadings, convergence.
     prepare_, views_, representation_, partition_
         What each step made. Their rows follow ``views_.patients``, which is sorted by id.
-    """
+    n_features_in_
+        The number of features over all views.
 
-    patients_: pd.Index
-    seed_: int
-    prepare_: Prepare
-    views_: Views
-    ledger_: Ledger
-    k_scores_: pd.Series | None
-    _widths: dict[str, int]
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> from omistrat.integrate import SNF
+    >>> from omistrat.partition import Spectral
+    >>> method = Method(integrate=SNF(), partition=Spectral()).set_params(n_neighbours=15)
+    >>> method.fit(simulate_cohort()).n_clusters_
+    3
+    """
 
     def __init__(
         self,
@@ -84,15 +103,22 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):
         self.random_state = random_state
         self.name = name
 
+    def set_params(self, **parameters: Any) -> Self:
+        """Set parameters, of the steps too: ``n_starts`` stands for ``partition__n_starts``."""
+        own = self.get_params(deep=False)
+        super().set_params(**{name: value for name, value in parameters.items() if name in own})
+        for name, value in parameters.items():
+            if name not in own:
+                self.prepare, self.integrate, self.partition = self.steps
+                super().set_params(**{full_name(self, name): value})
+        return self
+
     def fit(self, cohort: Any, y: object = None) -> Self:
         """Find subtypes in a cohort, or in one matrix with patients in rows. `y` is not used."""
         cohort = training_cohort(cohort)
-        ks = self.candidate_ks(len(cohort))
-        fits = self.fit_each(cohort, ks)
-        scores = None if self.n_clusters is not None else self._rate(fits)
-        self.__dict__.update(vars(self._choose(fits, scores)) | self.get_params(deep=False))
-        self.k_scores_ = scores
-        return self
+        _check_ks(self.candidate_ks(len(cohort)), len(cohort))
+        prepared, seed = self.prepare_cohort(cohort), _draw_seed(self.random_state)
+        return self._adopt(cohort, prepared, seed, self.divide(prepared[1], seed))
 
     def fit_each(
         self,
@@ -106,25 +132,35 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):
         `prepared`, from `prepare_cohort`, lets methods with the same preparation share it too.
         Those that also share their integration pass the same `integrated`, which the first fills.
         """
-        for k in ks:
-            _check_k(k, len(cohort))
-        prepare, views = prepared or self.prepare_cohort(cohort)
-        seed = _draw_seed(self.random_state)
-        representations, partitions = self.cluster(views, ks, seed, integrated)
-        fits = {}
-        for k in ks:
-            fit = fits[k] = copy.copy(self)
-            fit.n_clusters, fit.k_scores_ = k, None
-            fit.patients_, fit.seed_ = cohort.patients, seed
-            fit.prepare_, fit.views_, fit.ledger_ = prepare, views, prepare.ledger_
-            fit._widths = {name: frame.shape[1] for name, frame in cohort.views.items()}
-            fit._adopt(representations[k], partitions[k])
-        return fits
+        _check_ks(ks, len(cohort))
+        prepared, seed = prepared or self.prepare_cohort(cohort), _draw_seed(self.random_state)
+        representations, partitions = self.cluster(prepared[1], ks, seed, integrated)
+        return {
+            k: copy.copy(self)
+            .set_params(n_clusters=k)
+            ._adopt(cohort, prepared, seed, Division(representations[k], partitions[k]))
+            for k in ks
+        }
 
     def prepare_cohort(self, cohort: Cohort) -> tuple[Prepare, Views]:
         """The first step alone: the fitted preparation, and the views that it made."""
-        prepare = clone(self.prepare or Prepare())
+        prepare: Prepare = clone(self.steps[0])
         return prepare, prepare.fit_transform(cohort.canonical())
+
+    def divide(self, views: Views, seed: int) -> Division:
+        """The last two steps, at `n_clusters` or else at the best k of `k_range`.
+
+        This is the one rule for choosing k. Where a step's criterion also scores k = 1 and that
+        wins, the patients stay undivided.
+        """
+        ks = self.candidate_ks(views.n_patients)
+        representations, partitions = self.cluster(views, ks, seed)
+        if self.n_clusters is not None:
+            return Division(representations[ks[0]], partitions[ks[0]])
+        scores = self.rate(views, representations, partitions, seed)
+        if (k := best_k(scores)) == 1:
+            return Division(representations[ks[0]], undivided(views.n_patients), scores)
+        return Division(representations[k], partitions[k], scores)
 
     def cluster(
         self,
@@ -133,20 +169,21 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):
         seed: int,
         integrated: dict[int, Representation] | None = None,
     ) -> tuple[dict[int, Representation], dict[int, Partition]]:
-        """The last two steps alone, on views that are already prepared."""
+        """The last two steps at each of `ks`, on views that are already prepared."""
+        _, integrator, partitioner = self.steps
         found = {} if integrated is None else integrated
         # One cluster needs no fit; its patients are shown in the space of two.
         if needed := sorted({max(k, 2) for k in ks} - found.keys()):
-            found |= self._integrator.represent_each(views, needed, seed)
+            found |= integrator.represent_each(views, needed, seed)
         to_split = {k: found[k] for k in ks if k > 1}
-        split = self._partitioner.split_each(to_split, seed) if to_split else {}
+        split = partitioner.split_each(to_split, seed) if to_split else {}
         partitions = {k: split[k] if k > 1 else undivided(views.n_patients) for k in ks}
         return {k: found[max(k, 2)] for k in ks}, partitions
 
     def merged(self) -> Self:
         """A copy of this fit with everyone in one cluster: the answer "no subtypes"."""
         one = copy.copy(self)
-        one._adopt(self.representation_, undivided(self.views_.n_patients))
+        one._number(undivided(self.views_.n_patients))
         return one
 
     def rate(
@@ -156,17 +193,12 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):
         partitions: dict[int, Partition],
         seed: int,
     ) -> pd.Series:
-        """A score for each k from the omics alone; higher is better.
-
-        A k that leaves one subtype and some outliers gets none, since criteria favour it.
-        """
-        scores = self._integrator.rate(views, representations, seed)
+        """A score for each k from the omics alone; higher is better."""
+        _, integrator, partitioner = self.steps
+        scores = integrator.rate(views, representations, seed)
         if scores is None:
-            scores = self._partitioner.rate(representations, partitions)
-        few = min(most_outliers(views.n_patients), _MOST_STRAYS)
-        sizes = (np.bincount(partitions[k].labels) for k in scores.index)
-        divides = np.array([np.count_nonzero(each > few) > 1 for each in sizes])
-        return (scores.where(divides) if divides.any() else scores).rename_axis("k")
+            scores = partitioner.rate(representations, partitions)
+        return without_outlier_splits(scores, partitions).rename_axis("k")
 
     def candidate_ks(self, n_patients: int) -> list[int]:
         """The numbers of subtypes that `fit` tries on this many patients."""
@@ -191,7 +223,14 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):
     def transform(self, cohort: Any) -> Array:
         """New patients in the space of `embedding_`."""
         views = self._prepare_new(cohort)
-        return self.representation_.as_embedding(max(2, self.n_clusters_)).place(views)
+        return self._space.place(views)
+
+    def fit_transform(self, cohort: Any, y: object = None) -> Array:
+        """Fit, and return the patients as `transform` places them. `y` is not used."""
+        self.fit(cohort)
+        # A graph or a kernel places a patient by their neighbours, which smooths the points.
+        placed_exactly = isinstance(self.representation_, Embedding)
+        return self.embedding_ if placed_exactly else self.transform(cohort)
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
         """Names for the columns of `transform`, which scikit-learn's ``set_output`` needs."""
@@ -202,7 +241,7 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):
     @property
     def embedding_(self) -> Array:
         """The training patients as points; for a graph, its leading eigenvectors."""
-        return self.representation_.as_embedding(max(2, self.n_clusters_)).values[self._rows]
+        return self._space.values[self._rows]
 
     @property
     def subtypes_(self) -> pd.Series:
@@ -212,49 +251,56 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):
     @property
     def uses_outcome(self) -> bool:
         """Whether survival helps to find the subtypes, which invalidates a plain log-rank test."""
-        return self.prepare is not None and self.prepare.select == "cox"
+        return self.steps[0].uses_outcome
 
     @property
-    def _integrator(self) -> Integrator:
-        return self.integrate or Stack()
+    def steps(self) -> tuple[Prepare, Integrator, Partitioner]:
+        """The three steps, with the default for any that was left out."""
+        return self.prepare or Prepare(), self.integrate or Stack(), self.partition or KMeans()
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
 
     @property
-    def _partitioner(self) -> Partitioner:
-        return self.partition or KMeans()
+    def _space(self) -> Embedding:
+        if isinstance(self.representation_, SharedFactors):
+            return self.representation_.whole
+        return self.representation_.as_embedding(max(2, self.n_clusters_))
 
-    def _rate(self, fits: dict[int, Self]) -> pd.Series:
-        first = next(iter(fits.values()))
-        representations = {k: fit.representation_ for k, fit in fits.items()}
-        partitions = {k: fit.partition_ for k, fit in fits.items()}
-        return self.rate(first.views_, representations, partitions, first.seed_)
+    def _adopt(
+        self, cohort: Cohort, prepared: tuple[Prepare, Views], seed: int, division: Division
+    ) -> Self:
+        self.patients_, self.seed_ = cohort.patients, seed
+        self.prepare_, self.views_ = prepared
+        self.ledger_: Ledger = self.prepare_.ledger_
+        self._widths = {name: frame.shape[1] for name, frame in cohort.views.items()}
+        self.n_features_in_ = sum(self._widths.values())
+        self._rows = self.views_.patients.get_indexer(self.patients_)
+        self.representation_, self.k_scores_ = division.representation, division.k_scores
+        self._number(division.partition)
+        return self
 
-    def _choose(self, fits: dict[int, Self], scores: pd.Series | None) -> Self:
-        return next(iter(fits.values())) if scores is None else fits[best_k(scores)]
-
-    def _adopt(self, representation: Representation, partition: Partition) -> None:
-        self.representation_, self.partition_ = representation, partition
+    def _number(self, partition: Partition) -> None:
+        """Number the clusters by size, and put the patients in the order that they were given."""
+        self.partition_ = partition
         clusters, first, inverse, sizes = np.unique(
             partition.labels, return_index=True, return_inverse=True, return_counts=True
         )
         order = np.lexsort([first, -sizes])
         self._clusters_by_size = clusters[order]
-        self._rows = self.views_.patients.get_indexer(self.patients_)
         self.n_clusters_ = len(clusters)
         self.labels_ = order.argsort()[inverse][self._rows]
         self.membership_ = partition.membership[np.ix_(self._rows, self._clusters_by_size)]
         self.confidence_ = self.membership_[np.arange(len(self.labels_)), self.labels_]
-        self.findings_ = _with_convergence_note(representation.findings | partition.findings)
+        self.findings_ = _with_convergence_note(self.representation_.findings | partition.findings)
 
     def _prepare_new(self, cohort: Any) -> Views:
         check_is_fitted(self, "representation_")
         if isinstance(cohort, Views):
             return cohort
         return self.prepare_.transform(new_cohort(cohort, self._widths))
-
-
-def best_k(scores: pd.Series) -> int:
-    """The k with the highest score; the smallest of those that tie."""
-    return int(scores.fillna(-np.inf).sort_index().idxmax())
 
 
 def _with_convergence_note(findings: Findings) -> Findings:
@@ -268,14 +314,15 @@ def _with_convergence_note(findings: Findings) -> Findings:
     return Findings(notes={"method": [note]}) | findings
 
 
-def _check_k(k: int, n_patients: int) -> None:
-    if not isinstance(k, int | np.integer) or k < 1:
-        raise InputError(f"k must be a whole number of at least 1, not {k!r}.")
-    if k >= n_patients:
-        raise InputError(
-            f"k = {k} needs more patients than subtypes, and the cohort has {n_patients}. "
-            "Choose a smaller --k."
-        )
+def _check_ks(ks: Sequence[int], n_patients: int) -> None:
+    for k in ks:
+        if not isinstance(k, int | np.integer) or k < 1:
+            raise InputError(f"k must be a whole number of at least 1, not {k!r}.")
+        if k >= n_patients:
+            raise InputError(
+                f"k = {k} needs more patients than subtypes, and the cohort has {n_patients}. "
+                "Choose a smaller --k."
+            )
 
 
 def _draw_seed(random_state: int | None) -> int:

@@ -13,7 +13,7 @@ from omistrat.errors import InputError
 
 def training_cohort(data: Any) -> Cohort:
     """A cohort, named views, or one matrix, which must keep every row."""
-    data = name_views(data)
+    data = name_views(_as_array(data))
     cohort = as_cohort(data)
     if not isinstance(data, Cohort | Mapping):
         _check_rows(data, cohort)
@@ -22,7 +22,7 @@ def training_cohort(data: Any) -> Cohort:
 
 def new_cohort(data: Any, widths: Mapping[str, int]) -> Cohort:
     """The same for new patients, given the number of features that each view had in training."""
-    data = name_views(data)
+    data = name_views(_as_array(data))
     if isinstance(data, Cohort) or hasattr(data, "mod"):
         return as_cohort(data)
     if isinstance(data, Mapping):
@@ -45,6 +45,15 @@ def new_cohort(data: Any, widths: Mapping[str, int]) -> Cohort:
     if views is not data:
         _check_rows(data, cohort)
     return cohort
+
+
+def _as_array(data: Any) -> Any:
+    """Whatever NumPy can read and has no names to lose, as an array of real numbers."""
+    if hasattr(data, "__array__") and not hasattr(data, "shape"):
+        data = np.asarray(data)
+    if isinstance(data, np.ndarray) and np.iscomplexobj(data):
+        raise InputError("Complex data not supported: a view holds real numbers.")
+    return data
 
 
 def _check_rows(matrix: Any, cohort: Cohort) -> None:

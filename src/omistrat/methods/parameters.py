@@ -4,29 +4,33 @@ import functools
 import typing
 from collections import Counter
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Literal, TypeVar
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from sklearn.base import BaseEstimator
 
-from omistrat.errors import InputError, examples, unknown_name
-from omistrat.methods.estimator import Method
+from omistrat.errors import InputError, check_choice, examples, unknown_name
+
+Estimator = TypeVar("Estimator", bound=BaseEstimator)
+
+# The commands' names for what a method calls as scikit-learn does.
+_COMMAND_NAMES = {"k": "`n_clusters=` or `k_range=`", "seed": "`random_state=`"}
 
 
-def set_parameters(method: Method, parameters: Mapping[str, Any]) -> Method:
+def set_parameters(method: Estimator, parameters: Mapping[str, Any]) -> Estimator:
     """Check and set parameters in place; ``n_starts`` stands for ``partition__n_starts``."""
     for name, value in parameters.items():
-        full = _full_name(method, name)
+        full = full_name(method, name)
         method.set_params(**{full: _checked(method, full, value)})
     return method
 
 
-def has_parameter(method: Method, name: str) -> bool:
+def has_parameter(method: BaseEstimator, name: str) -> bool:
     """Whether any step of the method has this parameter."""
     return bool(_owners(method, name))
 
 
-def plain_parameters(method: Method) -> dict[str, Any]:
+def plain_parameters(method: BaseEstimator) -> dict[str, Any]:
     """The values of the steps' parameters, each under the shortest name that sets it."""
     values = {
         full: value
@@ -41,7 +45,7 @@ def plain_parameters(method: Method) -> dict[str, Any]:
     return plain
 
 
-def _owners(method: Method, name: str) -> list[str]:
+def _owners(method: BaseEstimator, name: str) -> list[str]:
     wanted = name.replace("-", "_").replace(".", "__")
     known = method.get_params()
     if wanted in known:
@@ -54,8 +58,13 @@ def _spelled(name: str) -> str:
     return name.lower().replace("our", "or").replace("ise", "ize").replace("centre", "center")
 
 
-def _full_name(method: Method, name: str) -> str:
+def full_name(method: BaseEstimator, name: str) -> str:
+    """A parameter's path, such as ``partition__n_starts``."""
     owners = _owners(method, name)
+    if not owners and name in _COMMAND_NAMES:
+        raise InputError(
+            f"A method has no {name!r}. As in scikit-learn, say {_COMMAND_NAMES[name]}."
+        )
     if len(owners) > 1:
         spelled = examples(owner.replace("__", ".") for owner in owners)
         raise InputError(f"Several steps of {method.name} have {name!r}: say {spelled}.")
@@ -64,14 +73,17 @@ def _full_name(method: Method, name: str) -> str:
     return owners[0]
 
 
-def _checked(method: Method, full: str, value: Any) -> Any:
+def _checked(method: BaseEstimator, full: str, value: Any) -> Any:
     """The value as the type that its step declares. Counts start at 1."""
     path, _, name = full.rpartition("__")
     step = method.get_params()[path] if path else method
     if isinstance(value, BaseEstimator):
         return value
+    declared = _declared_types(type(step).__init__).get(name, Any)
+    if typing.get_origin(declared) is Literal:
+        check_choice(name, value, typing.get_args(declared))
     try:
-        checked = _declared_type(type(step).__init__, name).validate_python(value)
+        checked = _validator(declared).validate_python(value)
     except ValidationError as error:
         wanted = error.errors()[0]["msg"].replace("Input should", "it should")
         raise InputError(f"{name} cannot be {value!r}: {wanted}.") from None
@@ -82,7 +94,11 @@ def _checked(method: Method, full: str, value: Any) -> Any:
 
 
 @functools.cache
-def _declared_type(constructor: Callable[..., None], name: str) -> TypeAdapter[Any]:
-    declared = typing.get_type_hints(constructor).get(name, Any)
+def _declared_types(constructor: Callable[..., None]) -> dict[str, Any]:
+    return typing.get_type_hints(constructor)
+
+
+@functools.cache
+def _validator(declared: Any) -> TypeAdapter[Any]:
     config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
     return TypeAdapter(declared, config=config)

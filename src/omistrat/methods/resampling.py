@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from omistrat.errors import InputError, check_at_least
 from omistrat.findings import Findings
@@ -14,6 +13,8 @@ from omistrat.integrate.base import Embedding, Graph, Integrator, Representation
 from omistrat.integrate.stack import Stack
 from omistrat.limits import check_dense
 from omistrat.linalg import Array
+from omistrat.methods.catalogue import standalone
+from omistrat.methods.catalogue.entry import as_member
 from omistrat.methods.estimator import Method
 from omistrat.methods.parameters import has_parameter, set_parameters
 from omistrat.parallel import random_stream, run_tasks
@@ -86,10 +87,7 @@ class Resampling(Integrator):
         }
 
     def _base(self) -> Method:
-        # The catalogue lists this class, so it cannot be imported before it.
-        from omistrat.methods.catalogue import get_method
-
-        base = get_method(self.base) if isinstance(self.base, str) else clone(self.base)
+        base = as_member(self.base, standalone.ENTRIES)
         if isinstance(self.base, str) and has_parameter(base, "n_starts"):
             set_parameters(base, {"n_starts": self.n_starts})
         if type(base.integrate) is Stack and base.integrate.rotate is None:

@@ -1,8 +1,8 @@
 from .clinical import ClinicalView as ClinicalView
+from .cohort_step import CohortStep as CohortStep
 from .combat import ComBat as ComBat
 from .pathways import PathwayScores as PathwayScores
 from .proteins.step import ProteinEmbedding as ProteinEmbedding
-from .step import CohortStep as CohortStep
 from .step import Prepare as Prepare
 from .transform import transformed_view as transformed_view
 from .views import View as View

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from omistrat.cohort import Cohort, Kind, Ledger
-from omistrat.errors import InputError, check_choice, examples
-from omistrat.prepare.step import CohortStep
+from omistrat.errors import InputError, examples
+from omistrat.prepare.cohort_step import CohortStep
 
 VIEW = "clinical"
 _MOST_LEVELS = 30
@@ -76,17 +76,14 @@ class ClinicalView(CohortStep):
     def __init__(self, columns: Sequence[str]) -> None:
         self.columns = columns
 
+    def clinical_columns(self) -> list[str]:
+        return sorted({self.columns} if isinstance(self.columns, str) else set(self.columns))
+
     def fit(self, cohort: Cohort) -> Self:
-        columns = sorted({self.columns} if isinstance(self.columns, str) else set(self.columns))
+        self.check_columns(cohort)
+        columns = self.clinical_columns()
         if VIEW in cohort.views:
             raise InputError(f"A view is already called {VIEW!r}. Rename it to add clinical data.")
-        for column in columns:
-            check_choice("clinical column", column, cohort.clinical.columns)
-        if outcomes := [column for column in columns if column in cohort.outcome_columns]:
-            raise InputError(
-                f"{examples(outcomes)} tells of the outcome, and subtypes built on it would differ "
-                "in survival by construction. Leave it out of --clinical-view."
-            )
         varying = [column for column in columns if cohort.clinical[column].nunique() > 1]
         if not varying:
             raise InputError(

@@ -13,7 +13,7 @@ from omistrat.cohort.blocks import feature_blocks
 from omistrat.errors import InputError, check_choice
 from omistrat.limits import check_memory
 from omistrat.linalg import Array, one_hot
-from omistrat.prepare.step import CohortStep
+from omistrat.prepare.cohort_step import CohortStep
 from omistrat.prepare.transform import DESCRIPTIONS, ValueTransform
 from omistrat.stats.combat import Moments, batch_effects, covariate_slopes, new_batch_effects
 from omistrat.stats.design import design_matrix, independent_columns, level_codes
@@ -66,11 +66,11 @@ class ComBat(CohortStep):
         self.mean_only = mean_only
         self.reference = reference
 
+    def clinical_columns(self) -> list[str]:
+        return [self.column, *self.covariates]
+
     def fit(self, cohort: Cohort) -> Self:
-        for name in (self.column, *self.covariates):
-            check_choice("clinical column", name, cohort.clinical)
-            if name in cohort.outcome_columns:
-                raise InputError(f"{name!r} is an outcome, so it cannot guide batch correction.")
+        self.check_columns(cohort)
         sizes = self._batches(cohort).value_counts()
         if not (sizes > 1).any():
             raise InputError(

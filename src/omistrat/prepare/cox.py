@@ -1,5 +1,7 @@
 """Selecting features by their association with survival."""
 
+from typing import Literal
+
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
@@ -12,7 +14,7 @@ from omistrat.stats.cox_screen import univariate_cox
 from omistrat.stats.design import varying_columns
 from omistrat.stats.risk_sets import RiskSets
 
-COX_TESTS = ("score", "wald")
+CoxTest = Literal["score", "wald"]
 FEWEST_FEATURES = 2
 
 
@@ -45,7 +47,7 @@ class CoxScreen:
         From `follow_up`, for the patients that the view's rows refer to.
     """
 
-    def __init__(self, view: View, outcome: pd.DataFrame, test: str, alpha: float) -> None:
+    def __init__(self, view: View, outcome: pd.DataFrame, test: CoxTest, alpha: float) -> None:
         followed = outcome["time"].notna().to_numpy()
         self._risk = RiskSets(*outcome[followed].to_numpy().T)
         usable = followed[view.rows]

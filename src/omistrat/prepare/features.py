@@ -1,8 +1,11 @@
 """Statistics of single features, for filtering, imputing and ranking them."""
 
+import functools
+
 import numpy as np
 import pandas as pd
 
+from omistrat.knowledge.loci import sex_chromosomes
 from omistrat.linalg import Array
 
 _MAD_TO_SD = 1.4826
@@ -55,3 +58,14 @@ def varies(deviations: Array, magnitudes: Array) -> Array:
     """Which features vary by more than the rounding of their own values or of the view's."""
     floor = np.finfo(float).eps * 10 * np.median(magnitudes)
     return deviations > np.maximum(_ROUNDING_NOISE * magnitudes, floor)
+
+
+def sex_linked(names: pd.Index) -> Array:
+    """Positions of the features that lie on X or Y."""
+    return _sex_linked(tuple(names.tolist()))
+
+
+@functools.lru_cache(maxsize=16)
+def _sex_linked(names: tuple[str, ...]) -> Array:
+    """Every fold asks about the same features."""
+    return pd.Index(names, dtype=object).get_indexer(sex_chromosomes(names).index)

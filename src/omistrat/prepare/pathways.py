@@ -19,7 +19,7 @@ from omistrat.knowledge.networks import read_network
 from omistrat.linalg import Array
 from omistrat.parallel import run_tasks
 from omistrat.prepare import features
-from omistrat.prepare.step import CohortStep
+from omistrat.prepare.cohort_step import CohortStep
 from omistrat.prepare.transform import ValueTransform
 from omistrat.stats import set_scores
 from omistrat.stats.kernel_cdf import gaussian_cdf, poisson_cdf

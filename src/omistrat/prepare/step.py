@@ -1,25 +1,28 @@
 """The preparation step: learned on training patients, replayed on new ones."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Self
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
 
-from omistrat.cohort import Cohort, Ledger
+from omistrat.cohort import Cohort, Kind, Ledger
 from omistrat.cohort.blocks import dense_values, feature_blocks, is_sparse
 from omistrat.errors import InputError, check_choice, examples
 from omistrat.linalg import Array
 from omistrat.prepare import features
-from omistrat.prepare.cox import COX_TESTS, FEWEST_FEATURES, CoxScreen, follow_up
+from omistrat.prepare.cohort_step import CohortStep as CohortStep
+from omistrat.prepare.cohort_step import fit_steps, replay_steps
+from omistrat.prepare.cox import FEWEST_FEATURES, CoxScreen, CoxTest, follow_up
 from omistrat.prepare.recipe import Recipe
 from omistrat.prepare.transform import DESCRIPTIONS, ValueTransform
 from omistrat.prepare.views import View, Views
 
-SELECTIONS = ("variance", "mad", "pca", "cox", "none")
+Selection = Literal["variance", "mad", "pca", "cox", "none"]
+Scaling = Literal["z", "pareto", "centre", "none"]
+SELECTIONS = get_args(Selection)
 # A sparse view with more values than this, as of single cells, is held in single precision.
 _SINGLE_PRECISION_FROM = 10_000_000
 # The power of the standard deviation that each scaling divides by.
@@ -29,25 +32,6 @@ _SCALING_DESCRIPTIONS = {
     "pareto": "Centred, and divided by the square root of the standard deviation.",
     "centre": "Centred.",
 }
-
-
-class CohortStep(BaseEstimator, ABC):
-    """A learned change to a whole cohort, ahead of the per-view preparation."""
-
-    # The views that it scales itself, which preparation then only centres.
-    scaled_views: tuple[str, ...] = ()
-
-    @abstractmethod
-    def fit(self, cohort: Cohort) -> Self:
-        """Learn from training patients."""
-
-    @abstractmethod
-    def transform(self, cohort: Cohort) -> Cohort:
-        """The same patients, with views added or replaced. Changes go in its ledger."""
-
-    def fit_transform(self, cohort: Cohort) -> Cohort:
-        """Learn from training patients, and transform them."""
-        return self.fit(cohort).transform(cohort)
 
 
 class Prepare(BaseEstimator):
@@ -63,6 +47,7 @@ class Prepare(BaseEstimator):
         z, pareto (divide by the square root of the standard deviation), centre or none.
     max_missing
         A feature that is missing in more than this share of a view's patients is dropped.
+        Mutations and calls are kept, since a rare driver may be assayed in only some patients.
     pca_variance
         The share of the variance that pca keeps.
     cox_alpha
@@ -71,6 +56,8 @@ class Prepare(BaseEstimator):
         Its test: score, which is fast to permute, or wald, as in CancerSubtypes' ``FSbyCox``.
     before
         Steps that change the whole cohort first, such as batch correction or pathway scores.
+    keep_sex_chromosomes
+        Let features on X and Y count. By default they are dropped, lest sex make the subtypes.
 
     Attributes
     ----------
@@ -78,18 +65,25 @@ class Prepare(BaseEstimator):
         What was learned about each view.
     ledger_
         The cohort's ledger, followed by what preparation did.
+
+    Examples
+    --------
+    >>> from omistrat import simulate_cohort
+    >>> Prepare(select="mad", n_features=50).fit_transform(simulate_cohort())["mrna"].values.shape
+    (120, 50)
     """
 
     def __init__(
         self,
-        select: str = "variance",
+        select: Selection = "variance",
         n_features: int = 2000,
-        scale: str = "z",
+        scale: Scaling = "z",
         max_missing: float = 0.3,
         pca_variance: float = 0.9,
         cox_alpha: float = 0.05,
-        cox_test: str = "score",
+        cox_test: CoxTest = "score",
         before: Sequence[CohortStep] = (),
+        keep_sex_chromosomes: bool = False,
     ) -> None:
         self.select = select
         self.n_features = n_features
@@ -99,25 +93,33 @@ class Prepare(BaseEstimator):
         self.cox_alpha = cox_alpha
         self.cox_test = cox_test
         self.before = before
+        self.keep_sex_chromosomes = keep_sex_chromosomes
+
+    @property
+    def uses_outcome(self) -> bool:
+        """Whether the selection, or a step that comes before, sees survival."""
+        return self.select == "cox" or any(step.uses_outcome for step in self.before)
 
     def fit_transform(self, cohort: Cohort) -> Views:
         """Learn each view's recipe from these patients, and prepare them."""
         self._check_parameters()
         self.before_ = [clone(step) for step in self.before]
-        for step in self.before_:
-            cohort = step.fit_transform(cohort)
+        outcome = follow_up(cohort) if self.select == "cox" else None
+        cohort = fit_steps(self.before_, cohort)
         self.ledger_ = Ledger(cohort.ledger)
         self.recipes_: dict[str, Recipe] = {}
         views = {}
         for name in cohort.views:
-            if learned := self._learn(cohort, name):
+            if learned := self._learn(cohort, name, outcome):
                 self.recipes_[name], views[name] = learned
-        return _covering(cohort.patients, views, "has a feature that varies and is mostly measured")
+        usable = "has a feature that varies and is mostly measured"
+        if any(len(features.sex_linked(frame.columns)) for frame in cohort.views.values()):
+            usable += "" if self.keep_sex_chromosomes else ", off X and Y (`keep_sex_chromosomes=`)"
+        return _covering(cohort.patients, views, usable)
 
     def transform(self, cohort: Cohort) -> Views:
         """Prepare new patients exactly as the training patients were."""
-        for step in self.before_:
-            cohort = step.transform(cohort)
+        cohort = replay_steps(self.before_, cohort)
         views = {
             name: recipe.apply(cohort.views[name], cohort.patients)
             for name, recipe in self.recipes_.items()
@@ -128,7 +130,7 @@ class Prepare(BaseEstimator):
 
     def _check_parameters(self) -> None:
         check_choice("selection", self.select, SELECTIONS)
-        check_choice("Cox test", self.cox_test, COX_TESTS)
+        check_choice("Cox test", self.cox_test, get_args(CoxTest))
         check_choice("scaling", self.scale, _SCALING_POWERS)
         if self.n_features < 1:
             raise InputError(f"n_features must be at least 1, not {self.n_features}.")
@@ -136,7 +138,9 @@ class Prepare(BaseEstimator):
             if not 0 <= getattr(self, name) <= 1:
                 raise InputError(f"{name} must lie between 0 and 1, not {getattr(self, name)}.")
 
-    def _learn(self, cohort: Cohort, name: str) -> tuple[Recipe, View] | None:
+    def _learn(
+        self, cohort: Cohort, name: str, outcome: pd.DataFrame | None
+    ) -> tuple[Recipe, View] | None:
         frame, kind = cohort.views[name], cohort.kinds[name]
         if len(frame) < 3:
             self.ledger_.record(name, "dropped", "samples", "Too few for a view.", frame.index)
@@ -165,8 +169,8 @@ class Prepare(BaseEstimator):
             scale=filled.std(axis=0, ddof=1) ** _SCALING_POWERS[scale],
         )
         view = recipe.finish(raw, transformed, cohort.patients.get_indexer(frame.index), depths)
-        if self.select == "cox":
-            recipe, view = self._select_by_cox(cohort, recipe, view)
+        if outcome is not None:
+            recipe, view = self._select_by_cox(outcome.reindex(cohort.patients), recipe, view)
         self._record_filling_and_scaling(view)
         if self.select == "pca":
             rotation = view.components().explaining(self.pca_variance).loadings
@@ -197,12 +201,19 @@ class Prepare(BaseEstimator):
             if self.select == "mad":
                 mad[columns] = features.median_absolute_deviations(values)
 
-        gappy = missing > self.max_missing
+        gappy = (missing > self.max_missing) & (transform.kind not in (Kind.BINARY, Kind.CALLS))
         constant = ~gappy & ~features.varies(deviation, magnitude)
         too_gappy = f"Missing in over {self.max_missing:.0%} of the patients."
         self.ledger_.record(name, "dropped", "features", too_gappy, frame.columns[gappy])
         self.ledger_.record(name, "dropped", "features", "Constant.", frame.columns[constant])
         usable = np.flatnonzero(~gappy & ~constant)
+        if not self.keep_sex_chromosomes:
+            linked = np.intersect1d(usable, features.sex_linked(frame.columns))
+            reason = "On a sex chromosome; `keep_sex_chromosomes=` keeps them."
+            self.ledger_.record(
+                name, "dropped", "features", reason, frame.columns[linked].sort_values()
+            )
+            usable = np.setdiff1d(usable, linked)
         if self.select in ("variance", "mad") and len(usable) > self.n_features:
             reason = f"The most variable of {len(usable):,}, by {self.select}."
             spreads = mad[usable], deviation[usable]
@@ -210,8 +221,10 @@ class Prepare(BaseEstimator):
             self.ledger_.record(name, "selected", "features", reason, count=len(usable))
         return usable[frame.columns[usable].argsort()]
 
-    def _select_by_cox(self, cohort: Cohort, recipe: Recipe, view: View) -> tuple[Recipe, View]:
-        screen = CoxScreen(view, follow_up(cohort), self.cox_test, self.cox_alpha)
+    def _select_by_cox(
+        self, outcome: pd.DataFrame, recipe: Recipe, view: View
+    ) -> tuple[Recipe, View]:
+        screen = CoxScreen(view, outcome, self.cox_test, self.cox_alpha)
         (kept,), (passed,) = screen.select()
         test = f"Cox {self.cox_test} test, p < {self.cox_alpha}"
         reason = f"Associated with survival ({test}), of {len(kept):,}."

@@ -1,9 +1,6 @@
 """What every factor method promises, and the closed forms of HPCA and ELM-CC."""
 
-import pickle
-
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -88,22 +85,15 @@ def test_icluster_chooses_the_k_where_the_fit_levels_off(name):
     ("name", "parameters"),
     [("mofa", {}), ("inmf", {"n_factors": 3}), ("icluster", {"n_factors": 2})],
 )
-def test_as_a_transformer_it_does_not_cluster(name, parameters, planted, monkeypatch):
+def test_with_one_cluster_it_is_a_transformer_that_does_not_cluster(
+    name, parameters, planted, monkeypatch
+):
     monkeypatch.delattr(FactorKMeans, "split")
-    pipeline = make_pipeline(get_method(name, **parameters), LogisticRegression())
+    pipeline = make_pipeline(get_method(name, n_clusters=1, **parameters), LogisticRegression())
     scores = cross_val_score(
         pipeline, planted, planted.clinical["subtype"], cv=2, error_score="raise"
     )
     assert scores.min() > 0.95
-
-
-def test_subtypes_found_late_are_those_of_fit(planted):
-    early, late = get_method("hpca").fit(planted), get_method("hpca").fit(planted[:50])
-    assert late.fit_transform(planted) == pytest.approx(early.embedding_)
-    late = pickle.loads(pickle.dumps(late))
-    assert (late.predict(planted) == early.predict(planted)).all()
-    pd.testing.assert_series_equal(late.subtypes_, early.subtypes_)
-    pd.testing.assert_series_equal(late.k_scores_, early.k_scores_)
 
 
 def test_hpca_is_two_rounds_of_scikit_learns_pca():

@@ -1,7 +1,6 @@
 """What the factor models share: their number of factors, checks, starts and result."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from numbers import Real
 
 import numpy as np
@@ -13,13 +12,6 @@ from omistrat.parallel import run_tasks
 from omistrat.prepare.views import View, Views
 
 _COMPONENTS_AT_ONCE = 10
-
-
-@dataclass(frozen=True)
-class SharedFactors(Embedding):
-    """The factors that are clustered. `whole` adds the view-specific ones, for `transform`."""
-
-    whole: Embedding = field(kw_only=True)
 
 
 class FactorsByK(Integrator):

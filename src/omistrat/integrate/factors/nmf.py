@@ -8,8 +8,8 @@ import numpy as np
 
 from omistrat.errors import check_at_least, check_between
 from omistrat.findings import Findings
-from omistrat.integrate.base import Embedding
-from omistrat.integrate.factors.base import FactorsByK, SharedFactors, check_share
+from omistrat.integrate.base import Embedding, SharedFactors
+from omistrat.integrate.factors.base import FactorsByK, check_share
 from omistrat.integrate.factors.nmf_solver import Problem
 from omistrat.integrate.factors.nonnegative import NonNegative
 from omistrat.integrate.factors.pca import Chain, ViewComponents, reduced

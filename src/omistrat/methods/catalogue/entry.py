@@ -1,7 +1,11 @@
 """One line of the catalogue."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from sklearn.base import clone
+
+from omistrat.errors import unknown_name
 from omistrat.integrate.base import Integrator
 from omistrat.methods.estimator import Method
 from omistrat.partition.base import Partitioner
@@ -19,3 +23,26 @@ class Entry:
     reference: str
     prepare: Prepare = field(default_factory=Prepare)
     estimator: type[Method] = Method
+    k_range: tuple[int, int] = (2, 8)
+
+    def build(self) -> Method:
+        """The method, with steps of its own to change."""
+        steps = clone(self.prepare), clone(self.integrate), clone(self.partition)
+        return self.estimator(*steps, k_range=self.k_range, name=self.name)
+
+
+def find_entry(name: str, entries: Iterable[Entry]) -> Entry:
+    """The entry of this name, in any letter case."""
+    by_name = {entry.name: entry for entry in entries}
+    spelling = name.strip().lower().replace("_", "-")
+    if spelling not in by_name:
+        raise unknown_name("method", name, by_name)
+    return by_name[spelling]
+
+
+def as_member(method: str | Method, entries: Iterable[Entry]) -> Method:
+    """A fresh method for another to run, from a name among `entries` or from a `Method`."""
+    if isinstance(method, str):
+        return find_entry(method, entries).build()
+    fresh: Method = clone(method)
+    return fresh

@@ -1,7 +1,5 @@
 """Latent-factor methods."""
 
-from functools import partial
-
 from omistrat.integrate.factors.elm import ElmAutoencoder
 from omistrat.integrate.factors.icluster import ICluster, IClusterBayes, IClusterPlus
 from omistrat.integrate.factors.intnmf import IntNmf
@@ -9,84 +7,82 @@ from omistrat.integrate.factors.mofa import Mofa
 from omistrat.integrate.factors.nmf import IntegrativeNmf, JointNmf, PcaNmf
 from omistrat.integrate.factors.pca import Hpca
 from omistrat.methods.catalogue.entry import Entry
-from omistrat.methods.factor_method import FactorMethod
 from omistrat.partition.factors import ElmClassifier, FactorKMeans, LargestFactor
 
-_entry = partial(Entry, estimator=FactorMethod)
 _INMF = "Yang and Michailidis, Bioinformatics 32, 1-8 (2016)."
 
 ENTRIES = [
-    _entry(
+    Entry(
         "hpca",
         Hpca(),
         FactorKMeans(),
         "Principal components of each view, then of those together; k-means.",
         "Wold, Kettaneh and Tjessem, J. Chemometrics 10, 463-482 (1996).",
     ),
-    _entry(
+    Entry(
         "jnmf",
         JointNmf(),
         FactorKMeans(),
         "Non-negative factors that all views share; k-means.",
         "Zhang et al., Nucleic Acids Res. 40, 9379-9391 (2012).",
     ),
-    _entry(
+    Entry(
         "inmf",
         IntegrativeNmf(),
         FactorKMeans(),
         "Shared and view-specific non-negative factors; k-means on the shared ones.",
         _INMF,
     ),
-    _entry(
+    Entry(
         "pca-inmf",
         PcaNmf(),
         FactorKMeans(),
         "Integrative NMF on the principal components of each view; k-means.",
         _INMF,
     ),
-    _entry(
+    Entry(
         "pca-inmf-pca",
         PcaNmf(final_pca=True),
         FactorKMeans(),
         "Integrative NMF between two rounds of principal components; k-means.",
         _INMF,
     ),
-    _entry(
+    Entry(
         "intnmf",
         IntNmf(),
         LargestFactor(),
         "Weighted joint NMF in which each patient's largest factor is their subtype.",
         "Chalise and Fridley, PLoS ONE 12, e0176278 (2017).",
     ),
-    _entry(
+    Entry(
         "icluster",
         ICluster(),
         FactorKMeans(),
         "Gaussian factors with lasso loadings; k-means.",
         "Shen, Olshen and Ladanyi, Bioinformatics 25, 2906-2912 (2009).",
     ),
-    _entry(
+    Entry(
         "icluster-plus",
         IClusterPlus(),
         FactorKMeans(),
         "Factors of continuous, 0/1 and count views, with a lasso tuned by BIC; k-means.",
         "Mo et al., PNAS 110, 4245-4250 (2013).",
     ),
-    _entry(
+    Entry(
         "icluster-bayes",
         IClusterBayes(),
         FactorKMeans(),
         "Factors with each feature's posterior probability of driving them; k-means.",
         "Mo et al., Biostatistics 19, 71-86 (2018).",
     ),
-    _entry(
+    Entry(
         "mofa",
         Mofa(),
         FactorKMeans(),
         "Sparse Bayesian factors, each active in some of the views; k-means.",
         "Argelaguet et al., Mol. Syst. Biol. 14, e8124 (2018).",
     ),
-    _entry(
+    Entry(
         "elm-cc",
         ElmAutoencoder(),
         ElmClassifier(),

@@ -9,7 +9,8 @@ import pandas as pd
 from omistrat.cohort import Cohort, Kind
 from omistrat.errors import InputError, check_choice, examples
 from omistrat.parallel import random_stream
-from omistrat.prepare.step import CohortStep, Prepare
+from omistrat.prepare.cohort_step import CohortStep
+from omistrat.prepare.step import Prepare
 
 FORMS = ("mean", "published")
 
@@ -52,7 +53,7 @@ class ProteinEmbedding(CohortStep):
         self.view_ = protein_view(cohort, table.index, self.view)
         self.scaled_views = (self.view_,)
         proteins = cohort.only_views([self.view_])
-        prepare = Prepare(select="none", scale="centre")
+        prepare = Prepare(select="none", scale="centre", keep_sex_chromosomes=True)
         view = prepare.fit_transform(proteins)[self.view_]
         embedded = view.features.isin(table.index)
         if embedded.sum() < 2:
