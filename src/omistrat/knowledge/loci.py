@@ -9,7 +9,8 @@ import pandas as pd
 from omistrat.knowledge.genes import human_symbols
 from omistrat.knowledge.store import BUNDLED, read_parquet
 
-_REGION = r"(?i)^(?:chr)?(\d{1,2}|X|Y)[:_](\d+)[-_](\d+)$"
+_REGION = r"(?i)^(?:chr)?0?(\d{1,2}|X|Y)[:_.](\d+)[-_.](\d+) ?([km]b)?$"
+_BASES = {"kb": 1e3, "mb": 1e6}
 # An arm or a band, as GISTIC names its peaks: 8q, chr8q24.21, del17p13, 11q13.3_amp.
 _BAND = r"(?i)^(?:chr|del|amp|gain|loss)?[ _(]?(\d{1,2}|X|Y)([pq])(?![a-z])"
 
@@ -42,10 +43,9 @@ def locate_features(features: Iterable[object]) -> pd.DataFrame:
     """
     names = pd.Index([str(feature) for feature in features], dtype=object)
     genes = _genes().reindex(human_symbols(names)).set_axis(names)
-    texts = names.to_series()
-    region, band = texts.str.extract(_REGION), texts.str.extract(_BAND)
-    middle = (region[1].astype(float) + region[2].astype(float)) // 2
-    chromosome = region[0].where(region[0].notna(), band[0]).astype(object).map(_upper)
+    region, band = regions(names), names.to_series().str.extract(_BAND)
+    middle = (region["start"] + region["end"]) // 2
+    chromosome = region["chromosome"].where(middle.notna(), band[0].map(_upper))
     named = chromosome.isin(chromosomes().index).to_numpy()
     centromere = chromosomes()["centromere"].reindex(chromosome).to_numpy(float)
     side = np.where(middle.isna(), band[1].fillna(""), np.where(middle < centromere, "p", "q"))
@@ -58,6 +58,19 @@ def locate_features(features: Iterable[object]) -> pd.DataFrame:
             "arm": arm,
             "position": np.where(named, middle, genes["start"].to_numpy(float)),
             "pseudoautosomal": genes["pseudoautosomal"].eq(True) & ~named,
+        }
+    )
+
+
+def regions(features: pd.Index) -> pd.DataFrame:
+    """The ``chromosome``, ``start`` and ``end`` of features named like ``chr8:120-125Mb``."""
+    parts = features.to_series().astype(object).str.extract(_REGION)
+    unit = parts[3].map(lambda name: _BASES.get(str(name).lower(), 1.0)).astype(float)
+    return pd.DataFrame(
+        {
+            "chromosome": parts[0].map(_upper, na_action="ignore").astype(object),
+            "start": parts[1].astype(float) * unit,
+            "end": parts[2].astype(float) * unit,
         }
     )
 
