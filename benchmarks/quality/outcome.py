@@ -10,7 +10,7 @@ import pandas as pd
 
 import omistrat
 from benchmarks.harness import data_folder, markdown
-from omistrat.predict.outcome.imbalance import IMBALANCE
+from omistrat.classify.imbalance import IMBALANCE
 
 SHUFFLES = 60
 

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import peer_cohort
 from omistrat import Cohort, get_method
-from omistrat.evaluate.outcome import Outcome
+from omistrat.evaluate.follow_up import FollowUp
 from omistrat.evaluate.permutation import best_of_test, pipeline_test
 from omistrat.stats.logrank import logrank
 
@@ -23,7 +23,7 @@ def after_cox_selection(runs: int = 300) -> Rates:
         order = np.random.default_rng(run).permutation(len(cohort))
         shuffled = cohort.with_clinical(cohort.clinical.iloc[order].set_axis(cohort.patients))
         fit = method.set_params(random_state=run).fit(shuffled)
-        outcome = Outcome.of(shuffled)
+        outcome = FollowUp.of(shuffled)
         labels = outcome.labels(fit.subtypes_)
         circular.append(logrank(outcome.time, outcome.event, labels, permutations=0).p_value)
         valid.append(pipeline_test(fit, shuffled).p_value)
@@ -66,7 +66,7 @@ def best_of_twenty(runs: int = 1000) -> Rates:
         rng = np.random.default_rng(run)
         follow_up = rng.exponential(size=150), rng.random(150) < 0.6
         subtypes = [pd.Series(rng.integers(2 + i % 4, size=150), patients) for i in range(20)]
-        outcome = Outcome(patients, *follow_up, np.empty((150, 0)))
+        outcome = FollowUp(patients, *follow_up, np.empty((150, 0)))
         valid.append(best_of_test(subtypes, outcome, permutations=199, seed=run).p_value)
         naive.append(min(logrank(*follow_up, each).p_value for each in subtypes))
     case = "the best of 20 random labellings"

@@ -1,7 +1,10 @@
-"""Errors that a user can cure. The command line shows them without a traceback."""
+"""Errors that a user can cure, and warnings. The command line shows them without a traceback."""
 
 import difflib
 import importlib
+import inspect
+import traceback
+import warnings
 from collections.abc import Iterable
 from numbers import Integral, Real
 from types import ModuleType
@@ -13,6 +16,22 @@ class InputError(ValueError):
 
 class MissingExtraError(InputError, ImportError):
     """An optional dependency is needed and not installed."""
+
+
+class OmistratWarning(UserWarning):
+    """The input allowed several readings and a default was taken, or a result needs care."""
+
+
+def warn(message: str) -> None:
+    """Issue an `OmistratWarning` from the caller's line outside this package."""
+    frames = traceback.walk_stack(inspect.currentframe())
+    inside = [frame.f_globals.get("__name__", "").startswith("omistrat.") for frame, _ in frames]
+    warnings.warn(message, OmistratWarning, stacklevel=[*inside, False].index(False) + 1)
+
+
+def keyword(name: str, value: object = ...) -> str:
+    """An option in a message. The command line shows ``keyword("k", 3)`` as ``--k 3``."""
+    return f"`{name}={'' if value is ... else repr(value)}`"
 
 
 def import_extra(module: str, *, extra: str, needed_for: str) -> ModuleType:

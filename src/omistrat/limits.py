@@ -7,6 +7,11 @@ import psutil
 
 from omistrat.errors import InputError
 
+# A group of fewer patients is a few outliers, not a subtype.
+MIN_SUBTYPE_SIZE = 5
+# The level of every test.
+ALPHA = 0.05
+
 MAX_FEATURES = 1_000_000
 MAX_DENSE_PATIENTS = 20_000
 MAX_DECOMPRESSED_BYTES = 32 * 2**30

@@ -15,7 +15,7 @@ from threadpoolctl import ThreadpoolController
 from omistrat.progress import showing, stage
 
 Task = TypeVar("Task")
-Outcome = TypeVar("Outcome")
+Done = TypeVar("Done")
 
 _M_ARENA_MAX = -8
 
@@ -60,11 +60,11 @@ def _thread_pools() -> ThreadpoolController:
 
 
 def run_tasks(
-    work: Callable[[Task], Outcome], tasks: Sequence[Task], description: str | None = None
-) -> list[Outcome]:
+    work: Callable[[Task], Done], tasks: Sequence[Task], description: str | None = None
+) -> list[Done]:
     """``[work(task) for task in tasks]`` on the threads of `using_jobs`, with a progress bar."""
 
-    def quietly(task: Task) -> Outcome:
+    def quietly(task: Task) -> Done:
         with showing(None):
             return work(task)
 
@@ -78,12 +78,12 @@ def run_tasks(
     )
     if description is None:
         return list(finished)
-    outcomes = []
+    results = []
     with stage(description, len(tasks)) as advance:
-        for outcome in finished:
-            outcomes.append(outcome)
+        for result in finished:
+            results.append(result)
             advance(1)
-    return outcomes
+    return results
 
 
 def random_stream(seed: int, *keys: int) -> np.random.Generator:

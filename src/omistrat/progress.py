@@ -1,5 +1,8 @@
-"""Progress of long steps. The library only reports it; the command line draws it."""
+"""Progress of long steps. The command line draws it, and so does a notebook."""
 
+import html
+import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
@@ -7,7 +10,36 @@ from contextvars import ContextVar
 Advance = Callable[[int], None]
 Display = Callable[[str, int | None], AbstractContextManager[Advance]]
 
-_display: ContextVar[Display | None] = ContextVar("display", default=None)
+_SECONDS_BETWEEN_DRAWINGS = 0.2
+
+
+@contextmanager
+def _in_notebook(description: str, total: int | None) -> Iterator[Advance]:
+    if "ipykernel" not in sys.modules:
+        yield lambda done: None
+        return
+    handle = sys.modules["IPython.display"].DisplayHandle()
+    finished, drawn = 0, time.monotonic()
+
+    def bar() -> dict[str, str]:
+        share = f' value="{finished}" max="{total}"' if total else ""
+        return {"text/html": f"<progress{share}></progress> {html.escape(description)}"}
+
+    def advance(done: int) -> None:
+        nonlocal finished, drawn
+        finished += done
+        if time.monotonic() - drawn > _SECONDS_BETWEEN_DRAWINGS:
+            handle.update(bar(), raw=True)
+            drawn = time.monotonic()
+
+    handle.display(bar(), raw=True)
+    try:
+        yield advance
+    finally:
+        handle.update({"text/html": ""}, raw=True)
+
+
+_display: ContextVar[Display | None] = ContextVar("display", default=_in_notebook)
 
 
 def stage(description: str, total: int | None = None) -> AbstractContextManager[Advance]:

@@ -80,6 +80,20 @@ def write_json(content: Any, path: Path) -> None:
     path.write_text(text + "\n", encoding="utf-8")
 
 
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """Yield a scratch file that takes the place of `path` only if the block finishes."""
+    path = path.resolve()
+    scratch = path.with_name(f"{_SCRATCH}{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
 def _is_occupied(folder: Path) -> bool:
     """Whether a folder holds anything but the scratch of a write that is going on or was killed."""
     return folder.is_dir() and any(not p.name.startswith(_SCRATCH) for p in folder.iterdir())

@@ -13,7 +13,7 @@ from omistrat.evaluate import assess, contributions, folds
 from omistrat.evaluate.assess import assess_subtypes
 from omistrat.evaluate.confounders import assess_confounders
 from omistrat.evaluate.folds import make_splits
-from omistrat.evaluate.outcome import Outcome
+from omistrat.evaluate.follow_up import FollowUp
 from omistrat.evaluate.removal import remove_patients
 from omistrat.evaluate.scores import score_fit, score_split
 from omistrat.evaluate.survival import assess_survival
@@ -141,7 +141,7 @@ def test_splits_hold_everyone_out_once_a_repeat(planted):
 def test_scores_travel_to_other_processes(fit, planted):
     split, outcome = (
         make_splits(planted.patients)[0],
-        pickle.loads(pickle.dumps(Outcome.of(planted))),
+        pickle.loads(pickle.dumps(FollowUp.of(planted))),
     )
     score = score_split(kmeans(planted.subset(split.train)), planted.subset(split.test), outcome)
     assert pickle.loads(pickle.dumps(score)).agreement(fit.subtypes_)["ari_held_out"] == 1
@@ -261,7 +261,7 @@ def test_large_cohorts_get_fewer_refits_and_say_so(monkeypatch, findings, fit, p
 def test_a_small_held_out_fold_gets_permutation_p_values(planted, covariates):
     held_out = planted[np.arange(15)]
     score = score_split(
-        kmeans(planted[np.arange(15, 120)]), held_out, Outcome.of(planted, covariates)
+        kmeans(planted[np.arange(15, 120)]), held_out, FollowUp.of(planted, covariates)
     )
     for name in ("held_out_logrank_p", "held_out_lrt_p"):
         possible = np.r_[10 / np.arange(10, 201), np.arange(1, 11) / 201]

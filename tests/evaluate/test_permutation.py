@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from omistrat import Cohort, InputError, get_method, simulate_cohort
-from omistrat.evaluate.outcome import Outcome
+from omistrat.evaluate.follow_up import FollowUp
 from omistrat.evaluate.permutation import _pipeline, best_of_test, pipeline_test
 from omistrat.parallel import using_jobs
 from omistrat.stats.agreement import adjusted_rand
@@ -23,7 +23,7 @@ def quick(**parameters):
 def test_noise_is_significant_to_the_log_rank_and_not_to_the_pipeline():
     circular, valid = [], []
     for cohort in map(noise, range(25)):
-        fit, outcome = quick().fit(cohort), Outcome.of(cohort)
+        fit, outcome = quick().fit(cohort), FollowUp.of(cohort)
         circular.append(logrank(outcome.time, outcome.event, outcome.labels(fit.subtypes_)).p_value)
         valid.append(pipeline_test(fit, cohort, permutations=19).p_value)
     assert np.mean(np.array(circular) <= 0.05) > 0.5
@@ -70,7 +70,7 @@ def test_a_covariate_that_explains_the_difference_removes_it():
 
 
 def test_outcomes_move_only_within_strata(planted):
-    outcome = Outcome.of(planted, ["sex"])
+    outcome = FollowUp.of(planted, ["sex"])
     (order,) = outcome.shuffle(np.random.default_rng(0))
     assert sorted(order) == list(range(120))
     assert (order != np.arange(120)).mean() > 0.9
@@ -78,7 +78,7 @@ def test_outcomes_move_only_within_strata(planted):
 
 
 def test_the_best_of_many_labellings_pays_for_the_choice(planted):
-    outcome, rng = Outcome.of(planted), np.random.default_rng(0)
+    outcome, rng = FollowUp.of(planted), np.random.default_rng(0)
     random = [pd.Series(rng.integers(3, size=120), planted.patients) for _ in range(100)]
     assert min(logrank(outcome.time, outcome.event, each).p_value for each in random) < 0.05
     assert best_of_test(random, outcome).p_value > 0.1
@@ -88,7 +88,7 @@ def test_the_best_of_many_labellings_pays_for_the_choice(planted):
 
 
 def test_one_labelling_gets_about_the_log_rank_p_value(planted):
-    outcome, sex = Outcome.of(planted), planted.clinical["sex"]
+    outcome, sex = FollowUp.of(planted), planted.clinical["sex"]
     expected = logrank(outcome.time, outcome.event, outcome.labels(sex)).p_value
     assert best_of_test([sex], outcome).p_value == pytest.approx(expected, rel=0.3)
 

@@ -7,8 +7,8 @@ from sklearn.metrics import roc_auc_score
 
 import omistrat
 from omistrat import Cohort, InputError, simulate_cohort
-from omistrat.predict.outcome.imbalance import IMBALANCE
-from omistrat.predict.outcome.learners import LEARNERS
+from omistrat.classify.imbalance import IMBALANCE
+from omistrat.classify.learners import LEARNERS
 from omistrat.prepare.step import CohortStep, Prepare
 
 SMALL_ENSEMBLES = {"n_estimators": 20, "iterations": 30}

@@ -8,7 +8,7 @@ import typer
 
 from omistrat import __version__
 from omistrat.cli.compare import compare
-from omistrat.cli.console import say_error
+from omistrat.cli.console import printing_warnings, say_error
 from omistrat.cli.diff import diff
 from omistrat.cli.download import download
 from omistrat.cli.inspect import inspect
@@ -53,7 +53,8 @@ def main(arguments: list[str] | None = None) -> None:
     # A scheduler's SIGTERM unwinds as Ctrl-C does, so that no scratch folder is left behind.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        app(arguments, prog_name="omistrat")
+        with printing_warnings():
+            app(arguments, prog_name="omistrat")
     except InputError as error:
         say_error(str(error))
     except OSError as error:

@@ -1,13 +1,16 @@
 """What the terminal shows: progress, warnings, and a result's verdict."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from rich.console import Console
 from rich.text import Text
 
+from omistrat.errors import OmistratWarning
+from omistrat.flags import with_flags
 from omistrat.progress import Advance, showing
 from omistrat.workflows.settings.base import read_config
 
@@ -16,6 +19,8 @@ if TYPE_CHECKING:
 
     from omistrat.workflows.result import Result
 
+AnyResult = TypeVar("AnyResult", bound="Result")
+
 # Markup is off, since ids and file names may hold square brackets.
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
@@ -23,12 +28,29 @@ err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 def say_error(message: str) -> None:
     """Print an error on one logical line."""
-    err.print(Text.assemble(("Error: ", "bold red"), message), soft_wrap=True)
+    err.print(Text.assemble(("Error: ", "bold red"), with_flags(message)), soft_wrap=True)
 
 
 def say_warning(message: str) -> None:
     """Print a warning on one logical line."""
-    err.print(Text.assemble(("Warning: ", "bold yellow"), message), soft_wrap=True)
+    err.print(Text.assemble(("Warning: ", "bold yellow"), with_flags(message)), soft_wrap=True)
+
+
+@contextmanager
+def printing_warnings() -> Iterator[None]:
+    """Print each of omistrat's warnings once, without the line of code that it came from."""
+    said: set[str] = set()
+
+    def show(message: Warning | str, category: type[Warning], *more: Any, **named: Any) -> None:
+        if not issubclass(category, OmistratWarning):
+            show_others(message, category, *more, **named)
+        elif str(message) not in said:
+            said.add(str(message))
+            say_warning(str(message))
+
+    with warnings.catch_warnings(action="always", category=OmistratWarning):
+        show_others, warnings.showwarning = warnings.showwarning, show
+        yield
 
 
 def show_table(frame: "pd.DataFrame", title: str | None = None) -> None:
@@ -42,7 +64,10 @@ def show_table(frame: "pd.DataFrame", title: str | None = None) -> None:
         table.add_column(Text(str(name)), justify="right" if numeric else "left", overflow="fold")
     for row in frame.itertuples(index=False):
         table.add_row(
-            *(Text(f"{cell:.3g}" if isinstance(cell, float) else str(cell)) for cell in row)
+            *(
+                Text(f"{cell:.3g}" if isinstance(cell, float) else with_flags(str(cell)))
+                for cell in row
+            )
         )
     out.print(table)
 
@@ -78,8 +103,8 @@ def progress_bars() -> Iterator[None]:
 
 
 def run_workflow(
-    workflow: Callable[..., "Result"], options: dict[str, Any], folder: str
-) -> "Result":
+    workflow: Callable[..., AnyResult], options: dict[str, Any], folder: str
+) -> AnyResult:
     """Run a workflow, save its result (by default in `folder`), and print the verdict."""
     from rich.table import Table
 
@@ -89,16 +114,12 @@ def run_workflow(
     share_one_heap()
     with progress_bars():
         result = workflow(**(_default_out(folder, options) | options))
-    for row in result.tables["ledger"].query("action == 'assumed'").itertuples():
-        say_warning(f"{row.source}: {row.reason}")
-    for note in result.findings.notes.get("input", []):
-        say_warning(note)
 
     grid = Table.grid(padding=(0, 2))
     grid.add_column(style="bold")
     grid.add_column(overflow="fold")
     for statement in verdict(result.settings.command, result.findings):
-        answer = Text.assemble(statement.answer, " ", (statement.detail, "dim"))
+        answer = Text.assemble(statement.answer, " ", (with_flags(statement.detail), "dim"))
         grid.add_row(Text(statement.topic), answer)
     for note in result.settings.note:
         grid.add_row("Note", Text(note))

@@ -4,7 +4,7 @@ import inspect
 import os
 import tomllib
 import typing
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,12 @@ import typer
 from pydantic.fields import FieldInfo
 
 from omistrat.errors import InputError
-from omistrat.workflows.settings.base import Settings, choices_of, parts_of
+from omistrat.options import choices_of, types_within
+from omistrat.workflows.settings.base import Settings
 
 Action = Callable[[dict[str, Any]], None]
 
+_REPEATED = (list, Sequence)
 _PANELS = ("Method", "Output", "Evaluation", "Biology", "Proteins", "Survival", "Input", "Running")
 
 
@@ -55,7 +57,8 @@ def with_options(
 def _parameter(name: str, field: FieldInfo, *, positional: bool) -> inspect.Parameter:
     # Values stay text here; the settings convert and check them, as they do for the library.
     single: type = bool if field.annotation is bool else Path if _holds(field, Path) else str
-    repeated = _holds(field, list) or _holds(field, dict)
+    repeated = not _holds(field, int) and any(_holds(field, each) for each in _REPEATED)
+    repeated |= _holds(field, dict)
     kind: Any = list[single] if repeated else single  # type: ignore[valid-type]
     if positional:
         default = typer.Argument(None, help=field.description, show_default=False)
@@ -84,7 +87,7 @@ def _parameter(name: str, field: FieldInfo, *, positional: bool) -> inspect.Para
 
 
 def _holds(field: FieldInfo, kind: type) -> bool:
-    return any((typing.get_origin(part) or part) is kind for part in parts_of(field.annotation))
+    return any((typing.get_origin(part) or part) is kind for part in types_within(field.annotation))
 
 
 def _metavar(field: FieldInfo) -> str:
@@ -95,6 +98,7 @@ def _metavar(field: FieldInfo) -> str:
         int: "NUMBER",
         float: "NUMBER",
         list: "A,B",
+        Sequence: "A,B",
     }
     return next((word for kind, word in words.items() if _holds(field, kind)), "TEXT")
 

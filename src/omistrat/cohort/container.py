@@ -14,10 +14,10 @@ import scipy.sparse
 from omistrat.cohort.blocks import is_sparse, sparse_frame, sparse_rows
 from omistrat.cohort.kinds import Kind, check_declared, profile_values, recognise
 from omistrat.cohort.ledger import Ledger
-from omistrat.cohort.names import find_name
 from omistrat.cohort.survival import Survival, SurvivalColumns, find_survival, outcome_columns
 from omistrat.errors import InputError, examples
 from omistrat.limits import MAX_FEATURES
+from omistrat.names import find_name
 
 
 class Cohort:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from omistrat.cohort.names import squash
+from omistrat.names import squash
 
 # In order of preference, each with the ways in which it is spelled out.
 _SPELLINGS = {

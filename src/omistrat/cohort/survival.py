@@ -17,8 +17,8 @@ from omistrat.cohort.endpoints import (
 from omistrat.cohort.events import check_coding, read_events
 from omistrat.cohort.ledger import Action, Ledger
 from omistrat.cohort.missing import MISSING_NUMBER
-from omistrat.cohort.names import find_name
 from omistrat.errors import InputError, examples
+from omistrat.names import find_name
 
 # A few negative times are slips of data entry, which TCGA has. More mean a wrong column.
 _MOST_NEGATIVE_TIMES = 0.05

@@ -11,7 +11,7 @@ from omistrat.evaluate.associations import assess_agreement, assess_clinical
 from omistrat.evaluate.confounders import assess_confounders
 from omistrat.evaluate.contributions import assess_views
 from omistrat.evaluate.folds import make_splits
-from omistrat.evaluate.outcome import Outcome
+from omistrat.evaluate.follow_up import FollowUp
 from omistrat.evaluate.removal import remove_patients
 from omistrat.evaluate.stability import assess_stability
 from omistrat.evaluate.survival import assess_survival
@@ -75,7 +75,7 @@ def assess_subtypes(
     findings |= assess_views(method, cohort, refit=not quick, batch=batch)
     if quick:
         return findings | Findings(notes={"stability": ["--quick skips cross-validation."]})
-    return findings | _resample(method, cohort, Outcome.of(cohort, covariates), folds, repeats)
+    return findings | _resample(method, cohort, FollowUp.of(cohort, covariates), folds, repeats)
 
 
 def assess_columns(
@@ -94,7 +94,7 @@ def assess_columns(
 
 
 def _resample(
-    method: Method, cohort: Cohort, outcome: Outcome | None, folds: int, repeats: int
+    method: Method, cohort: Cohort, outcome: FollowUp | None, folds: int, repeats: int
 ) -> Findings:
     size, fewest = len(cohort), _FEWEST_PER_SUBTYPE * method.n_clusters_
     notes, trials = [], 2

@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from omistrat.cohort import Cohort
 from omistrat.errors import InputError
-from omistrat.evaluate.outcome import Outcome
+from omistrat.evaluate.follow_up import FollowUp
 from omistrat.linalg import Array, one_hot
 from omistrat.methods.estimator import Method
 from omistrat.parallel import random_stream, run_tasks
@@ -61,7 +61,7 @@ def pipeline_test(
     0.05
     """
     pipeline = _pipeline(method, cohort.canonical())
-    outcome = Outcome.of(cohort, covariates)
+    outcome = FollowUp.of(cohort, covariates)
     if outcome is None:
         raise InputError("The permutation test needs a cohort with deaths.")
     residuals = _residuals(outcome)
@@ -157,7 +157,7 @@ def _pipeline(method: Method, cohort: Cohort) -> _WholeFit:
 
 def best_of_test(
     subtypes: Sequence[pd.Series],
-    outcome: Outcome,
+    outcome: FollowUp,
     *,
     winner: int | None = None,
     permutations: int = 9999,
@@ -187,7 +187,7 @@ def best_of_test(
 
 
 def small_group_test(
-    subtypes: pd.Series, outcome: Outcome, permutations: int, seed: int
+    subtypes: pd.Series, outcome: FollowUp, permutations: int, seed: int
 ) -> PermutationTest | None:
     """The test to use for the likelihood ratio where a subtype is too small for χ², else None."""
     if not logrank(outcome.time, outcome.event, outcome.labels(subtypes), permutations=0).small:
@@ -195,7 +195,7 @@ def small_group_test(
     return best_of_test([subtypes], outcome, permutations=permutations, seed=seed)
 
 
-def _residuals(outcome: Outcome) -> Array:
+def _residuals(outcome: FollowUp) -> Array:
     """Log-rank scores, centred within strata and scaled to variance 1."""
     residuals = outcome.within_strata(RiskSets(outcome.time, outcome.event).residuals)
     return residuals / max(residuals.std(), 1e-9)

@@ -8,7 +8,7 @@ import pandas as pd
 from omistrat.cohort import Cohort
 from omistrat.errors import InputError
 from omistrat.evaluate.folds import refit, run_refits
-from omistrat.evaluate.outcome import Outcome
+from omistrat.evaluate.follow_up import FollowUp
 from omistrat.evaluate.permutation import pipeline_test
 from omistrat.methods.estimator import Method
 from omistrat.parallel import random_stream
@@ -53,7 +53,7 @@ def remove_patients(
                 f"{len(cohort):,}, not {size!r}."
             )
     subtypes = method.subtypes_.sort_index()
-    outcome = Outcome.of(cohort) if survival else None
+    outcome = FollowUp.of(cohort) if survival else None
 
     def score(task: tuple[int, int]) -> tuple[float, float]:
         rng = random_stream(method.seed_, _STREAM, *task)

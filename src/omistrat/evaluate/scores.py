@@ -7,7 +7,7 @@ import pandas as pd
 
 from omistrat.cohort import Cohort
 from omistrat.evaluate.contributions import view_silhouettes
-from omistrat.evaluate.outcome import Outcome
+from omistrat.evaluate.follow_up import FollowUp
 from omistrat.evaluate.permutation import best_of_test, small_group_test
 from omistrat.methods.estimator import Method
 from omistrat.prepare.views import Views
@@ -48,7 +48,7 @@ class SplitScore:
         }
 
 
-def score_split(fit: Method, held_out: Cohort | Views, outcome: Outcome | None) -> SplitScore:
+def score_split(fit: Method, held_out: Cohort | Views, outcome: FollowUp | None) -> SplitScore:
     """Assign the held-out patients by a method fitted on the others, and test survival in both."""
     train = fit.subtypes_
     test = pd.Series(fit.predict(held_out) + 1, held_out.patients, name="subtype")
@@ -74,7 +74,7 @@ def summarise_splits(rows: pd.DataFrame) -> dict[str, float]:
     return summary
 
 
-def score_fit(fit: Method, outcome: Outcome | None) -> dict[str, float]:
+def score_fit(fit: Method, outcome: FollowUp | None) -> dict[str, float]:
     """silhouette (the mean over views) and smallest_subtype of a fit on all patients.
 
     With survival, also logrank_p, lrt_p and survival_statistic, the log-rank as a normal deviate
@@ -94,13 +94,13 @@ def score_fit(fit: Method, outcome: Outcome | None) -> dict[str, float]:
     return figures | _in_sample(fit, outcome, _PERMUTATIONS) | {"survival_statistic": statistic}
 
 
-def _in_sample(fit: Method, outcome: Outcome, most: int) -> dict[str, float]:
+def _in_sample(fit: Method, outcome: FollowUp, most: int) -> dict[str, float]:
     if fit.uses_outcome:
         return {"logrank_p": np.nan, "lrt_p": np.nan}
     return _p_values(fit.subtypes_, outcome, fit.seed_, most)
 
 
-def _p_values(subtypes: pd.Series, outcome: Outcome, seed: int, most: int) -> dict[str, float]:
+def _p_values(subtypes: pd.Series, outcome: FollowUp, seed: int, most: int) -> dict[str, float]:
     """Both tests, with up to `most` permutations where a subtype is too small for χ²."""
     outcome = outcome.among(subtypes.index)
     if not outcome.event.any():
@@ -118,7 +118,7 @@ def _p_values(subtypes: pd.Series, outcome: Outcome, seed: int, most: int) -> di
     return found | {"lrt_p": (permuted or outcome.likelihood_ratio(subtypes)).p_value}
 
 
-def _held_out_concordance(train: pd.Series, test: pd.Series, outcome: Outcome) -> dict[str, float]:
+def _held_out_concordance(train: pd.Series, test: pd.Series, outcome: FollowUp) -> dict[str, float]:
     known = outcome.with_all_covariates()
     learning, held_out = known.among(train.index), known.among(test.index)
     full = null = np.nan

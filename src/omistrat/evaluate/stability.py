@@ -6,7 +6,7 @@ import pandas as pd
 from omistrat.cohort import Cohort
 from omistrat.errors import InputError
 from omistrat.evaluate.folds import Split, refit, run_refits
-from omistrat.evaluate.outcome import Outcome
+from omistrat.evaluate.follow_up import FollowUp
 from omistrat.evaluate.scores import SplitScore, score_split, summarise_splits
 from omistrat.findings import Findings
 from omistrat.methods.estimator import Method
@@ -14,7 +14,7 @@ from omistrat.stats.agreement import cluster_jaccard, match_labels
 
 
 def assess_stability(
-    method: Method, cohort: Cohort, splits: list[Split], outcome: Outcome | None = None
+    method: Method, cohort: Cohort, splits: list[Split], outcome: FollowUp | None = None
 ) -> Findings:
     """Refit a fitted method, preparation included, without each fold, and assign that fold.
 

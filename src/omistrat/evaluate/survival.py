@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from omistrat.cohort import Cohort
-from omistrat.evaluate.outcome import Outcome
+from omistrat.evaluate.follow_up import FollowUp
 from omistrat.evaluate.permutation import pipeline_test, small_group_test
 from omistrat.findings import Findings
 from omistrat.linalg import Array
@@ -48,7 +48,7 @@ def assess_survival(
     ``median_survival`` (subtype, patients, events, median, lower, upper) and ``hazard_ratios``
     (term, subtype, hazard_ratio, lower, upper, p_value, reference).
     """
-    outcome, survival = Outcome.of(cohort, covariates), cohort.survival
+    outcome, survival = FollowUp.of(cohort, covariates), cohort.survival
     if survival is None:
         return _untested("The clinical table shows no survival; --time and --event name it.")
     if outcome is not None:
@@ -89,7 +89,7 @@ def describe_permutations(name: str, test: PermutationTest) -> dict[str, Any]:
     }
 
 
-def _curves(subtypes: pd.Series, outcome: Outcome, *, limits: bool) -> dict[str, pd.DataFrame]:
+def _curves(subtypes: pd.Series, outcome: FollowUp, *, limits: bool) -> dict[str, pd.DataFrame]:
     labels = outcome.labels(subtypes)
     curves, medians = [], []
     for subtype in np.unique(labels):
@@ -124,7 +124,7 @@ def _after_selection(
     return Findings({"survival": summary}, notes={"survival": [note]})
 
 
-def _logrank(subtypes: pd.Series, outcome: Outcome, permutations: int, seed: int) -> Findings:
+def _logrank(subtypes: pd.Series, outcome: FollowUp, permutations: int, seed: int) -> Findings:
     labels = outcome.labels(subtypes)
     test = logrank(outcome.time, outcome.event, labels, permutations=permutations, seed=seed)
     summary = {
@@ -143,7 +143,7 @@ def _logrank(subtypes: pd.Series, outcome: Outcome, permutations: int, seed: int
     return Findings({"survival": summary}, notes={"survival": [note]})
 
 
-def _cox(subtypes: pd.Series, followed: Outcome, permutations: int, seed: int) -> Findings:
+def _cox(subtypes: pd.Series, followed: FollowUp, permutations: int, seed: int) -> Findings:
     outcome = followed.with_all_covariates()
     if not outcome.event.any():
         return Findings(notes={"survival": ["No patient with an event has every covariate."]})

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from omistrat.cohort import Cohort, Kind
-from omistrat.cohort.names import find_name
 from omistrat.errors import InputError, examples
 from omistrat.knowledge.genes import gene_keys
 from omistrat.linalg import Array
+from omistrat.names import find_name
 from omistrat.predict.factors import ViewModel
 
 # Many assays are reported by gene, so shared features alone do not make two views the same.

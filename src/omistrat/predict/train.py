@@ -15,11 +15,11 @@ from omistrat.linalg import Array, one_hot
 from omistrat.parallel import random_stream, run_tasks
 from omistrat.predict.discriminant import Discriminant, Readings
 from omistrat.predict.factors import fit_view
-from omistrat.predict.folds import stratified_folds
 from omistrat.predict.model import SubtypeModel
 from omistrat.predict.replication import readable_survival, relative_risks
 from omistrat.prepare.step import Prepare
 from omistrat.prepare.views import Views
+from omistrat.stats.folds import stratified_folds
 
 _FEWEST_IN_SUBTYPE = 3
 _FEATURES = 2500

@@ -12,9 +12,9 @@ import scipy.sparse
 from omistrat.cohort import Cohort, Ledger
 from omistrat.cohort.blocks import sparse_frame
 from omistrat.cohort.endpoints import survival_names
-from omistrat.cohort.names import find_name
 from omistrat.cohort.survival import find_survival
 from omistrat.errors import InputError, examples
+from omistrat.names import find_name
 from omistrat.read.arrays import precision_for
 from omistrat.read.clinical import index_tables
 from omistrat.read.features import drop_non_data, name_features

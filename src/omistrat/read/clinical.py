@@ -5,8 +5,8 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from omistrat.cohort.names import find_name, squash
 from omistrat.errors import InputError, examples
+from omistrat.names import find_name, squash
 from omistrat.read import vocabulary
 from omistrat.read.cells import is_missing
 from omistrat.read.parts import Intake, Table, text_index

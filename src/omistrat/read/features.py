@@ -9,9 +9,9 @@ import pandas as pd
 
 from omistrat.cohort.ledger import Unit
 from omistrat.cohort.missing import MISSING
-from omistrat.cohort.names import squash
 from omistrat.errors import InputError, examples
 from omistrat.knowledge.genes import to_symbols
+from omistrat.names import squash
 from omistrat.read import vocabulary
 from omistrat.read.arrays import combine_rows, dense_rows
 from omistrat.read.parts import Intake, Matrix, text_index

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from omistrat.cohort import SurvivalColumns
-from omistrat.cohort.names import find_name
 from omistrat.errors import InputError, check_choice
+from omistrat.names import find_name
 
 _CHOICES = {
     "samples": ("tumour", "all"),

@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection
 import numpy as np
 import pandas as pd
 
-from omistrat.cohort.names import find_name, squash
 from omistrat.errors import InputError, examples
 from omistrat.knowledge.genes import to_symbols
+from omistrat.names import find_name, squash
 from omistrat.read import vocabulary
 from omistrat.read.arrays import dense_rows
 from omistrat.read.parts import Intake, Matrix, Table

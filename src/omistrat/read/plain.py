@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from omistrat.cohort.names import squash
 from omistrat.errors import InputError, examples
+from omistrat.names import squash
 from omistrat.read import vocabulary
 from omistrat.read.arrays import check_shape, precision_for
 from omistrat.read.cells import is_missing, is_number_like

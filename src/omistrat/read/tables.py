@@ -11,8 +11,8 @@ import pandas as pd
 from omistrat.cohort import Ledger
 from omistrat.cohort.endpoints import find_endpoints
 from omistrat.cohort.missing import MISSING
-from omistrat.cohort.names import squash
 from omistrat.errors import InputError, examples
+from omistrat.names import squash
 from omistrat.read import vocabulary
 from omistrat.read.cells import decimal_mark, is_missing, is_number_like, to_number
 from omistrat.read.parts import Table

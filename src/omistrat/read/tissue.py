@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import pandas as pd
 
 from omistrat.cohort import Ledger
-from omistrat.cohort.names import squash
 from omistrat.errors import InputError
+from omistrat.names import squash
 from omistrat.read import vocabulary
 from omistrat.read.parts import Table
 

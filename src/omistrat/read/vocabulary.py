@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from omistrat.cohort.endpoints import find_endpoints
-from omistrat.cohort.names import squash
+from omistrat.names import squash
 
 # All as `squash` leaves them.
 SYMBOL_COLUMNS = (

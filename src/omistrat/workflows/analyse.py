@@ -1,5 +1,8 @@
 """`omistrat run`: find subtypes, test them, explain them, and train their classifier."""
 
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from sklearn.base import clone
@@ -7,17 +10,20 @@ from sklearn.base import clone
 from omistrat.cohort import Cohort, Ledger
 from omistrat.errors import check_choice, import_extra
 from omistrat.evaluate.assess import assess_subtypes, without_p_values
-from omistrat.evaluate.outcome import Outcome
+from omistrat.evaluate.follow_up import FollowUp
 from omistrat.evaluate.structure import assess_structure
 from omistrat.findings import Findings
 from omistrat.methods.estimator import Method
+from omistrat.options import takes
 from omistrat.parallel import using_jobs
+from omistrat.predict.model import SubtypeModel
 from omistrat.predict.train import train_model
 from omistrat.prepare.combat import ComBat
 from omistrat.progress import stage
 from omistrat.workflows.display import display_tables
 from omistrat.workflows.fit import describe_fit
 from omistrat.workflows.inputs import (
+    CohortSource,
     build_settings,
     chosen_views,
     clinical_columns,
@@ -25,12 +31,36 @@ from omistrat.workflows.inputs import (
     load_every_view,
 )
 from omistrat.workflows.methods import as_method, configure, own_method
-from omistrat.workflows.result import Result, conclude
+from omistrat.workflows.result import RecordSummary, SubtypeResult, conclude
 from omistrat.workflows.settings.base import k_bounds
 from omistrat.workflows.settings.run import RunSettings
 
 
-def analyse(cohort: Any = None, **options: Any) -> Result:
+class RunSummary(RecordSummary):
+    """The keys of ``summary.json``."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class RunResult(SubtypeResult[RunSummary]):
+    """The result of `analyse`.
+
+    Attributes
+    ----------
+    method
+        The fitted method.
+    model
+        The classifier for new patients.
+    """
+
+    method: Method
+    model: SubtypeModel
+
+    def _save_more(self, folder: Path) -> None:
+        self.model.save(folder / "model.omistrat")
+
+
+@takes(RunSettings)
+def analyse(cohort: CohortSource = None, **options: Any) -> RunResult:
     """Find, test and explain the subtypes of a cohort.
 
     Parameters
@@ -52,12 +82,12 @@ def analyse(cohort: Any = None, **options: Any) -> Result:
     settings = build_settings(RunSettings, cohort, options)
     method = method or as_method(settings.method)
     if not settings.quick:
-        settings.pin_knowledge()
+        settings = settings.with_knowledge_pinned()
     with using_jobs(settings.jobs):
         return _analyse(load_every_view(cohort, settings), method, settings)
 
 
-def _analyse(every_view: Cohort, method: Method, settings: RunSettings) -> Result:
+def _analyse(every_view: Cohort, method: Method, settings: RunSettings) -> RunResult:
     cohort, ledger = chosen_views(every_view, settings), Ledger()
     covariates = clinical_columns(cohort, settings.covariates)
     compare_to = known_labels(cohort, settings.compare_to)
@@ -70,10 +100,12 @@ def _analyse(every_view: Cohort, method: Method, settings: RunSettings) -> Resul
     if settings.gene_view:
         check_choice("view", settings.gene_view, every_view.views)
     survival = cohort.survival
-    Outcome.of(cohort, covariates)
+    FollowUp.of(cohort, covariates)
     if settings.map == "umap":
         import_extra("umap", extra="umap", needed_for="--map umap")
     method = _with_k_and_seed(configure(method, settings, cohort), settings)
+    k = method.n_clusters or "{}-{}".format(*method.k_range)
+    settings = settings.resolved(k=k, seed=method.random_state)
 
     with stage("Finding subtypes"):
         method.fit(cohort)
@@ -105,7 +137,8 @@ def _analyse(every_view: Cohort, method: Method, settings: RunSettings) -> Resul
     findings |= accuracy
     findings |= display_tables(method, corrected, findings, map=settings.map, covariates=covariates)
     ledger = method.ledger_ + (survival.ledger if survival else Ledger()) + ledger
-    return conclude(findings, settings, cohort, ledger=ledger, method=method, model=model)
+    make = partial(RunResult, method=method, model=model)
+    return conclude(make, findings, settings, cohort, ledger=ledger)
 
 
 def _with_k_and_seed(method: Method, settings: RunSettings) -> Method:
@@ -115,8 +148,6 @@ def _with_k_and_seed(method: Method, settings: RunSettings) -> Method:
         method.set_params(n_clusters=least if least == most else None, k_range=(least, most))
     if "seed" in settings.model_fields_set or method.random_state is None:
         method.set_params(random_state=settings.seed)
-    settings.k = method.n_clusters or "{}-{}".format(*method.k_range)
-    settings.seed = method.random_state or 0
     return method
 
 
@@ -156,4 +187,4 @@ def _explain(
     if not method.uses_outcome or cohort.views.keys() <= set(built_from):
         return findings
     tested = {n: table for n, table in findings.tables.items() if n in ("markers", "alterations")}
-    return findings | without_p_values(Findings(tables=tested), "markers")
+    return findings.revised(without_p_values(Findings(tables=tested), "markers"))

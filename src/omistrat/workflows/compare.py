@@ -1,6 +1,8 @@
 """`omistrat compare`: rank many methods and values of k."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -8,9 +10,10 @@ import pandas as pd
 from omistrat.cohort import Cohort
 from omistrat.errors import InputError, check_choice
 from omistrat.evaluate.folds import make_splits
-from omistrat.evaluate.outcome import Outcome
+from omistrat.evaluate.follow_up import FollowUp
 from omistrat.findings import Findings
 from omistrat.methods.estimator import Method
+from omistrat.options import takes
 from omistrat.parallel import count_jobs, using_jobs
 from omistrat.progress import stage
 from omistrat.workflows.comparison import execute
@@ -28,17 +31,35 @@ from omistrat.workflows.comparison.table import (
 from omistrat.workflows.comparison.tasks import Job, Record, Task
 from omistrat.workflows.comparison.winner import assess_winner
 from omistrat.workflows.fit import describe_fit
-from omistrat.workflows.inputs import build_settings, clinical_columns, known_labels, load_cohort
+from omistrat.workflows.inputs import (
+    CohortSource,
+    build_settings,
+    clinical_columns,
+    known_labels,
+    load_cohort,
+)
 from omistrat.workflows.methods import recorded_name
 from omistrat.workflows.record import checksums, versions
-from omistrat.workflows.result import Result, conclude
+from omistrat.workflows.result import RecordSummary, SubtypeResult, conclude
 from omistrat.workflows.settings.base import k_bounds
 from omistrat.workflows.settings.compare import CompareSettings
 
 _NEED_NO_FOLDS = ("silhouette", "balance", "survival")
 
 
-def compare(cohort: Any = None, **options: Any) -> Result:
+class CompareSummary(RecordSummary):
+    """The keys of ``summary.json``."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CompareResult(SubtypeResult[CompareSummary]):
+    """The result of `compare`. Its `subtypes` and its fitted `method` are the winner's."""
+
+    method: Method
+
+
+@takes(CompareSettings)
+def compare(cohort: CohortSource = None, **options: Any) -> CompareResult:
     """Fit methods × parameters × k × folds, and rank them.
 
     Parameters
@@ -66,7 +87,9 @@ def compare(cohort: Any = None, **options: Any) -> Result:
     settings = build_settings(CompareSettings, cohort, options)
     methods = own or as_methods(settings.method)
     with using_jobs(settings.jobs):
-        job = _make_job(load_cohort(cohort, settings), methods, settings)
+        patients = load_cohort(cohort, settings)
+        settings = _with_columns_of(patients, settings)
+        job = _make_job(patients, methods, settings)
         weights = _weights(settings, job)
         digests = sorted(checksums(job.cohort, settings).values())
         design = job.ks, len(job.splits), settings.folds, settings.covariates
@@ -77,16 +100,21 @@ def compare(cohort: Any = None, **options: Any) -> Result:
         except InputError:
             checkpoints.clear()
             raise
-        result = conclude(findings, settings, job.cohort, ledger=winner.ledger_, method=winner)
+        make = partial(CompareResult, method=winner)
+        result = conclude(make, findings, settings, job.cohort, ledger=winner.ledger_)
     checkpoints.clear()
     return result
 
 
+def _with_columns_of(cohort: Cohort, settings: CompareSettings) -> CompareSettings:
+    return settings.resolved(
+        covariates=clinical_columns(cohort, settings.covariates),
+        compare_to=known_labels(cohort, settings.compare_to),
+        batch=clinical_columns(cohort, [settings.batch])[0] if settings.batch else None,
+    )
+
+
 def _make_job(cohort: Cohort, methods: list[Method], settings: CompareSettings) -> Job:
-    settings.covariates = clinical_columns(cohort, settings.covariates)
-    settings.compare_to = known_labels(cohort, settings.compare_to)
-    if settings.batch:
-        (settings.batch,) = clinical_columns(cohort, [settings.batch])
     least, most = k_bounds(settings.k)
     if not 2 <= least < len(cohort):
         raise InputError(
@@ -98,7 +126,7 @@ def _make_job(cohort: Cohort, methods: list[Method], settings: CompareSettings) 
         make_candidates(methods, settings, cohort),
         list(range(least, min(most, len(cohort) - 1) + 1)),
         [] if settings.quick else make_splits(cohort.patients, *folds),
-        Outcome.of(cohort, settings.covariates),
+        FollowUp.of(cohort, settings.covariates),
     )
 
 

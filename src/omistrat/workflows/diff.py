@@ -9,16 +9,26 @@ from omistrat.explain.differential import NORMAL
 from omistrat.explain.groups import explain_groups
 from omistrat.explain.sources import NONE
 from omistrat.findings import Findings
+from omistrat.options import takes
 from omistrat.parallel import using_jobs
 from omistrat.progress import stage
-from omistrat.workflows.inputs import build_settings, clinical_columns, load_cohort
-from omistrat.workflows.result import Result, conclude
+from omistrat.workflows.inputs import CohortSource, build_settings, clinical_columns, load_cohort
+from omistrat.workflows.result import RecordSummary, Result, conclude
 from omistrat.workflows.settings.diff import DiffSettings
 
 _PATIENT, _TISSUE = "patient", "tissue"
 
 
-def diff(cohort: Any = None, **options: Any) -> Result:
+class DiffSummary(RecordSummary):
+    """The keys of ``summary.json``."""
+
+
+class DiffResult(Result[DiffSummary]):
+    """The result of `diff`."""
+
+
+@takes(DiffSettings)
+def diff(cohort: CohortSource = None, **options: Any) -> DiffResult:
     """Compare the groups of a clinical column in every view, and interpret the genes.
 
     Parameters
@@ -36,10 +46,9 @@ def diff(cohort: Any = None, **options: Any) -> Result:
     >>> diff(simulate_cohort(), by="sex").summary["diff"]["reference"]
     'female'
     """
-    settings = build_settings(DiffSettings, cohort, options)
-    settings.pin_knowledge()
+    settings = build_settings(DiffSettings, cohort, options).with_knowledge_pinned()
     if settings.quick and settings.gsea_draws is None:
-        settings.gsea_draws = 0
+        settings = settings.resolved(gsea_draws=0)
     with using_jobs(settings.jobs):
         samples = _with_normals(load_cohort(cohort, settings, samples="all", check_survival=False))
         by, *covariates = clinical_columns(samples, [settings.by, *settings.covariates])
@@ -60,7 +69,11 @@ def diff(cohort: Any = None, **options: Any) -> Result:
                 **settings.gene_options(),
             )
         return conclude(
-            pairing | _on_clusters(samples, by) | findings, settings, samples, ledger=ledger
+            DiffResult,
+            pairing | _on_clusters(samples, by) | findings,
+            settings,
+            samples,
+            ledger=ledger,
         )
 
 

@@ -1,20 +1,38 @@
 """A command's settings, and the cohort that they describe."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias, TypeVar
+
+import pandas as pd
 
 from omistrat.cohort import Cohort, SurvivalColumns, as_cohort
-from omistrat.cohort.names import find_name
 from omistrat.errors import InputError, examples
 from omistrat.evaluate.associations import check_labels
+from omistrat.linalg import Array
+from omistrat.names import find_name
 from omistrat.progress import stage
 from omistrat.read import read_cohort
 from omistrat.storage import check_destination
 from omistrat.workflows.settings.base import ResultSettings, Settings
 from omistrat.workflows.settings.inputs import InputSettings
 
+
+class Annotated(Protocol):
+    """An AnnData or a MuData."""
+
+    @property
+    def obs_names(self) -> Any: ...
+
+
+Matrix: TypeAlias = pd.DataFrame | Array | Annotated
+Location: TypeAlias = str | os.PathLike[str]
+# What a command takes for its patients; None where the options name the files.
+CohortSource: TypeAlias = (
+    Cohort | Location | Matrix | Sequence[Location | Matrix] | Mapping[str, Matrix] | None
+)
 AnySettings = TypeVar("AnySettings", bound=Settings)
 
 _SURVIVAL_OPTIONS = [field.name for field in fields(SurvivalColumns)]
@@ -26,9 +44,9 @@ def build_settings(kind: type[AnySettings], source: Any, options: dict[str, Any]
     if _is_paths(source):
         options = options | {"data": source}
     settings = kind.build(options)
-    inputs = [*settings.data, *settings.files()]
+    inputs = [*settings.data_paths, *settings.files()]
     if isinstance(settings, ResultSettings) and settings.out:
-        check_destination(settings.out, overwrite=settings.overwrite, inputs=inputs)
+        check_destination(Path(settings.out), overwrite=settings.overwrite, inputs=inputs)
     return settings
 
 
@@ -55,7 +73,7 @@ def load_every_view(source: Any, settings: InputSettings, **reading: Any) -> Coh
         if not settings.data:
             raise InputError("Give the data: a folder of omics files, or the files themselves.")
         with stage("Reading"):
-            cohort = read_cohort(settings.data, **(reading | given))
+            cohort = read_cohort(settings.data_paths, **(reading | given))
     elif hasattr(source, "obs_names"):
         cohort = read_cohort(source, **(reading | given))
     else:
@@ -66,9 +84,12 @@ def load_every_view(source: Any, settings: InputSettings, **reading: Any) -> Coh
                 "read. Pass it to read_cohort or Cohort."
             )
         cohort = as_cohort(source).with_survival(**survival)
-        for name in _SURVIVAL_OPTIONS:
-            setattr(settings, name, getattr(cohort.survival_columns, name))
     return cohort
+
+
+def with_survival_of(cohort: Cohort, settings: AnySettings) -> AnySettings:
+    """The settings with the survival options that a cohort in memory was made with."""
+    return settings.resolved(**{n: getattr(cohort.survival_columns, n) for n in _SURVIVAL_OPTIONS})
 
 
 def clinical_columns(cohort: Cohort, names: Iterable[str]) -> list[str]:
@@ -77,7 +98,7 @@ def clinical_columns(cohort: Cohort, names: Iterable[str]) -> list[str]:
 
 
 def known_labels(cohort: Cohort, names: Iterable[str]) -> list[str]:
-    """The `clinical_columns` of --compare-to, refused before any work if one is empty."""
+    """The `clinical_columns` of `compare_to`, refused before any work if one is empty."""
     columns = clinical_columns(cohort, names)
     check_labels(cohort.clinical[columns])
     return columns

@@ -38,7 +38,7 @@ def inspect(data: Any = None, **options: Any) -> Findings:
         raise InputError("Give the data: a folder of omics files, or the files themselves.")
     given = ReadOptions.build(reading_options(settings))
     with stage("Reading"):
-        intake = gather(settings.data, given)
+        intake = gather(settings.data_paths, given)
         if not intake.matrices and any(table.looks_clinical for table in intake.tables):
             clinical, ledger = assemble_clinical(intake), intake.ledger
             tables, lines = {}, [f"{len(clinical):,} patients, and no omics matrix."]

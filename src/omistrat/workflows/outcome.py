@@ -5,26 +5,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from omistrat.classify.ablation import compare_sequence_features
+from omistrat.classify.crossval import Design, cross_validate
+from omistrat.classify.features import OmicsFeatures
+from omistrat.classify.leaks import baseline_columns, copied_features, giveaways
+from omistrat.classify.learners import LEARNERS, Learner
+from omistrat.classify.performance import describe_performance
+from omistrat.classify.targets import Target, read_target
 from omistrat.cohort import Cohort, Ledger
 from omistrat.errors import InputError, examples, import_extra
 from omistrat.findings import Findings
 from omistrat.linalg import Array
 from omistrat.methods.estimator import Method
+from omistrat.options import takes
 from omistrat.parallel import using_jobs
-from omistrat.predict.outcome.ablation import compare_sequence_features
-from omistrat.predict.outcome.crossval import Design, cross_validate
-from omistrat.predict.outcome.features import OmicsFeatures
-from omistrat.predict.outcome.leaks import baseline_columns, copied_features, giveaways
-from omistrat.predict.outcome.learners import LEARNERS, Learner
-from omistrat.predict.outcome.performance import describe_performance
-from omistrat.predict.outcome.targets import Target, read_target
 from omistrat.progress import stage
 from omistrat.read.vocabulary import PATIENT_COLUMNS, first_named
 from omistrat.stats.design import design_matrix
 from omistrat.workflows.display import map_coordinates
-from omistrat.workflows.inputs import build_settings, clinical_columns, load_cohort
+from omistrat.workflows.inputs import CohortSource, build_settings, clinical_columns, load_cohort
 from omistrat.workflows.methods import as_method, configure, own_method
-from omistrat.workflows.result import Result, conclude
+from omistrat.workflows.result import RecordSummary, Result, conclude
 from omistrat.workflows.settings.base import k_bounds
 from omistrat.workflows.settings.outcome import OutcomeSettings
 
@@ -36,7 +37,16 @@ _PREDICTIONS = 2000
 _FEWEST_PATIENTS = 10
 
 
-def outcome(cohort: Any = None, **options: Any) -> Result:
+class OutcomeSummary(RecordSummary):
+    """The keys of ``summary.json``."""
+
+
+class OutcomeResult(Result[OutcomeSummary]):
+    """The result of `outcome`."""
+
+
+@takes(OutcomeSettings)
+def outcome(cohort: CohortSource = None, **options: Any) -> OutcomeResult:
     """Predict clinical columns from omics, by nested, repeated, stratified cross-validation.
 
     Parameters
@@ -56,7 +66,7 @@ def outcome(cohort: Any = None, **options: Any) -> Result:
     """
     method, options = own_method(options)
     settings = build_settings(OutcomeSettings, cohort, options)
-    integrates = settings.method.lower() != _NO_INTEGRATION
+    integrates = str(settings.method).lower() != _NO_INTEGRATION
     if settings.k and not integrates:
         raise InputError("--k is for an integration. Choose a --method, or leave --k out.")
     if settings.k == 1:
@@ -75,7 +85,7 @@ def outcome(cohort: Any = None, **options: Any) -> Result:
 
 def _outcome(
     whole: Cohort, method: Method, learners: list[Learner], settings: OutcomeSettings
-) -> Result:
+) -> OutcomeResult:
     ledger = Ledger()
     cohort, targets = _labelled(whole, settings, ledger)
     cohort, clinical, excluded = _without_leaks(cohort, targets, settings, ledger)
@@ -108,7 +118,7 @@ def _outcome(
         everyone = OmicsFeatures(design.method, design.k, cohort, cohort[:1], settings.seed)
         findings |= _map(everyone, cohort, targets, settings)
     findings |= _describe_design(design, cohort, targets, settings, excluded)
-    return conclude(findings, settings, whole, ledger=ledger + everyone.ledger)
+    return conclude(OutcomeResult, findings, settings, whole, ledger=ledger + everyone.ledger)
 
 
 def _learners(settings: OutcomeSettings) -> list[Learner]:

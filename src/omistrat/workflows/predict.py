@@ -2,7 +2,8 @@
 
 import os
 import re
-from typing import Any
+from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
 
 import pandas as pd
 
@@ -11,14 +12,21 @@ from omistrat.errors import InputError
 from omistrat.evaluate.associations import assess_agreement
 from omistrat.evaluate.survival import assess_survival
 from omistrat.findings import Findings
+from omistrat.options import takes
 from omistrat.parallel import using_jobs
 from omistrat.predict.describe import describe_assignment
 from omistrat.predict.model import SubtypeModel
 from omistrat.predict.replication import assess_replication, readable_survival
 from omistrat.progress import stage
 from omistrat.read import read_cohort
-from omistrat.workflows.inputs import build_settings, clinical_columns, load_cohort, reading_options
-from omistrat.workflows.result import Result, conclude
+from omistrat.workflows.inputs import (
+    CohortSource,
+    build_settings,
+    clinical_columns,
+    load_cohort,
+    reading_options,
+)
+from omistrat.workflows.result import RecordSummary, SubtypeResult, conclude
 from omistrat.workflows.settings.predict import PredictSettings
 
 _LABELS = re.compile(r"subtype|subgroup|pam50|^(class|label|cluster)$", re.IGNORECASE)
@@ -35,11 +43,28 @@ _MOST_LABELS = 30
 _FEWEST_TO_VALIDATE = 10
 
 
+@runtime_checkable
+class HoldsModel(Protocol):
+    """The result of `analyse`."""
+
+    @property
+    def model(self) -> SubtypeModel: ...
+
+
+class AssignSummary(RecordSummary):
+    """The keys of ``summary.json``."""
+
+
+class AssignResult(SubtypeResult[AssignSummary]):
+    """The result of `assign`."""
+
+
+@takes(PredictSettings)
 def assign(
-    model: SubtypeModel | Result | str | os.PathLike[str] | None = None,
-    cohort: Any = None,
+    model: SubtypeModel | HoldsModel | str | os.PathLike[str] | None = None,
+    cohort: CohortSource = None,
     **options: Any,
-) -> Result:
+) -> AssignResult:
     """Assign new patients to a model's subtypes, and validate them on any survival or labels.
 
     Parameters
@@ -59,7 +84,7 @@ def assign(
     >>> assign(analyse(cohort[:90], quick=True).model, cohort[90:]).summary["n_patients"]
     30
     """
-    if isinstance(model, Result):
+    if isinstance(model, HoldsModel):
         model = model.model
     if model is not None and not isinstance(model, SubtypeModel):
         options = options | {"model": model}
@@ -67,9 +92,9 @@ def assign(
     if not isinstance(model, SubtypeModel):
         if settings.model is None:
             raise InputError("Give the model, then the data: omistrat predict MODEL DATA.")
-        if settings.model.is_dir():
-            settings.model /= "model.omistrat"
-        model = SubtypeModel.load(settings.model)
+        path = Path(settings.model)
+        path = path / "model.omistrat" if path.is_dir() else path
+        settings, model = settings.resolved(model=path), SubtypeModel.load(path)
     known = [feature for features in model.features.values() for feature in features]
     reading: dict[str, Any] = {"known_features": known, "check_survival": False}
     # Keeping the probe with the highest mean would let other patients sway the answer.
@@ -88,7 +113,7 @@ def assign(
         return _assign(model, cohort, settings)
 
 
-def _assign(model: SubtypeModel, cohort: Cohort, settings: PredictSettings) -> Result:
+def _assign(model: SubtypeModel, cohort: Cohort, settings: PredictSettings) -> AssignResult:
     covariates = clinical_columns(cohort, settings.covariates)
     labels = clinical_columns(cohort, settings.compare_to)
     survival, fault = readable_survival(cohort)
@@ -113,7 +138,11 @@ def _assign(model: SubtypeModel, cohort: Cohort, settings: PredictSettings) -> R
                 risks = dict(zip(model.subtypes, model.relative_risks, strict=True))
                 findings |= assess_replication(survival.table, subtypes, risks)
     return conclude(
-        findings, settings, cohort, ledger=ledger + survival.ledger if survival else ledger
+        AssignResult,
+        findings,
+        settings,
+        cohort,
+        ledger=ledger + survival.ledger if survival else ledger,
     )
 
 

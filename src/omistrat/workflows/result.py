@@ -1,70 +1,66 @@
 """What a command found, and its result folder."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Generic, TypedDict, cast
 
 import pandas as pd
+from typing_extensions import TypeVar
 
 from omistrat.cohort import Cohort, Ledger
-from omistrat.errors import InputError
+from omistrat.errors import warn
 from omistrat.findings import Findings
 from omistrat.progress import stage
 from omistrat.read import to_anndata, to_mudata
 from omistrat.report.verdict import verdict
 from omistrat.storage import as_plain, whole_folder, write_json, write_table
+from omistrat.workflows.inputs import with_survival_of
 from omistrat.workflows.record import changed_inputs, checksums, run_toml, versions, without_folders
 from omistrat.workflows.settings.base import ResultSettings
 
-if TYPE_CHECKING:
-    from omistrat.methods.estimator import Method
-    from omistrat.predict.model import SubtypeModel
+
+class RecordSummary(TypedDict):
+    """The keys of every ``summary.json``."""
+
+    title: str | None
+    n_patients: int
+    settings: dict[str, Any]
+    versions: dict[str, str]
+    notes: dict[str, list[str]]
+
+
+Summary_co = TypeVar("Summary_co", bound=RecordSummary, default=Any, covariant=True)
+AnyResult = TypeVar("AnyResult", bound="Result")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Result:
-    """The outcome of `analyse`, `compare`, `assign`, `outcome` or `diff`.
+class Result(Generic[Summary_co]):
+    """What `analyse`, `compare`, `assign`, `outcome` and `diff` all return.
 
     Attributes
     ----------
-    method
-        The fitted method, where the command fits one.
-    model
-        The classifier for new patients, from `analyse`.
+    settings
+        The options, as they were resolved for ``run.toml``.
+    cohort
+        The patients that were analysed.
     """
 
     findings: Findings
     settings: ResultSettings
     cohort: Cohort
     checksums: dict[str, str]
-    method: "Method | None" = None
-    model: "SubtypeModel | None" = None
 
     @property
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Summary_co:
         """As in ``summary.json``."""
-        return as_plain(self.findings.summary | {"notes": self.findings.notes})
+        return cast(Summary_co, as_plain(self.findings.summary | {"notes": self.findings.notes}))
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table by name, as in ``tables/``."""
         return self.findings.tables
-
-    @property
-    def subtypes(self) -> pd.DataFrame:
-        """As in ``subtypes.tsv``, indexed by patient."""
-        if "subtypes" not in self.tables:
-            raise InputError(f"`{self.settings.command}` assigns no subtypes.")
-        return self.tables["subtypes"].set_index("patient")
-
-    def to_anndata(self, view: str | None = None) -> Any:
-        """One view as an AnnData, with the clinical table and the subtypes in `obs`."""
-        return to_anndata(self.cohort, self.subtypes, view)
-
-    def to_mudata(self) -> Any:
-        """Every view as a MuData, with the clinical table and the subtypes in `obs`."""
-        return to_mudata(self.cohort, self.subtypes)
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Write the result folder: whole or not at all, and over results only with `overwrite`."""
@@ -81,10 +77,12 @@ class Result:
                 write_table(table, home / f"{name}.tsv")
             write_json(self.summary, scratch / "summary.json")
             (scratch / "run.toml").write_text(run_toml(self.settings, self.checksums), "utf-8")
-            if self.model is not None:
-                self.model.save(scratch / "model.omistrat")
+            self._save_more(scratch)
             write_report(self.settings.command, self.findings, scratch)
         return folder
+
+    def _save_more(self, folder: Path) -> None:
+        """Write what only this command's results have."""
 
     def __repr__(self) -> str:
         statements = verdict(self.settings.command, self.findings)
@@ -96,19 +94,36 @@ class Result:
         return summary_html(self.settings.command, self.findings)
 
 
+class SubtypeResult(Result[Summary_co]):
+    """A result that gives each patient a subtype."""
+
+    @property
+    def subtypes(self) -> pd.DataFrame:
+        """As in ``subtypes.tsv``, indexed by patient."""
+        return self.tables["subtypes"].set_index("patient")
+
+    def to_anndata(self, view: str | None = None) -> Any:
+        """One view as an AnnData, with the clinical table and the subtypes in `obs`."""
+        return to_anndata(self.cohort, self.subtypes, view)
+
+    def to_mudata(self) -> Any:
+        """Every view as a MuData, with the clinical table and the subtypes in `obs`."""
+        return to_mudata(self.cohort, self.subtypes)
+
+
 def conclude(
+    make: Callable[[Findings, ResultSettings, Cohort, dict[str, str]], AnyResult],
     findings: Findings,
     settings: ResultSettings,
     cohort: Cohort,
     *,
     ledger: Ledger | None = None,
-    method: "Method | None" = None,
-    model: "SubtypeModel | None" = None,
-) -> Result:
-    """Add what every result records, and save it if the settings name a folder.
+) -> AnyResult:
+    """Add what every result records, `make` the result, and save it if the settings name a folder.
 
     `ledger` holds what happened after reading, such as a method's `ledger_`.
     """
+    settings = with_survival_of(cohort, settings)
     digests = checksums(cohort, settings)
     whole_ledger = cohort.ledger + (ledger or Ledger())
     summary = {"title": _title(settings), "n_patients": len(cohort)}
@@ -117,13 +132,17 @@ def conclude(
         {"views": cohort.describe(), "ledger": whole_ledger.to_frame()},
         {"cohort": list(settings.note)} if settings.note else {},
     )
-    everything = record | changed_inputs(digests, settings) | findings
-    result = Result(everything, settings, cohort, digests, method, model)
+    everything = (record | changed_inputs(digests, settings)).revised(findings)
+    result = make(everything, settings, cohort, digests)
     if settings.out:
         result.save(settings.out, overwrite=settings.overwrite)
+    # After saving, so that a program that makes errors of warnings loses nothing.
+    assumed = [f"{each.source}: {each.reason}" for each in whole_ledger if each.action == "assumed"]
+    for message in assumed + everything.notes.get("input", []):
+        warn(message)
     return result
 
 
 def _title(settings: ResultSettings) -> str | None:
     """The name of the data's one file or folder, or of the folder that its files share."""
-    return Path(os.path.commonpath(settings.data)).name if settings.data else None
+    return Path(os.path.commonpath(settings.data_paths)).name if settings.data else None

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from omistrat.cohort import Cohort
 from omistrat.errors import InputError
 from omistrat.evaluate.folds import Split
-from omistrat.evaluate.outcome import Outcome
+from omistrat.evaluate.follow_up import FollowUp
 from omistrat.evaluate.scores import score_fit, score_split
 from omistrat.integrate.base import Representation
 from omistrat.methods.estimator import Method
@@ -35,7 +35,7 @@ class Job:
     candidates: list[Candidate]
     ks: list[int]
     splits: list[Split]
-    outcome: Outcome | None
+    outcome: FollowUp | None
     # A worker's last preparation. Tasks are ordered so that its next one often needs the same.
     _prepared: dict[Any, tuple[Prepare, Views]] = field(default_factory=dict, repr=False)
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from omistrat.cohort import Cohort
 from omistrat.evaluate.assess import assess_columns, without_p_values
-from omistrat.evaluate.outcome import Outcome
+from omistrat.evaluate.follow_up import FollowUp
 from omistrat.evaluate.permutation import best_of_test
 from omistrat.evaluate.structure import assess_structure
 from omistrat.evaluate.survival import assess_survival, describe_permutations
@@ -59,7 +59,7 @@ def _survival(
 ) -> Findings:
     if any_selected_by_survival and "permutations" not in settings.model_fields_set:
         enough = _PERMUTATIONS_A_ROW * (len(rivals) + 1)
-        settings.permutations = max(settings.permutations, enough)
+        settings = settings.resolved(permutations=max(settings.permutations, enough))
     plain = assess_survival(
         winner.subtypes_,
         cohort,
@@ -69,12 +69,12 @@ def _survival(
         seed=settings.seed,
     )
     tested = plain.summary["survival"]
-    outcome = Outcome.of(cohort, settings.covariates)
+    outcome = FollowUp.of(cohort, settings.covariates)
     outcome_chose = ranked_on_survival or any_selected_by_survival
     if outcome is None or tested["p_value"] is None or not rivals or not outcome_chose:
         return plain
 
-    def corrected(test: dict[str, Any], among: Outcome) -> dict[str, Any]:
+    def corrected(test: dict[str, Any], among: FollowUp) -> dict[str, Any]:
         if any_selected_by_survival:
             # The rivals' labels depend on the outcome, so permuting them would not be valid.
             p_value = min(1.0, test["p_value"] * (len(rivals) + 1))
@@ -96,6 +96,6 @@ def _survival(
         "its p-value allows for that. Its hazard ratios would be exaggerated, and are left out."
     )
     tables = {name: table for name, table in plain.tables.items() if name != "hazard_ratios"}
-    return Findings(plain.summary, tables, plain.notes) | Findings(
-        {"survival": summary}, notes={"survival": [note]}
+    return Findings(plain.summary, tables, plain.notes).revised(
+        Findings({"survival": summary}, notes={"survival": [note]})
     )

@@ -1,6 +1,7 @@
 """Options of `omistrat compare`."""
 
-from omistrat.workflows.settings.base import K, Names, Parameters, option
+from omistrat.options import Names, option
+from omistrat.workflows.settings.base import K, Parameters
 from omistrat.workflows.settings.evaluation import EvaluationSettings
 from omistrat.workflows.settings.inputs import InputSettings
 from omistrat.workflows.settings.method import PreparationSettings

@@ -1,7 +1,8 @@
 """Options of `omistrat diff`."""
 
-from omistrat.workflows.settings.base import Names, ResultSettings, option
-from omistrat.workflows.settings.biology import GeneSettings
+from omistrat.options import Names, option
+from omistrat.workflows.settings.base import ResultSettings
+from omistrat.workflows.settings.genes import GeneSettings
 from omistrat.workflows.settings.inputs import InputSettings
 
 

@@ -1,6 +1,7 @@
 """Options for putting subtypes to the test."""
 
-from omistrat.workflows.settings.base import Names, ResultSettings, option
+from omistrat.options import Names, option
+from omistrat.workflows.settings.base import ResultSettings
 
 
 class EvaluationSettings(ResultSettings):

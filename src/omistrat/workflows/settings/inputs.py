@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from omistrat.workflows.settings.base import File, Names, Settings, Texts, option
+from omistrat.options import File, Names, Texts, option
+from omistrat.workflows.settings.base import Settings
 
 
 class InputSettings(Settings):

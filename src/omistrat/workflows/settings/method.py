@@ -4,14 +4,8 @@ import re
 from pathlib import Path
 from typing import Literal
 
-from omistrat.workflows.settings.base import (
-    PATHWAYS,
-    Names,
-    Parameters,
-    Source,
-    leaves,
-    option,
-)
+from omistrat.options import Names, Source, option
+from omistrat.workflows.settings.base import PATHWAYS, Parameters, leaves
 from omistrat.workflows.settings.proteins import ProteinSettings
 
 Selection = Literal["variance", "mad", "pca", "cox", "none"]

@@ -2,7 +2,8 @@
 
 from typing import Any, Literal
 
-from omistrat.workflows.settings.base import K, Names, ResultSettings, Texts, option
+from omistrat.options import Names, Texts, option
+from omistrat.workflows.settings.base import Estimator, K, ResultSettings
 from omistrat.workflows.settings.inputs import InputSettings
 from omistrat.workflows.settings.method import PreparationSettings
 
@@ -30,7 +31,9 @@ class OutcomeSettings(ResultSettings, PreparationSettings, InputSettings):
     covariates: Names = option(
         [], "The clinical-only baseline's columns; by default age, stage, grade...", "Prediction"
     )
-    method: str = option("none", "The integration: none, or see `omistrat methods`.", "Method")
+    method: str | Estimator = option(
+        "none", "The integration: none, or see `omistrat methods`.", "Method"
+    )
     k: K | None = option(
         None,
         "The subtypes that the integration has room for; of a range, the most. By default 8.",

@@ -1,6 +1,7 @@
 """Options of `omistrat predict`."""
 
-from omistrat.workflows.settings.base import File, Files, Names, ResultSettings, option
+from omistrat.options import File, Files, Names, option
+from omistrat.workflows.settings.base import ResultSettings
 from omistrat.workflows.settings.inputs import InputSettings
 
 

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
 
-from omistrat.workflows.settings.base import File, Settings, option
+from omistrat.options import File, option
+from omistrat.workflows.settings.base import Settings
 
 FETCH = "fetch"
 

@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from omistrat.workflows.settings.base import K, option
+from omistrat.options import option
+from omistrat.workflows.settings.base import Estimator, K
 from omistrat.workflows.settings.biology import BiologySettings
 from omistrat.workflows.settings.evaluation import EvaluationSettings
 from omistrat.workflows.settings.inputs import InputSettings
@@ -14,6 +15,6 @@ class RunSettings(EvaluationSettings, PreparationSettings, BiologySettings, Inpu
 
     command = "run"
 
-    method: str = option("auto", "See `omistrat methods`.", "Method")
+    method: str | Estimator = option("auto", "See `omistrat methods`.", "Method")
     k: K = option("2-8", "The number of subtypes, or a range to choose from.", "Method")
     map: Literal["pca", "umap"] = option("pca", "How the patient map is drawn.", "Output")

@@ -18,7 +18,7 @@ _STRATUM_SIZE = 10
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FollowUp:
     """The patients who have follow-up, sorted by id.
 
     Attributes
@@ -34,7 +34,7 @@ class Outcome:
     terms: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, cohort: Cohort, covariates: Sequence[str] = ()) -> "Outcome | None":
+    def of(cls, cohort: Cohort, covariates: Sequence[str] = ()) -> "FollowUp | None":
         """A cohort's outcome; None if it has no deaths and no covariates were asked for."""
         covariates = list(
             dict.fromkeys([covariates] if isinstance(covariates, str) else covariates)
@@ -64,15 +64,15 @@ class Outcome:
         time, event = table["time"].to_numpy(float), table["event"].to_numpy(bool)
         return cls(table.index, time, event, design.to_numpy(float), tuple(design))
 
-    def among(self, patients: pd.Index) -> "Outcome":
+    def among(self, patients: pd.Index) -> "FollowUp":
         """Those of `patients` who have follow-up."""
         return self._rows(self.patients.isin(patients))
 
-    def with_all_covariates(self) -> "Outcome":
+    def with_all_covariates(self) -> "FollowUp":
         """The patients whose covariates are all known."""
         return self._rows(self._complete)
 
-    def unadjusted(self) -> "Outcome":
+    def unadjusted(self) -> "FollowUp":
         """The same patients, without covariates."""
         return replace(self, covariates=self.covariates[:, :0], terms=())
 
@@ -119,9 +119,9 @@ class Outcome:
     def _complete(self) -> Array:
         return ~np.isnan(self.covariates.sum(axis=1))
 
-    def _rows(self, kept: Array) -> "Outcome":
+    def _rows(self, kept: Array) -> "FollowUp":
         parts = self.time[kept], self.event[kept], self.covariates[kept]
-        return Outcome(self.patients[kept], *parts, self.terms)
+        return FollowUp(self.patients[kept], *parts, self.terms)
 
 
 def _runs(counts: Array) -> Array:

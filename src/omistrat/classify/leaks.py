@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from omistrat.classify.targets import Target
 from omistrat.cohort import Cohort
 from omistrat.cohort.blocks import feature_blocks
 from omistrat.linalg import one_hot
-from omistrat.predict.outcome.targets import Target
 
 _ROUTINE = re.compile(
     r"(?<![a-z])(age|sex|gender|stage|grade|size|nodes?|histolog[a-z]*|menopaus[a-z]*|[tnm])"

@@ -7,12 +7,12 @@ from sklearn import metrics as oracle
 from sklearn.utils.class_weight import compute_sample_weight
 
 from omistrat import Cohort, InputError
+from omistrat.classify import metrics
+from omistrat.classify.imbalance import balance
+from omistrat.classify.leaks import giveaways
+from omistrat.classify.targets import read_target
 from omistrat.cohort import Ledger
-from omistrat.predict.folds import stratified_folds
-from omistrat.predict.outcome import metrics
-from omistrat.predict.outcome.imbalance import balance
-from omistrat.predict.outcome.leaks import giveaways
-from omistrat.predict.outcome.targets import read_target
+from omistrat.stats.folds import stratified_folds
 
 
 @given(st.integers(0, 999), st.integers(2, 4))

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
+from omistrat.classify.imbalance import IMBALANCE, balance
 from omistrat.errors import InputError, check_choice, import_extra, unknown_name
 from omistrat.linalg import Array, one_hot
-from omistrat.predict.folds import stratified_folds
-from omistrat.predict.outcome.imbalance import IMBALANCE, balance
+from omistrat.stats.folds import stratified_folds
 
 _INNER_FOLDS = 3
 

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from omistrat.classify.crossval import Design, cross_validate
+from omistrat.classify.performance import Estimate
+from omistrat.classify.targets import ENOUGH_EVENTS, Target
 from omistrat.cohort import Cohort
 from omistrat.findings import Findings
-from omistrat.predict.outcome.crossval import Design, cross_validate
-from omistrat.predict.outcome.performance import Estimate
-from omistrat.predict.outcome.targets import ENOUGH_EVENTS, Target
 from omistrat.prepare.proteins.step import ProteinEmbedding, protein_view, read_embeddings
 from omistrat.prepare.step import Prepare
 from omistrat.progress import showing, stage

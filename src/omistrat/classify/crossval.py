@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
+from omistrat.classify.features import Features, OmicsFeatures, clinical_features
+from omistrat.classify.learners import Learner
+from omistrat.classify.targets import Target
 from omistrat.cohort import Cohort
 from omistrat.linalg import Array
 from omistrat.methods.estimator import Method
 from omistrat.parallel import random_stream, run_tasks
-from omistrat.predict.folds import stratified_folds
-from omistrat.predict.outcome.features import Features, OmicsFeatures, clinical_features
-from omistrat.predict.outcome.learners import Learner
-from omistrat.predict.outcome.targets import Target
+from omistrat.stats.folds import stratified_folds
 
 MAJORITY, CLINICAL = "majority", "clinical"
 _DECIMALS = 9

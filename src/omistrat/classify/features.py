@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from omistrat.classify.learners import Fit
 from omistrat.cohort import Cohort
 from omistrat.integrate.stack import Stack
 from omistrat.linalg import Array, principal_components, unit_rows
 from omistrat.methods.estimator import Method
-from omistrat.predict.outcome.learners import Fit
 from omistrat.prepare.proteins.step import ProteinEmbedding
 from omistrat.prepare.step import Prepare
 from omistrat.prepare.views import Views

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from omistrat.classify import metrics
+from omistrat.classify.crossval import CLINICAL, MAJORITY, HeldOut, Key
+from omistrat.classify.targets import ENOUGH_EVENTS, Target
 from omistrat.findings import Findings
 from omistrat.knowledge.genes import to_symbols
 from omistrat.linalg import Array
 from omistrat.parallel import random_stream
-from omistrat.predict.outcome import metrics
-from omistrat.predict.outcome.crossval import CLINICAL, MAJORITY, HeldOut, Key
-from omistrat.predict.outcome.targets import ENOUGH_EVENTS, Target
 
 ALL_TARGETS = "all targets"
 _RESAMPLINGS = 300
