@@ -32,7 +32,7 @@ class Findings(Generic[Summary_co]):
     notes: dict[str, list[str]] = field(default_factory=dict)
 
     def __or__(self, other: "Findings") -> "Findings":
-        twice = _conflicts(self.summary, other.summary) + sorted(self.tables.keys() & other.tables)
+        twice = _conflicts(self.summary, other.summary) + [name for name, table in other.tables.items() if self.tables.get(name, table) is not table]
         if twice:
             raise ValueError(f"Two steps both give {twice}. To replace one, use `revised`.")
         return self.revised(other)
@@ -52,7 +52,7 @@ def _conflicts(first: Mapping[str, Any], second: Mapping[str, Any]) -> list[str]
     for key in sorted(first.keys() & second.keys()):
         if isinstance(first[key], dict) and isinstance(second[key], dict):
             found += [f"{key}.{inner}" for inner in _conflicts(first[key], second[key])]
-        elif first[key] is not second[key] and first[key] != second[key]:
+        elif first[key] is not None and first[key] is not second[key] and first[key] != second[key]:
             found.append(key)
     return found
 

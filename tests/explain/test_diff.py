@@ -115,7 +115,7 @@ def test_the_reference_is_the_natural_one(levels, contrast):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "Give --by"),
+        ({}, "Give `by=`"),
         ({"by": "sexx"}, "Did you mean 'sex'"),
         ({"by": "os_time"}, "different values"),
         ({"by": "sex", "reference": "males"}, "Did you mean 'male'"),

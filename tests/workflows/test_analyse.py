@@ -114,7 +114,7 @@ def test_options_beat_the_config_and_parameters_merge(planted, tmp_path):
     [
         ("k = [", "not valid TOML"),
         ("metod = 'snf'", "Did you mean 'method'"),
-        ("folds = 1", r"settings\.toml: --folds"),
+        ("folds = 1", r"settings\.toml: `folds=`"),
         ("[record]\nformat = 99", "newer omistrat"),
         ("[record]\ncommand = 'diff'", "omistrat diff"),
     ],

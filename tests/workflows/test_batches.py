@@ -6,7 +6,7 @@ import pytest
 
 import omistrat
 from omistrat import Cohort
-from omistrat.evaluate.permutation import _Pipeline
+from omistrat.evaluate.permutation import _pipeline
 from omistrat.prepare.clinical import ClinicalView
 from omistrat.prepare.combat import ComBat
 from omistrat.stats.agreement import adjusted_rand
@@ -66,5 +66,5 @@ def test_a_view_left_out_has_p_values_unless_survival_chose_the_features(planted
 @pytest.mark.parametrize("before", [[ComBat("sex")], [ClinicalView(["age", "sex"])]])
 def test_the_permutation_test_repeats_the_very_pipeline_that_was_fitted(planted, before):
     method = omistrat.get_method("kmeans", select="cox", k_range=(2, 4), before=before)
-    (labels,) = _Pipeline(method.fit(planted), planted).labels(None)
+    (labels,) = _pipeline(method.fit(planted), planted).labels(None)
     assert adjusted_rand(labels, method.subtypes_.sort_index().to_numpy()) == 1

@@ -158,7 +158,7 @@ def test_the_result_does_not_depend_on_order_or_jobs(cohort):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "Give --target"),
+        ({}, "Give `target=`"),
         ({"target": "ere"}, "Did you mean 'er'"),
         ({"target": "os_time"}, "column of classes"),
         ({"target": "er", "learner": "forest"}, "no learner"),

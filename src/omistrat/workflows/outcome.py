@@ -89,6 +89,8 @@ def _outcome(
     ledger = Ledger()
     cohort, targets = _labelled(whole, settings, ledger)
     cohort, clinical, excluded = _without_leaks(cohort, targets, settings, ledger)
+    joined = clinical_columns(cohort, settings.clinical_view)
+    settings = settings.resolved(clinical_view=[n for n in joined if n not in set(excluded["column"])])
     k = k_bounds(settings.k)[1] if settings.k else None
     k = k or method.n_clusters or max(2, min(_DEFAULT_K, len(cohort) // 6))
     repeats = 1 if settings.quick else int(np.clip(_PREDICTIONS // len(cohort), 1, _MOST_REPEATS))
@@ -180,7 +182,6 @@ def _without_leaks(
     joined = clinical_columns(cohort, settings.clinical_view)
     for column in dict.fromkeys(name for name in given + joined if name in reasons):
         ledger.record("clinical", "dropped", "columns", f"Kept out. {reasons[column]}", [column])
-    settings.clinical_view = [name for name in joined if name not in reasons]
     allowed = [name for name in given or cohort.clinical if name not in reasons]
     clinical = allowed if given else baseline_columns(cohort.clinical, allowed)
     design_matrix(cohort.clinical[clinical])  # Refuses free text before any work.
