@@ -32,7 +32,11 @@ class Findings(Generic[Summary_co]):
     notes: dict[str, list[str]] = field(default_factory=dict)
 
     def __or__(self, other: "Findings") -> "Findings":
-        twice = _conflicts(self.summary, other.summary) + [name for name, table in other.tables.items() if self.tables.get(name, table) is not table]
+        twice = _conflicts(self.summary, other.summary) + [
+            name
+            for name, table in other.tables.items()
+            if self.tables.get(name, table) is not table
+        ]
         if twice:
             raise ValueError(f"Two steps both give {twice}. To replace one, use `revised`.")
         return self.revised(other)

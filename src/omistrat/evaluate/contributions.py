@@ -53,7 +53,9 @@ def assess_views(
     findings = Findings(summary, tables | {"view_contributions": table})
     if refit and len(views) > 1:
         table = table.assign(**_agreement_of_parts(method, cohort, labels))
-        findings = findings.revised(Findings({"dominant_view": _dominant(table)}, {"view_contributions": table}))
+        findings = findings.revised(
+            Findings({"dominant_view": _dominant(table)}, {"view_contributions": table})
+        )
     return findings
 
 

@@ -13,7 +13,7 @@ from omistrat.cohort.blocks import is_sparse, sparse_matrix
 from omistrat.errors import InputError, check_choice, examples, import_extra
 from omistrat.limits import check_memory
 from omistrat.read.arrays import check_shape, precision_for
-from omistrat.read.parts import Intake, Matrix, Table
+from omistrat.read.intake import ClinicalTable, Intake, Matrix
 from omistrat.read.streams import check_unpacked_size, damaged
 
 _SUBTYPE_COLUMNS = {"subtype": "omistrat_subtype", "confidence": "omistrat_confidence"}
@@ -105,7 +105,7 @@ def _add_obs(obs: pd.DataFrame, source: str, intake: Intake) -> None:
     if obs.shape[1]:
         frame = obs.astype(dict.fromkeys(obs.select_dtypes("category"), object))
         frame = frame.rename(columns=str).rename_axis("").reset_index()
-        intake.add_table(Table(source, frame, id_column=""))
+        intake.add_table(ClinicalTable(source, frame, id_column=""))
 
 
 def to_anndata(

@@ -24,10 +24,10 @@ from omistrat.read.identity import (
     keep_tumours,
     keeps_every_sample,
 )
+from omistrat.read.intake import Intake, Matrix, text_index
 from omistrat.read.joining import clinical_of_patients, clinical_of_samples
 from omistrat.read.options import ReadOptions
 from omistrat.read.orientation import orient
-from omistrat.read.parts import Intake, Matrix, text_index
 from omistrat.read.sources import gather
 
 
@@ -61,7 +61,7 @@ def read_clinical(data: Any, **options: Any) -> pd.DataFrame:
 def assemble(intake: Intake) -> Cohort:
     """The cohort that some matrices and tables make up."""
     if not intake.matrices:
-        readings = "; ".join(f"{name}: {what}" for name, what in list(intake.readings.items())[:6])
+        readings = "; ".join(f"{name}: {what}" for name, what in list(intake.taken_for.items())[:6])
         raise InputError(
             f"There is no omics matrix to read ({readings.rstrip('.') or 'no files'}). Give a "
             "folder that holds one file for each view, or the files themselves."

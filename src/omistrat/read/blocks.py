@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from omistrat.read.cells import to_number, unquote
+from omistrat.read.fields import to_number, unquote
 
 _NEWLINE = ord("\n")
 _SWAP_MARKS = bytes.maketrans(b",.", b".,")

@@ -8,8 +8,8 @@ import pandas as pd
 from omistrat.errors import InputError, examples
 from omistrat.names import find_name, squash
 from omistrat.read import vocabulary
-from omistrat.read.cells import is_missing
-from omistrat.read.parts import Intake, Table, text_index
+from omistrat.read.fields import is_missing
+from omistrat.read.intake import ClinicalTable, Intake, text_index
 from omistrat.read.spellings import id_key
 from omistrat.read.tables import typed
 from omistrat.read.workbooks import cell_text
@@ -44,14 +44,14 @@ def index_tables(intake: Intake) -> None:
     intake.tables = sorted(indexed, key=lambda t: ("surv" not in t.source.lower(), t.source))
 
 
-def patient_column(table: Table) -> str | None:
+def patient_column(table: ClinicalTable) -> str | None:
     """The column that says whose each sample is, in an indexed table of samples."""
     if squash(table.id_column or "") in vocabulary.PATIENT_COLUMNS or table.from_gdc:
         return None
     return vocabulary.first_named(table.frame.columns, vocabulary.PATIENT_COLUMNS)
 
 
-def _id_column(table: Table, keys: Collection[str], given: str | None) -> str | None:
+def _id_column(table: ClinicalTable, keys: Collection[str], given: str | None) -> str | None:
     frame = table.frame
     named = [c for name in vocabulary.ID_COLUMNS for c in frame if squash(c) == name]
     if settled := table.id_column is not None or given in frame:
@@ -89,7 +89,7 @@ def _among(ids: pd.Index | pd.Series, keys: Collection[str]) -> np.ndarray:
     return np.array([id_key(_as_id(value)) in keys for value in ids], dtype=bool)
 
 
-def _no_shared_ids(table: Table, intake: Intake) -> InputError:
+def _no_shared_ids(table: ClinicalTable, intake: Intake) -> InputError:
     matrix = next(iter(intake.matrices.values()))
     column = intake.options.id_column or vocabulary.first_named(table.frame, vocabulary.ID_COLUMNS)
     ids = table.frame[column] if column in table.frame else table.frame.iloc[:, 0]
@@ -100,7 +100,7 @@ def _no_shared_ids(table: Table, intake: Intake) -> InputError:
     )
 
 
-def _index(table: Table, column: str, intake: Intake) -> None:
+def _index(table: ClinicalTable, column: str, intake: Intake) -> None:
     ids = text_index([_as_id(value) for value in table.frame[column]])
     has_id = np.array([not is_missing(text) for text in ids], dtype=bool)
     intake.ledger.record(table.source, "dropped", "rows", "No id.", count=(~has_id).sum())
@@ -118,10 +118,10 @@ def _index(table: Table, column: str, intake: Intake) -> None:
     table.frame = table.frame.drop(columns=[column, *ignored, *numbers]).set_axis(ids)[has_id]
     table.id_column = column
     if all(matrix.source != table.source for matrix in intake.matrices.values()):
-        intake.readings[table.source] += f"; {has_id.sum():,} rows, with ids in {column!r}"
+        intake.taken_for[table.source] += f"; {has_id.sum():,} rows, with ids in {column!r}"
 
 
-def _drop_strangers(table: Table, keys: Collection[str], intake: Intake) -> None:
+def _drop_strangers(table: ClinicalTable, keys: Collection[str], intake: Intake) -> None:
     """Rows about no one in the views go first, so that a footnote cannot turn numbers to text."""
     known = _among(table.frame.index, keys)
     if owner := patient_column(table):

@@ -14,7 +14,7 @@ from omistrat.knowledge.genes import to_symbols
 from omistrat.names import squash
 from omistrat.read import vocabulary
 from omistrat.read.arrays import combine_rows, dense_rows
-from omistrat.read.parts import Intake, Matrix, text_index
+from omistrat.read.intake import Intake, Matrix, text_index
 from omistrat.read.sheets import TextSheet, label_text
 
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from omistrat.errors import InputError
 from omistrat.limits import MAX_FEATURES
 from omistrat.read.arrays import check_shape
-from omistrat.read.cells import clean, is_missing, is_number_like
+from omistrat.read.fields import clean, is_missing, is_number_like
 
 _DELIMITERS = "\t;,| "
 _COMMENT_MARKS = ("#", "!", '"#')

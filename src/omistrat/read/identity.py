@@ -11,7 +11,7 @@ from omistrat.errors import InputError, examples, unknown_name
 from omistrat.read.arrays import combine_rows, dense_rows
 from omistrat.read.barcodes import REPLICATE_RULE, parse_barcode
 from omistrat.read.clinical import patient_column
-from omistrat.read.parts import Intake, Matrix, text_index
+from omistrat.read.intake import Intake, Matrix, text_index
 from omistrat.read.repeats import merge_repeats
 from omistrat.read.spellings import common_spellings
 from omistrat.read.tissue import is_normal, is_primary, normals_by_id, tissue_column

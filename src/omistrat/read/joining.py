@@ -9,11 +9,11 @@ from omistrat.cohort import Ledger
 from omistrat.errors import examples
 from omistrat.read.clinical import patient_column
 from omistrat.read.identity import Sample
-from omistrat.read.parts import Table
+from omistrat.read.intake import ClinicalTable
 
 
 def clinical_of_patients(
-    tables: list[Table], samples: dict[str, Sample], chosen: set[str], ledger: Ledger
+    tables: list[ClinicalTable], samples: dict[str, Sample], chosen: set[str], ledger: Ledger
 ) -> pd.DataFrame | None:
     """A patient's row is that of the sample that stands for them, or else of the next best."""
     frames = []
@@ -36,7 +36,7 @@ def clinical_of_patients(
 
 
 def clinical_of_samples(
-    tables: list[Table], samples: dict[str, Sample], ids: list[str]
+    tables: list[ClinicalTable], samples: dict[str, Sample], ids: list[str]
 ) -> pd.DataFrame | None:
     """A sample's row is its own, or else its patient's."""
     known = [samples[text] for text in ids]

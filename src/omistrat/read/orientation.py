@@ -11,8 +11,8 @@ from omistrat.knowledge.genes import to_symbols
 from omistrat.names import find_name, squash
 from omistrat.read import vocabulary
 from omistrat.read.arrays import dense_rows
-from omistrat.read.parts import Intake, Matrix, Table
-from omistrat.read.plain import at_ends
+from omistrat.read.generic import at_ends
+from omistrat.read.intake import ClinicalTable, Intake, Matrix
 from omistrat.read.spellings import id_key
 
 _PATIENT_CORNER = re.compile(r"(?:patient|case|subject|participant|donor|cell|bcrpatient).*")
@@ -63,12 +63,14 @@ def orient(intake: Intake) -> None:
         if found is None:
             raise _cannot_tell(unsettled[0], intake.tables)
         matrix, why, in_rows = found
-        intake.readings[matrix.source] += f"; patients in {'rows' if in_rows else 'columns'}, {why}"
+        intake.taken_for[matrix.source] += (
+            f"; patients in {'rows' if in_rows else 'columns'}, {why}"
+        )
         matrix.oriented = True
         _take_out_clinical(matrix if in_rows else matrix.transposed(), bool(in_rows), intake)
 
 
-def _id_keys(table: Table) -> set[str]:
+def _id_keys(table: ClinicalTable) -> set[str]:
     """The values of every column that could be a table's ids."""
     frame = table.frame
     names = [table.id_column] if table.id_column else list(frame.columns[:1])
@@ -138,7 +140,7 @@ def _by_shared_axis(matrix: Matrix, matrices: list[Matrix]) -> Verdict:
     return _by_overlap(matrix, keys)
 
 
-def _cannot_tell(matrix: Matrix, tables: list[Table]) -> InputError:
+def _cannot_tell(matrix: Matrix, tables: list[ClinicalTable]) -> InputError:
     unmatched = "".join(
         f" Neither matches the ids in {table.source} ({examples(table.frame.iloc[:, 0])})."
         for table in tables[:1]
@@ -164,7 +166,7 @@ def _take_out_clinical(matrix: Matrix, were_in_rows: bool, intake: Intake) -> No
     moved = text | dict(zip(matrix.columns[is_clinical], numbers, strict=True))
     frame = pd.DataFrame({"": matrix.rows.to_numpy(), **moved})
     frame = frame.astype(dict.fromkeys(["", *text], object))
-    intake.add_table(Table(matrix.source, frame, id_column=""))
+    intake.add_table(ClinicalTable(matrix.source, frame, id_column=""))
     reason = f"Clinical, not measurements: {examples(moved, 10)}."
     intake.ledger.record(matrix.name, "set aside", "columns", reason, moved)
     if 0 < len(rest := matrix.columns[~is_clinical]) < _FEW_FEATURES:

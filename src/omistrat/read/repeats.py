@@ -8,13 +8,13 @@ from omistrat.cohort.endpoints import find_endpoints, follow_up_columns
 from omistrat.cohort.events import read_events
 from omistrat.errors import InputError, examples
 from omistrat.read import vocabulary
+from omistrat.read.intake import ClinicalTable
 from omistrat.read.options import ReadOptions
-from omistrat.read.parts import Table
 
 _PRIMARY_DIAGNOSIS = ("diagnosesdiagnosisisprimarydisease", "diagnosisisprimarydisease")
 
 
-def merge_repeats(table: Table, options: ReadOptions, ledger: Ledger) -> pd.DataFrame:
+def merge_repeats(table: ClinicalTable, options: ReadOptions, ledger: Ledger) -> pd.DataFrame:
     """One row for each id: rows may agree, or be successive follow-ups."""
     frame = table.frame
     repeated = frame.index.duplicated(keep=False)
@@ -56,7 +56,7 @@ def _merge_gdc(rows: pd.DataFrame, times: list[str]) -> pd.DataFrame:
 
 
 def _check_successive(
-    table: Table, rows: pd.DataFrame, differs: pd.DataFrame, times: list[str]
+    table: ClinicalTable, rows: pd.DataFrame, differs: pd.DataFrame, times: list[str]
 ) -> None:
     """Refuse rows of one id that differ, unless time passes and the dead stay dead."""
     at_odds = differs.any(axis=1) & ~differs[times].any(axis=1)

@@ -17,7 +17,7 @@ from omistrat.errors import InputError
 from omistrat.limits import MAX_FEATURES, check_memory
 from omistrat.read.arrays import GrowingMatrix, check_shape
 from omistrat.read.blocks import Block, NotANumberError
-from omistrat.read.cells import clean, decimal_mark, is_number_like, unquote
+from omistrat.read.fields import clean, decimal_mark, is_number_like, unquote
 from omistrat.read.header import Head, find_head, split_line
 from omistrat.read.options import ReadOptions
 from omistrat.read.streams import Stream, open_text

@@ -9,10 +9,10 @@ import pandas as pd
 
 from omistrat.errors import InputError, check_choice, examples
 from omistrat.read import annotated
+from omistrat.read.generic import read_generic
 from omistrat.read.header import NoTableError
+from omistrat.read.intake import ClinicalTable, Intake
 from omistrat.read.options import ReadOptions
-from omistrat.read.parts import Intake, Table
-from omistrat.read.plain import read_plain
 from omistrat.read.portals import cbioportal, gdc, per_sample, tenx
 from omistrat.read.portals.layouts import read_layout
 from omistrat.read.portals.stacking import layout_of
@@ -97,7 +97,7 @@ def _read_given_clinical(given: Any, intake: Intake) -> None:
         index_name = str(frame.index.name or "index")
         if not numbered and index_name not in frame:
             frame = frame.rename_axis(index_name).reset_index()
-        tables = [Table("the clinical DataFrame", frame.reset_index(drop=True))]
+        tables = [ClinicalTable("the clinical DataFrame", frame.reset_index(drop=True))]
     else:
         path = _existing(given)
         if advice := _advice_for(_suffix(path)):
@@ -106,7 +106,7 @@ def _read_given_clinical(given: Any, intake: Intake) -> None:
         tables = [read_table(sheet, intake.ledger) for sheet in sheets]
         intake.sources.append(path)
     intake.tables += tables
-    intake.readings |= {table.source: "clinical table" for table in tables}
+    intake.taken_for |= {table.source: "clinical table" for table in tables}
 
 
 def _read_folder(folder: Path, intake: Intake) -> None:
@@ -115,7 +115,7 @@ def _read_folder(folder: Path, intake: Intake) -> None:
     if cbioportal.is_study(folder, intake.options.encoding):
         cbioportal.read_study(folder, intake)
         for path in files:
-            if path.name not in intake.readings and not path.name.startswith("meta_"):
+            if path.name not in intake.taken_for and not path.name.startswith("meta_"):
                 intake.skip(path.name, "No meta file describes it; give it by name to read it.")
         return
     used = gdc.read_download(folder, files, intake)
@@ -178,7 +178,7 @@ def _read_sheets(path: Path, intake: Intake) -> list[Path]:
             return [path]
         try:
             if not read_layout(sheet, name, intake):
-                read_plain(sheet, name, intake)
+                read_generic(sheet, name, intake)
         except NoTableError as error:
             if len(sheets) == 1:
                 raise

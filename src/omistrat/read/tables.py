@@ -14,8 +14,8 @@ from omistrat.cohort.missing import MISSING
 from omistrat.errors import InputError, examples
 from omistrat.names import squash
 from omistrat.read import vocabulary
-from omistrat.read.cells import decimal_mark, is_missing, is_number_like, to_number
-from omistrat.read.parts import Table
+from omistrat.read.fields import decimal_mark, is_missing, is_number_like, to_number
+from omistrat.read.intake import ClinicalTable
 from omistrat.read.sheets import Sheet
 
 _CODE = re.compile(r"(?i)0\d+|true|false|[+-]?inf(?:inity)?")
@@ -33,7 +33,7 @@ def holds_fields_in_rows(sheet: Sheet, *, named_clinical: bool) -> bool:
     return down > len(vocabulary.clinical_names(sheet.header[:1000]))
 
 
-def read_table(sheet: Sheet, ledger: Ledger, *, named_clinical: bool = True) -> Table:
+def read_table(sheet: Sheet, ledger: Ledger, *, named_clinical: bool = True) -> ClinicalTable:
     """The sheet as text, with a row for each patient or sample."""
     grid = [sheet.header, *sheet.rows()]
     if holds_fields_in_rows(sheet, named_clinical=named_clinical):
@@ -43,7 +43,7 @@ def read_table(sheet: Sheet, ledger: Ledger, *, named_clinical: bool = True) -> 
     reason = f"Skipped as remarks, having one cell: {examples(sheet.remarks)}."
     ledger.record(sheet.source, "dropped", "rows", reason, sheet.remarks)
     frame = text_frame(header, [row for row in rows if row != header])
-    return Table(sheet.source, frame, named_clinical, delimiter=sheet.head.delimiter)
+    return ClinicalTable(sheet.source, frame, named_clinical, delimiter=sheet.head.delimiter)
 
 
 def text_frame(header: Sequence[str], rows: Sequence[Sequence[str]]) -> pd.DataFrame:
@@ -62,7 +62,7 @@ def text_frame(header: Sequence[str], rows: Sequence[Sequence[str]]) -> pd.DataF
     return pd.DataFrame(columns, dtype=object)
 
 
-def typed(table: Table, decimal: str | None, ledger: Ledger) -> pd.DataFrame:
+def typed(table: ClinicalTable, decimal: str | None, ledger: Ledger) -> pd.DataFrame:
     """Text columns as numbers where they are numbers, with NaN for every missing value."""
     lengths = [each for each in find_endpoints(table.frame) if not each.start]
     times = {c for each in lengths for c in each.times + each.event_times}

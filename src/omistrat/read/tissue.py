@@ -9,7 +9,7 @@ from omistrat.cohort import Ledger
 from omistrat.errors import InputError
 from omistrat.names import squash
 from omistrat.read import vocabulary
-from omistrat.read.parts import Table
+from omistrat.read.intake import ClinicalTable
 
 _NORMAL = re.compile(
     r"(?i)(?<!ab)normal(?![\W_]?like)|non[\W_]?(?:tumou?r|cancer|malignant|neoplastic)|adjacent|healthy"
@@ -22,7 +22,7 @@ _NOT_PRIMARY = re.compile(r"(?i)metasta|recurr|relaps|xenograft|cell line")
 _MOST_LEVELS = 6
 
 
-def tissue_column(table: Table, named: str | None, ledger: Ledger) -> str | None:
+def tissue_column(table: ClinicalTable, named: str | None, ledger: Ledger) -> str | None:
     """The column that tells normal tissue from tumours.
 
     That is one named as such, or a grouping whose every value is one or the other: a PAM50

@@ -15,7 +15,7 @@ import pyarrow as pa
 from omistrat.errors import InputError
 from omistrat.limits import check_memory
 from omistrat.read.arrays import check_shape, precision_for
-from omistrat.read.cells import clean, to_number
+from omistrat.read.fields import clean, to_number
 from omistrat.read.header import Head
 from omistrat.read.options import ReadOptions
 from omistrat.read.sheets import Sheet, TextSheet, not_a_number

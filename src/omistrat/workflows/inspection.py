@@ -49,7 +49,7 @@ def inspect(data: Any = None, **options: Any) -> Findings:
     survival = find_survival(clinical, given)
     ledger += survival.ledger if survival else Ledger()
     tables |= {
-        "files": pd.DataFrame(sorted(intake.readings.items()), columns=["file", "taken_for"]),
+        "files": pd.DataFrame(sorted(intake.taken_for.items()), columns=["file", "taken_for"]),
         "clinical": _clinical_table(clinical, outcome_columns(clinical, given)),
         **_ledger_tables(ledger),
     }

@@ -90,7 +90,9 @@ def _outcome(
     cohort, targets = _labelled(whole, settings, ledger)
     cohort, clinical, excluded = _without_leaks(cohort, targets, settings, ledger)
     joined = clinical_columns(cohort, settings.clinical_view)
-    settings = settings.resolved(clinical_view=[n for n in joined if n not in set(excluded["column"])])
+    settings = settings.resolved(
+        clinical_view=[n for n in joined if n not in set(excluded["column"])]
+    )
     k = k_bounds(settings.k)[1] if settings.k else None
     k = k or method.n_clusters or max(2, min(_DEFAULT_K, len(cohort) // 6))
     repeats = 1 if settings.quick else int(np.clip(_PREDICTIONS // len(cohort), 1, _MOST_REPEATS))

@@ -9,8 +9,8 @@ from pathlib import Path
 from omistrat.cohort import Kind
 from omistrat.errors import InputError, examples
 from omistrat.read import vocabulary
-from omistrat.read.parts import Intake, Matrix
-from omistrat.read.plain import find_roles, long_columns, read_long, read_matrix
+from omistrat.read.generic import find_roles, long_columns, read_long, read_matrix
+from omistrat.read.intake import Intake, Matrix
 from omistrat.read.portals.maf import is_maf, read_maf
 from omistrat.read.sheets import TextSheet
 from omistrat.read.streams import open_text

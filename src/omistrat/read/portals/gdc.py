@@ -12,7 +12,7 @@ import pandas as pd
 from omistrat.errors import InputError, examples
 from omistrat.read.barcodes import parse_barcode
 from omistrat.read.header import NoTableError
-from omistrat.read.parts import Intake, Matrix, Table
+from omistrat.read.intake import ClinicalTable, Intake, Matrix
 from omistrat.read.portals import maf
 from omistrat.read.portals.stacking import Layout, layout_of, stack
 from omistrat.read.sheets import TextSheet
@@ -43,7 +43,7 @@ def read_download(folder: Path, files: list[Path], intake: Intake) -> set[Path]:
     rows = list({row["File ID"]: row for found in listings.values() for row in found}.values())
     located = _locate(folder, rows, next(iter(listings)).name, intake)
     intake.sources += listings
-    intake.readings |= {path.name: "GDC sample sheet" for path in listings}
+    intake.taken_for |= {path.name: "GDC sample sheet" for path in listings}
 
     by_view, layouts = defaultdict[str, Files](list), dict[str, Layout]()
     unread = []
@@ -203,4 +203,4 @@ def _add_samples(source: str, rows: list[dict[str, str]], intake: Intake) -> Non
     known = [name for name in names if any(name in row for row in rows)]
     cells = {row["Sample ID"]: [row.get(name, "") for name in known] for row in rows}
     frame = text_frame([names[name] for name in known], list(cells.values()))
-    intake.add_table(Table(source, frame, id_column="sample"))
+    intake.add_table(ClinicalTable(source, frame, id_column="sample"))

@@ -8,10 +8,10 @@ import pandas as pd
 
 from omistrat.cohort import Kind
 from omistrat.errors import InputError, examples
-from omistrat.read.cells import clean, is_missing, is_number_like
+from omistrat.read.fields import clean, is_missing, is_number_like
+from omistrat.read.generic import ColumnRoles, read_matrix
 from omistrat.read.header import split_line
-from omistrat.read.parts import Intake, Matrix, Table
-from omistrat.read.plain import Roles, read_matrix
+from omistrat.read.intake import ClinicalTable, Intake, Matrix
 from omistrat.read.portals import maf
 from omistrat.read.sheets import Sheet, TextSheet, label_text
 from omistrat.read.tables import text_frame
@@ -85,8 +85,8 @@ def _read_geo(sheet: TextSheet, intake: Intake) -> Matrix:
             "compared. Use the series matrix of one platform."
         )
     frame = text_frame(list(fields), list(zip(*fields.values(), strict=True)))
-    intake.add_table(Table(sheet.source, frame, id_column="sample"))
-    roles = Roles(0, [], [], list(range(1, len(sheet.header))))
+    intake.add_table(ClinicalTable(sheet.source, frame, id_column="sample"))
+    roles = ColumnRoles(0, [], [], list(range(1, len(sheet.header))))
     return read_matrix(sheet, intake, roles).transposed()
 
 
@@ -115,7 +115,7 @@ def _read_gct(sheet: TextSheet, intake: Intake) -> Matrix:
         frame = text_frame(
             ["sample", *(row[0] for row in fields)], list(zip(*columns, strict=True))
         )
-        intake.add_table(Table(sheet.source, frame, id_column="sample"))
+        intake.add_table(ClinicalTable(sheet.source, frame, id_column="sample"))
     ids, *labels = map(label_text, texts)
     # GTEx and the CCLE put the symbol of an Ensembl gene under Description.
     names = [

@@ -8,7 +8,7 @@ import pandas as pd
 from omistrat.cohort import Kind
 from omistrat.errors import InputError
 from omistrat.read.arrays import check_shape, precision_for
-from omistrat.read.parts import Intake, Matrix, text_index
+from omistrat.read.intake import Intake, Matrix, text_index
 from omistrat.read.sheets import Sheet, label_text
 
 _LAYOUTS = (

@@ -7,7 +7,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from omistrat.errors import examples
-from omistrat.read.parts import Intake
+from omistrat.read.intake import Intake
 from omistrat.read.portals.gdc import UUID, no_sheet
 from omistrat.read.portals.stacking import Layout, layout_of, stack
 from omistrat.read.sheets import TextSheet

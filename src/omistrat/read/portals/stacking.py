@@ -13,7 +13,7 @@ from omistrat.cohort import Kind
 from omistrat.errors import InputError
 from omistrat.progress import stage
 from omistrat.read.arrays import GrowingMatrix, check_shape
-from omistrat.read.parts import Intake, Matrix, text_index
+from omistrat.read.intake import Intake, Matrix, text_index
 from omistrat.read.sheets import Sheet, TextSheet, label_text
 
 

@@ -15,7 +15,7 @@ from omistrat.errors import InputError, import_extra
 from omistrat.limits import check_memory
 from omistrat.read.arrays import check_shape
 from omistrat.read.header import NoTableError
-from omistrat.read.parts import Intake, Matrix
+from omistrat.read.intake import Intake, Matrix
 from omistrat.read.streams import damaged, open_text
 
 _BYTES_AN_ENTRY = 32

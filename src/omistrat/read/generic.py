@@ -11,9 +11,9 @@ from omistrat.errors import InputError, examples
 from omistrat.names import squash
 from omistrat.read import vocabulary
 from omistrat.read.arrays import check_shape, precision_for
-from omistrat.read.cells import is_missing, is_number_like
+from omistrat.read.fields import is_missing, is_number_like
 from omistrat.read.header import NoTableError, is_corner
-from omistrat.read.parts import Intake, Matrix
+from omistrat.read.intake import Intake, Matrix
 from omistrat.read.sheets import Sheet, label_text
 from omistrat.read.tables import holds_fields_in_rows, read_table
 
@@ -46,7 +46,7 @@ _END_COLUMNS = 100
 
 
 @dataclass(frozen=True)
-class Roles:
+class ColumnRoles:
     """The positions of a sheet's ids, its known annotation, its other text, and its numbers."""
 
     ids: int
@@ -55,7 +55,7 @@ class Roles:
     numbers: list[int]
 
 
-def read_plain(sheet: Sheet, name: str, intake: Intake) -> None:
+def read_generic(sheet: Sheet, name: str, intake: Intake) -> None:
     """Take a sheet for what its name and its columns show."""
     if columns := long_columns(sheet):
         intake.add_view(name, sheet.source, "long table", lambda: read_long(sheet, *columns))
@@ -77,7 +77,7 @@ def read_plain(sheet: Sheet, name: str, intake: Intake) -> None:
         raise NoTableError(str(error)) if is_prose else error from None
 
 
-def find_roles(sheet: Sheet) -> Roles:
+def find_roles(sheet: Sheet) -> ColumnRoles:
     """Sort the columns by their names and their first rows."""
     ignore = sheet.options.ignore
     rows = [row for row in sheet.preview if row[0] not in ignore] or sheet.preview
@@ -103,7 +103,7 @@ def find_roles(sheet: Sheet) -> Roles:
     annotation = [at for at in ends if squash(sheet.header[at]) in vocabulary.ANNOTATION_COLUMNS]
     text = [at for at in text if at != ids and at not in annotation]
     labels = {*annotation, *text}
-    return Roles(ids, annotation, text, [at for at in others if at not in labels])
+    return ColumnRoles(ids, annotation, text, [at for at in others if at not in labels])
 
 
 def _is_text(cells: tuple[str, ...]) -> bool:
@@ -126,7 +126,7 @@ def at_ends(names: list[Any]) -> list[Any]:
     return names[:_END_COLUMNS] + names[_END_COLUMNS:][-_END_COLUMNS:]
 
 
-def _is_table(sheet: Sheet, roles: Roles, named_clinical: bool) -> bool:
+def _is_table(sheet: Sheet, roles: ColumnRoles, named_clinical: bool) -> bool:
     clinical = vocabulary.clinical_names(at_ends(sheet.header))
     measures = sum(sheet.header[at] not in clinical for at in roles.numbers)
     described = len(roles.text) + len(roles.numbers) - measures
@@ -145,7 +145,7 @@ def _is_table(sheet: Sheet, roles: Roles, named_clinical: bool) -> bool:
     return described > measures
 
 
-def read_matrix(sheet: Sheet, intake: Intake, roles: Roles | None = None) -> Matrix:
+def read_matrix(sheet: Sheet, intake: Intake, roles: ColumnRoles | None = None) -> Matrix:
     """A matrix as it lies in the sheet, with its text columns as annotation."""
     roles = roles or find_roles(sheet)
     header = sheet.header
@@ -168,7 +168,7 @@ def read_matrix(sheet: Sheet, intake: Intake, roles: Roles | None = None) -> Mat
     )
 
 
-def _check_names(sheet: Sheet, roles: Roles) -> None:
+def _check_names(sheet: Sheet, roles: ColumnRoles) -> None:
     """Refuse a matrix whose first row or column is data, and text that nothing explains."""
     names = [sheet.header[at] for at in roles.numbers]
     corner = sheet.header[roles.ids]

@@ -70,7 +70,7 @@ def text_index(labels: Iterable[str]) -> pd.Index:
 
 
 @dataclass(eq=False)
-class Table:
+class ClinicalTable:
     """Rows about patients or samples, whose id column may not be known yet.
 
     Attributes
@@ -103,13 +103,13 @@ class Intake:
         self.options = options
         self.ledger = Ledger()
         self.matrices: dict[str, Matrix] = {}
-        self.tables: list[Table] = []
+        self.tables: list[ClinicalTable] = []
         self.sources: list[Path] = []
         self.offered_views: list[str] = []
         self.offered_measures: list[str] = []
         self.ignored: set[str] = set()
         # For each file, what it was taken for.
-        self.readings: dict[str, str] = {}
+        self.taken_for: dict[str, str] = {}
 
     def add_view(self, name: str, source: str, form: str, load: Callable[[], Matrix]) -> None:
         """Load a view, unless the options leave it out."""
@@ -126,9 +126,9 @@ class Intake:
             raise InputError(f"{source} holds no values. Leave it out with --ignore.")
         matrix.name, matrix.source = name, source
         self.matrices[name] = matrix
-        self.readings[source] = f"{form}: view {name}"
+        self.taken_for[source] = f"{form}: view {name}"
 
-    def add_table(self, table: Table) -> None:
+    def add_table(self, table: ClinicalTable) -> None:
         """Take a table for clinical, unless the user has given another."""
         # A table that knows its id column belongs to a view, or tells whose the samples are.
         if self.options.clinical is not None and table.id_column is None:
@@ -139,13 +139,13 @@ class Intake:
             )
         else:
             self.tables.append(table)
-            self.readings.setdefault(
+            self.taken_for.setdefault(
                 table.source, "clinical table" if table.looks_clinical else "a table of text"
             )
 
     def skip(self, source: str, reason: str, *, warn: bool = False) -> None:
         """Record that a file or folder was not used."""
-        self.readings[source] = f"not used: {reason}"
+        self.taken_for[source] = f"not used: {reason}"
         self.ledger.record(source, "assumed" if warn else "dropped", "files", reason, [source])
 
     def skips(self, source: str, *names: str) -> bool:
