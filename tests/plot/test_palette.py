@@ -4,7 +4,8 @@ from matplotlib.colors import to_rgb, to_rgba_array
 from scipy.spatial.distance import pdist
 
 from omistrat.plot import subtype_colour
-from omistrat.plot.palette import GREY, level_colours, ordered_subtypes
+from omistrat.plot.palette import GREY, level_colours
+from omistrat.subtypes import ordered_subtypes
 
 # Machado, Oliveira and Fernandes, IEEE Trans. Vis. Comput. Graph. 15, 1291-1298 (2009).
 VISION = {

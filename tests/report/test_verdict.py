@@ -30,12 +30,17 @@ SOUND = Findings(
         "confounders": [],
         "confounders_checked": ["site"],
     },
-    {"confounders": pd.DataFrame({"name": ["site"], "effect": 0.02, "p_value": 0.5})},
+    {
+        "subtypes": pd.DataFrame({"subtype": [1] * 60 + [2] * 40}),
+        "confounders": pd.DataFrame({"name": ["site"], "effect": 0.02, "p_value": 0.5}),
+    },
 )
 
 
 def said(summary=None, **tables):
-    findings = SOUND | Findings(summary or {}, {k: pd.DataFrame(v) for k, v in tables.items()})
+    findings = SOUND.revised(
+        Findings(summary or {}, {k: pd.DataFrame(v) for k, v in tables.items()})
+    )
     return {each.topic: each for each in verdict("run", findings)}
 
 
@@ -127,7 +132,7 @@ def test_outcome_tells_a_predictable_target_from_noise_and_from_too_few_events(s
     assert headline.answer == "The omics predict subtype better than chance."
     assert (subtype.tone, sex.answer) == ("good", "No better than chance.")
     rare = {name: {"enough_events": False} for name in ("subtype", "sex")}
-    statements = verdict("outcome", findings | Findings({"targets": rare}))
+    statements = verdict("outcome", findings.revised(Findings({"targets": rare})))
     assert {each.answer for each in statements} == {"Too few events to conclude anything."}
 
 
@@ -158,6 +163,6 @@ def test_shares_and_lists_read_truthfully():
     assert [listed("abcde"[:n], 3) for n in (1, 3, 5)] == ["a", "a, b and c", "a, b and 3 more"]
 
 
-def test_the_verdict_needs_no_matplotlib():
-    script = "import sys, omistrat.report.verdict; sys.exit('matplotlib' in sys.modules)"
+def test_an_analysis_needs_no_matplotlib():
+    script = "import sys, omistrat.workflows.analyse; sys.exit('matplotlib' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -25,7 +25,8 @@ def with_options(
     settings: type[Settings], *, without: Collection[str] = ()
 ) -> Callable[[Action], Callable[..., None]]:
     """Turn a function of the options that were given into a command that has them all."""
-    fields = {name: field for name, field in settings.model_fields.items() if name not in without}
+    # An option without a panel is for Python and for settings files only.
+    fields = {n: f for n, f in settings.model_fields.items() if n not in without and _panel(f)}
     # A command's own fields lead its help, ahead of those that it inherits.
     own = settings.__annotations__
     names = [name for name in settings.positional if name in fields] + sorted(

@@ -5,12 +5,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from omistrat.plot.canvas import bars, dots, legend, require, require_one, row_axes, swatch
-from omistrat.plot.palette import (
-    level_colours,
-    ordered_subtypes,
-    subtype_colour,
-    subtype_name,
-)
+from omistrat.plot.palette import level_colours, subtype_colour
+from omistrat.subtypes import ordered_subtypes, subtype_name
 
 _MOST_LEVELS = 9
 

@@ -22,16 +22,8 @@ from omistrat.plot.canvas import (
     write,
 )
 from omistrat.plot.hover import name_points
-from omistrat.plot.palette import (
-    ACCENT,
-    DOWN,
-    FAINT,
-    GREY,
-    UP,
-    ordered_subtypes,
-    subtype_colour,
-    subtype_name,
-)
+from omistrat.plot.palette import ACCENT, DOWN, FAINT, GREY, UP, subtype_colour
+from omistrat.subtypes import ordered_subtypes, subtype_name
 
 _GRID = 70
 _MOST_TERMS = 26

@@ -17,9 +17,9 @@ from omistrat.plot.palette import (
     legible_on,
     level_colours,
     subtype_colour,
-    subtype_names,
 )
 from omistrat.plot.text import shorten
+from omistrat.subtypes import subtype_names
 
 # The marker heatmap's vertical axis counts points.
 _WIDTH, _TRACK, _FEATURE, _GAP = 540, 10, 7.2, 5

@@ -5,7 +5,8 @@ from matplotlib.axes import Axes
 
 from omistrat.plot.canvas import axes, dots, evenly, legend, require, swatch
 from omistrat.plot.hover import name_points
-from omistrat.plot.palette import level_colours, ordered_subtypes, subtype_colour, subtype_name
+from omistrat.plot.palette import level_colours, subtype_colour
+from omistrat.subtypes import ordered_subtypes, subtype_name
 
 _MOST_POINTS = 3000
 _SHAPES = "os^Dv"

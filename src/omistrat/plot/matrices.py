@@ -5,7 +5,8 @@ from matplotlib.axes import Axes
 
 from omistrat.plot.canvas import dots, require, require_one, shifted, write
 from omistrat.plot.cells import labelled_cells
-from omistrat.plot.palette import DIVERGING, ordered_subtypes, subtype_colour, subtype_name
+from omistrat.plot.palette import DIVERGING, subtype_colour
+from omistrat.subtypes import ordered_subtypes, subtype_name
 
 _MOST_NAMES = 40
 _MOST_FACTORS = 15

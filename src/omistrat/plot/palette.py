@@ -2,10 +2,14 @@
 
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
+
+from omistrat.subtypes import UNASSIGNED, ordered_subtypes, subtype_number
 
 INK = "#1f2933"
 MUTED = "#5f6b76"
@@ -36,35 +40,32 @@ SEQUENTIAL = LinearSegmentedColormap.from_list(
 ).with_extremes(bad=FAINT)
 
 
+_named: ContextVar[tuple[str, ...]] = ContextVar("named", default=())
+
+
+@contextmanager
+def named_subtypes(subtypes: Iterable[Any]) -> Iterator[None]:
+    """Colour names by their place among these, also in a figure that shows only some of them."""
+    token = _named.set(tuple(map(str, ordered_subtypes(subtypes))))
+    try:
+        yield
+    finally:
+        _named.reset(token)
+
+
 def subtype_colour(subtype: Any) -> str:
-    """The colour of a subtype, numbered from 1. Anything else, such as unassigned, is grey."""
-    number = subtype_number(subtype)
+    """The colour of a subtype's number, or of one of the `named_subtypes`. Any other is grey."""
+    names, number = _named.get(), subtype_number(subtype)
+    if number is None and subtype != UNASSIGNED and str(subtype) in names:
+        number = names.index(str(subtype)) + 1
     return GREY if number is None else _cycled(_SUBTYPES, number - 1)
 
 
-def subtype_name(subtype: Any) -> str:
-    """``"Subtype 2"`` or ``"Unassigned"``."""
-    number = subtype_number(subtype)
-    return (
-        str(subtype).replace("unassigned", "Unassigned") if number is None else f"Subtype {number}"
-    )
-
-
-def subtype_names(subtypes: Iterable[Any]) -> dict[Any, str]:
-    """The name of each subtype, in order. If subtype 1 is alone, there are none."""
-    names = {each: subtype_name(each) for each in ordered_subtypes(subtypes)}
-    return dict.fromkeys(names, "All patients") if list(names.values()) == ["Subtype 1"] else names
-
-
-def subtype_number(subtype: Any) -> int | None:
-    """The number of a subtype, whether a table holds it as 2, 2.0 or "2"."""
-    text = str(subtype).removesuffix(".0")
-    return int(text) if text.isdecimal() and int(text) else None
-
-
-def ordered_subtypes(subtypes: Iterable[Any]) -> list[Any]:
-    """The distinct subtypes by number, with unassigned last."""
-    return sorted(set(subtypes), key=lambda each: (subtype_number(each) or 10**9, str(each)))
+def subtype_colours(subtypes: Iterable[Any]) -> dict[Any, str]:
+    """The colour of each distinct subtype, numbered or named, in order."""
+    ordered = ordered_subtypes(subtypes)
+    with named_subtypes(_named.get() or ordered):
+        return {each: subtype_colour(each) for each in ordered}
 
 
 def category_colours(levels: Iterable[Any], skip: int = 0) -> dict[Any, str]:

@@ -19,14 +19,8 @@ from omistrat.plot.canvas import (
     row_axes,
     swatch,
 )
-from omistrat.plot.palette import (
-    ACCENT,
-    GREY,
-    MUTED,
-    category_colours,
-    subtype_colour,
-    subtype_name,
-)
+from omistrat.plot.palette import ACCENT, GREY, MUTED, category_colours, subtype_colour
+from omistrat.subtypes import subtype_name
 
 _MOST_ROWS = 15
 

@@ -20,14 +20,8 @@ from omistrat.plot.canvas import (
     shifted,
     write,
 )
-from omistrat.plot.palette import (
-    ACCENT,
-    ordered_subtypes,
-    subtype_colour,
-    subtype_name,
-    subtype_names,
-    subtype_number,
-)
+from omistrat.plot.palette import ACCENT, subtype_colour
+from omistrat.subtypes import ordered_subtypes, subtype_name, subtype_names, subtype_number
 
 _PER_YEAR = {"days": 365.25, "months": 12.0}
 _MOST_STEPS = 400

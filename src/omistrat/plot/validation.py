@@ -8,15 +8,8 @@ from matplotlib.ticker import PercentFormatter
 from omistrat.plot.callouts import call_out
 from omistrat.plot.canvas import GUIDE, axes, dots, evenly, legend, require, require_one, swatch
 from omistrat.plot.hover import name_points
-from omistrat.plot.palette import (
-    ACCENT,
-    GREY,
-    INK,
-    category_colours,
-    ordered_subtypes,
-    subtype_colour,
-    subtype_name,
-)
+from omistrat.plot.palette import ACCENT, GREY, INK, category_colours, subtype_colour
+from omistrat.subtypes import ordered_subtypes, subtype_name
 
 _SQUARE = (190, 190)
 _TITLES = {"jaccard": "Stability (Jaccard index)", "silhouette": "Separation (silhouette)"}

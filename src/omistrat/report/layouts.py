@@ -1,43 +1,61 @@
-"""The sections of each command's report, in order."""
+"""The topics of each command's report, in order."""
 
-from collections.abc import Callable
-
-from omistrat.report.page import Page
-from omistrat.report.sections import (
-    biology,
+from omistrat.report.topic import Topic
+from omistrat.report.topics import (
+    agreement,
+    assignments,
+    classifier,
     clinical,
     comparison,
-    evaluation,
-    prediction,
+    confounders,
+    differential,
+    enrichment,
+    markers,
+    networks,
+    performance,
+    preparation,
+    record,
+    stability,
+    structure,
     subtypes,
+    survival,
     views,
 )
 
-LAYOUTS: dict[str, list[Callable[[Page], None]]] = {
+_TOPICS: dict[str, list[Topic]] = {
     "run": [
-        subtypes.add_structure,
-        subtypes.add_subtypes,
-        evaluation.add_stability,
-        evaluation.add_survival,
-        evaluation.add_confounders,
-        clinical.add_clinical,
-        clinical.add_agreement,
-        views.add_views,
-        biology.add_markers,
-        biology.add_normal,
-        biology.add_enrichment,
-        biology.add_networks,
-        prediction.add_model,
+        preparation.PREPARATION,
+        subtypes.SUBTYPES,
+        structure.STRUCTURE,
+        stability.STABILITY,
+        survival.SURVIVAL,
+        confounders.CONFOUNDERS,
+        markers.MARKERS,
+        differential.AGAINST_NORMAL,
+        enrichment.ENRICHMENT,
+        networks.NETWORKS,
+        clinical.CLINICAL,
+        agreement.AGREEMENT,
+        views.VIEWS,
+        classifier.CLASSIFIER,
     ],
     "compare": [
-        comparison.add_comparison,
-        subtypes.add_structure,
-        evaluation.add_survival,
-        evaluation.add_confounders,
-        clinical.add_clinical,
-        clinical.add_agreement,
+        comparison.COMPARISON,
+        preparation.PREPARATION,
+        subtypes.WINNER,
+        structure.STRUCTURE,
+        survival.SURVIVAL,
+        confounders.CONFOUNDERS,
+        clinical.CLINICAL,
+        agreement.AGREEMENT,
     ],
-    "predict": [prediction.add_assignments, evaluation.add_survival, clinical.add_agreement],
-    "outcome": [prediction.add_performance, prediction.add_importances],
-    "diff": [biology.add_differential, biology.add_enrichment, biology.add_networks],
+    "predict": [
+        assignments.ASSIGNMENTS,
+        survival.NEW_PATIENTS_SURVIVAL,
+        assignments.REPLICATION,
+        agreement.AGREEMENT,
+    ],
+    "outcome": [preparation.PREPARATION, performance.PERFORMANCE, performance.IMPORTANCES],
+    "diff": [differential.DIFFERENCES, enrichment.ENRICHMENT, networks.NETWORKS],
 }
+LAYOUTS = {command: [record.DATA, *topics, record.RECORD] for command, topics in _TOPICS.items()}

@@ -6,6 +6,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, Template
 from markupsafe import Markup, escape
 
+from omistrat.flags import with_flags
 from omistrat.plot.palette import subtype_colour
 from omistrat.report.words import counted, listed
 
@@ -16,7 +17,7 @@ _RELATION = re.compile(r"\b([pk] (?:=|≤|&lt;) [\d.e-]*\d)")
 
 def _prose(text: str) -> Markup:
     """Escaped text in which commands and options are code, and no line ends inside "p = 0.03"."""
-    coded = _COMMAND.sub(r"<code>\1</code>", str(escape(text)))
+    coded = _COMMAND.sub(r"<code>\1</code>", str(escape(with_flags(text))))
     coded = _OPTION.sub(r'<code class="whole">\1</code>', coded)
     return Markup(_RELATION.sub(r'<span class="whole">\1</span>', coded))
 

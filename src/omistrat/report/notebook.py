@@ -1,8 +1,9 @@
 """A result as a notebook shows it."""
 
 from omistrat.findings import Findings
+from omistrat.report.cautions import cautions
 from omistrat.report.markup import template
-from omistrat.report.verdict import cautions, verdict
+from omistrat.report.verdict import verdict
 
 
 def summary_html(command: str, findings: Findings) -> str:

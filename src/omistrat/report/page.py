@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, Generic
 
 import pandas as pd
 
-from omistrat.findings import Findings
-from omistrat.plot.palette import subtype_name
+from omistrat.findings import Findings, Summary_co
 from omistrat.plot.svg import Drawing, render
 from omistrat.report.tables import Table, page_table
+from omistrat.subtypes import subtype_name
 
 _MOST_TABS = 12
 _MOST_SPREAD = 6
@@ -129,10 +129,10 @@ def _parts(table: pd.DataFrame, per: Sequence[str]) -> list[tuple[str, pd.DataFr
     ]
 
 
-class Page:
+class Page(Generic[Summary_co]):
     """The sections of one report. It remembers which tables and notes have found a place."""
 
-    def __init__(self, findings: Findings) -> None:
+    def __init__(self, findings: Findings[Summary_co]) -> None:
         self.findings, self.summary = findings, findings.summary
         self.drawn: set[str] = set()
         self.shown: set[str] = set()

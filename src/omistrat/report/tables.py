@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from omistrat.plot.palette import subtype_colour, subtype_number
+from omistrat.flags import with_flags
+from omistrat.plot.palette import subtype_colour
 from omistrat.report.words import capitalised, number
 from omistrat.storage import as_text
+from omistrat.subtypes import subtype_number
 
 _MOST_CELLS = 16_000
 _P_VALUE = re.compile(r"(^|_)p(_|$)")
@@ -118,11 +120,11 @@ def _column(name: str, values: pd.Series, grouped: bool) -> Column:
         kind, show, save = "number", _formatter(values), "{:.6g}".format
     else:
         kind, show, save = "text", str, lambda cell: as_text(str(cell))
-    if name == "subtype" and all(
-        subtype_number(c) or c in (None, "unassigned") for c in set(cells)
-    ):
-        kind = "subtype"
-        show = save = lambda cell: str(subtype_number(cell) or cell)
+    if name == "subtype":
+        kind, show = "subtype", lambda cell: str(subtype_number(cell) or cell)
+        save = lambda cell: as_text(show(cell))  # noqa: E731
+    elif name == "reason":
+        show = lambda cell: with_flags(str(cell))  # noqa: E731
     shown = ["" if cell is None else show(cell) for cell in cells]
     saved = ["" if cell is None else save(cell) for cell in cells]
     return Column(name, heading(name), kind, shown, saved, grouped)

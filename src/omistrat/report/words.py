@@ -1,12 +1,15 @@
 """Numbers and lists as a sentence has them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeGuard
 
 import pandas as pd
 
-ALPHA = 0.05
+from omistrat.limits import ALPHA
+from omistrat.subtypes import Subtype, subtype_number
+
+ARI_SCALE = "(adjusted Rand index: 1 is identical, 0 is chance)"
 _ENDPOINTS = {
     "OS": "Overall survival",
     "DSS": "Disease-specific survival",
@@ -84,13 +87,13 @@ def uncapitalised(text: str) -> str:
     )
 
 
-def folds(design: dict[str, int]) -> str:
+def folds(design: Mapping[str, Any]) -> str:
     """``"5-fold cross-validation (2 repeats)"``."""
     repeats = f" ({design['repeats']} repeats)" if design["repeats"] > 1 else ""
     return f"{design['folds']}-fold cross-validation{repeats}"
 
 
-def k_criterion(summary: dict[str, Any]) -> str:
+def k_criterion(summary: Mapping[str, Any]) -> str:
     """What a method chose k by."""
     return str(summary.get("k_criterion", "score")).replace("_", " ")
 
@@ -98,3 +101,17 @@ def k_criterion(summary: dict[str, Any]) -> str:
 def endpoint_name(endpoint: str | None) -> str:
     """A survival endpoint in words."""
     return _ENDPOINTS.get(endpoint or "", "Survival")
+
+
+def tested(test: Mapping[str, Any]) -> str:
+    """The p-value of a test's summary; a bound where no permutation reached the statistic."""
+    text = p_text(test["p_value"])
+    return text.replace("=", "≤") if test.get("at_limit") else text
+
+
+def listed_subtypes(subtypes: Iterable[Subtype]) -> str:
+    """Within a sentence: ``"subtype 3"``, ``"subtypes 1 and 2"``, ``"Basal and HER2"``."""
+    subtypes = list(subtypes)
+    numbered = all(subtype_number(each) for each in subtypes)
+    noun = f"subtype{'s' * (len(subtypes) > 1)} " if numbered else ""
+    return noun + listed(subtypes, 12)

@@ -2,25 +2,28 @@
 
 from pathlib import Path
 
-from omistrat.errors import check_choice
 from omistrat.findings import Findings
+from omistrat.plot.palette import named_subtypes
+from omistrat.report.cautions import CAUTION_TOPICS, cautions
 from omistrat.report.layouts import LAYOUTS
 from omistrat.report.markup import template
 from omistrat.report.methods import describe_methods
 from omistrat.report.page import Page
-from omistrat.report.sections.record import add_record
 from omistrat.report.tables import subtype_colours
-from omistrat.report.verdict import CAUTION_TOPICS, cautions, verdict
+from omistrat.report.verdict import verdict
 
 
 def write_report(command: str, findings: Findings, folder: Path) -> None:
     """Write ``report.html`` and ``figures/`` for run, compare, predict, outcome or diff."""
-    check_choice("command", command, LAYOUTS)
+    with named_subtypes(findings.summary.get("subtypes", ())):
+        _write_report(command, findings, folder)
+
+
+def _write_report(command: str, findings: Findings, folder: Path) -> None:
     page = Page(findings)
     page.noted.update(CAUTION_TOPICS)
-    for add_section in LAYOUTS[command]:
-        add_section(page)
-    add_record(page)
+    for topic in LAYOUTS[command]:
+        topic.section(page)
 
     figures = [each for section in (page.lead, *page.sections) for each in section.figures]
     tabs = [tab for each in figures for tab in each.tabs]

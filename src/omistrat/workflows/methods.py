@@ -103,6 +103,10 @@ def _cohort_steps(settings: PreparationSettings, cohort: Cohort) -> list[CohortS
         from omistrat.prepare.combat import ComBat
 
         steps.append(ComBat(clinical_columns(cohort, [settings.batch])[0]))
+    if settings.remove_purity:
+        from omistrat.prepare.purity import RemovePurity
+
+        steps.append(RemovePurity())
     if settings.pathway_scores:
         from omistrat.prepare.pathways import PathwayScores
 

@@ -14,7 +14,6 @@ from omistrat.errors import warn
 from omistrat.findings import Findings
 from omistrat.progress import stage
 from omistrat.read import to_anndata, to_mudata
-from omistrat.report.verdict import verdict
 from omistrat.storage import as_plain, whole_folder, write_json, write_table
 from omistrat.workflows.inputs import with_survival_of
 from omistrat.workflows.record import changed_inputs, checksums, run_toml, versions, without_folders
@@ -85,6 +84,8 @@ class Result(Generic[Summary_co]):
         """Write what only this command's results have."""
 
     def __repr__(self) -> str:
+        from omistrat.report.verdict import verdict
+
         statements = verdict(self.settings.command, self.findings)
         return "\n".join(f"{each.topic}: {each.answer}" for each in statements)
 

@@ -30,6 +30,9 @@ class PreparationSettings(ProteinSettings):
     )
     pathway_sets: Source = option("go", "Those sets: go, a download or a GMT file.", "Method")
     pathway_network: Source = option("string", "The edge list for rwr-fgsea.", "Method")
+    remove_purity: bool = option(
+        False, "Regress tumour purity out of every view, to see which subtypes remain.", "Method"
+    )
     clinical_view: Names = option([], "Clinical columns that join as a view.", "Method")
 
     def files(self) -> list[Path]:

@@ -1,18 +1,21 @@
-"""What every report ends with: the data, the ledger, the settings, and any table not yet shown."""
+"""What every report says of its data: the views, the ledger, the settings, and any other table."""
 
 from typing import Any
 
 import pandas as pd
 
+from omistrat.findings import Findings
 from omistrat.report.page import Page
+from omistrat.report.references import References
 from omistrat.report.tables import heading
+from omistrat.report.topic import Sentences, Topic
 from omistrat.report.words import counted, listed, sentences
 
 # A column for each patient, or a row for each pair: to be read as figures.
 _NOT_FOR_READING = {"heatmap_patients", "resampled_subtypes", "dendrogram"}
 
 
-def add_record(page: Page) -> None:
+def _section(page: Page) -> None:
     """The ledger and the settings. Tables and notes that no section took go before them."""
     placed = page.shown | page.drawn | _NOT_FOR_READING | {"views", "ledger"}
     more = page.section("more", "More tables", topics=_unplaced_topics(page))
@@ -61,3 +64,17 @@ def _flattened(groups: dict[str, Any]) -> list[tuple[str, str]]:
         for name, value in (group or {}).items()
         if name not in incidental and value not in (None, [], {}, ())
     ]
+
+
+def _methods(findings: Findings, cite: References) -> Sentences:
+    summary, views = findings.summary, findings.tables["views"]
+    sizes = (f"{row.view} ({counted(row.features, 'feature')})" for row in views.itertuples())
+    unit = "sample" if "diff" in summary else "patient"
+    yield (
+        f"We analysed {listed(sizes, 20)} in {counted(summary['n_patients'], unit)} with omistrat "
+        f"{summary['versions']['omistrat']}."
+    )
+
+
+DATA = Topic(methods=_methods)
+RECORD = Topic(section=_section)

@@ -2,12 +2,13 @@
 
 from omistrat import plot
 from omistrat.report.page import Page
+from omistrat.report.topic import Topic
 from omistrat.report.words import percent, sentences
 
 _DRAWN_FACTORS = 4
 
 
-def add_views(page: Page) -> None:
+def _section(page: Page) -> None:
     """Contributions, weights, variance explained and loadings."""
     table = page.get("view_contributions")
     several = table is not None and len(table) > 1
@@ -68,3 +69,6 @@ def _views_finding(page: Page) -> str:
         "No single view dominates." if "dominant_view" in page.summary and not dominant else None,
         f"The subtypes are clearest in {top['view']}, where they explain {share} of the variance.",
     )
+
+
+VIEWS = Topic(section=_section)

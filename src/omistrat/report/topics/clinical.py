@@ -3,15 +3,18 @@
 import pandas as pd
 
 from omistrat import plot
+from omistrat.findings import Findings
+from omistrat.limits import ALPHA
+from omistrat.report.cautions import cautions
 from omistrat.report.page import Page
-from omistrat.report.statements.checks import ARI_SCALE
-from omistrat.report.verdict import cautions
-from omistrat.report.words import ALPHA, known, listed, number, percent, sentences
+from omistrat.report.references import References
+from omistrat.report.topic import Sentences, Topic
+from omistrat.report.words import known, listed, number, percent, sentences
 
 _DRAWN_COLUMNS = 4
 
 
-def add_clinical(page: Page) -> None:
+def _section(page: Page) -> None:
     """Each clinical column by subtype, the closest associations first."""
     tests, profiles = page.get("clinical_association"), page.get("clinical_profile")
     section = page.section("clinical", "Clinical table")
@@ -71,24 +74,14 @@ def _paper_table(tests: pd.DataFrame, profiles: pd.DataFrame) -> pd.DataFrame:
     return table.assign(p_adjusted=table["column"].map(adjusted))
 
 
-def add_agreement(page: Page) -> None:
-    """Agreement with known labels, and what qualifies it."""
-    agreement = page.summary.get("agreement", {})
-    scores = [
-        f"{column} is {each['ari']:.2f}"
-        for column, each in agreement.items()
-        if known(each.get("ari"))
-    ]
-    finding = f"Agreement with {listed(scores)} {ARI_SCALE}." if scores else ""
-    section = page.section("agreement", "Known labels", finding)
-    section.notes += cautions(page.findings, agreement)
-    section.figure(
-        plot.contingency,
-        "contingency",
-        "Labels within each subtype",
-        "Numbers are patients. A label that is split, or two that share a subtype, lower the "
-        "agreement.",
-        per=["column"],
-    )
-    section.table("agreement", "Agreement")
-    section.table("contingency", "Patients by label and subtype")
+def _methods(findings: Findings, cite: References) -> Sentences:
+    table = findings.tables.get("clinical_association")
+    if table is not None and table["p_value"].notna().any():
+        tests = listed(table["test"].dropna().unique(), word="or")
+        yield (
+            f"Clinical columns were compared by {tests} tests, with Benjamini-Hochberg "
+            f"adjustment{cite('benjamini')}."
+        )
+
+
+CLINICAL = Topic(section=_section, methods=_methods)

@@ -1,28 +1,31 @@
-"""The verdict of `omistrat predict`."""
+"""The subtypes of new patients, and whether they replicate."""
 
 from functools import partial
 
+from omistrat import plot
 from omistrat.findings import Findings
-from omistrat.report.statements import checks
-from omistrat.report.statements.run import sized, subtype_statements
-from omistrat.report.statements.statement import Statement, Tone
-from omistrat.report.words import counted, known, percent, sentences
+from omistrat.report.page import Page
+from omistrat.report.references import References
+from omistrat.report.topic import Sentences, Statement, Tone, Topic, sized
+from omistrat.report.words import counted, known, listed, percent, sentences, tested
+from omistrat.subtypes import Subtype
 
 _MANY_UNASSIGNED = 0.1
 _SURE = 0.8
 _MOST_FEATURES = 0.5
 
 
-def predict_statements(findings: Findings) -> list[Statement]:
+def _statements(findings: Findings) -> list[Statement]:
     """Who was assigned, how surely, and whether the subtypes replicate."""
     summary = findings.summary
     unassigned = summary["n_unassigned"]
     statements = [_headline(findings), _confidence(findings), *_coverage(findings)]
-    if known(summary.get("survival", {}).get("p_value")):
-        statements += [checks.survival(findings), *_replication(findings)]
     if summary["n_patients"] == 1:
         return statements
-    statements += subtype_statements(findings, summary["model"]["subtypes"])
+    statements += [
+        sized(subtype, size, findings)
+        for subtype, size in zip(summary["model"]["subtypes"], summary["sizes"], strict=True)
+    ]
     if unassigned:
         statements.append(sized("unassigned", unassigned, findings, "They resemble no subtype."))
     return statements
@@ -89,6 +92,47 @@ def _replication(findings: Findings) -> list[Statement]:
         return []
     detail = (
         f"The order of risk seen in training has a concordance of {test['concordance']:.2f} here "
-        f"({checks.tested(test)}; 0.5 is chance)."
+        f"({tested(test)}; 0.5 is chance)."
     )
     return [say("Replicates.", detail, "good") if test["replicates"] else say("Not shown.", detail)]
+
+
+def _training_share(findings: Findings, subtype: Subtype) -> str | None:
+    if subtype == "unassigned" or (shares := findings.tables.get("shares")) is None:
+        return None
+    own = shares["training_share"][shares["subtype"].astype(str) == str(subtype)]
+    return f"It held {percent(own.sum())} of the training patients."
+
+
+def _section(page: Page) -> None:
+    """The subtype of each new patient, and what the model had to go on."""
+    section = page.section("assignments", "Assignments", topics=["model"])
+    if page.summary["n_patients"] > 1:
+        reading = "A large shift may be real, or a sign that the cohorts were measured differently."
+        section.figure(plot.subtype_shares, "shares", "Share of each subtype", reading)
+        reading = "Each point is a patient. An unassigned one resembles no subtype, and is at 0."
+        section.figure(plot.confidence, "subtypes", "Confidence", reading, name="confidence")
+    section.table("subtypes", "Every patient", folded=False, whole=True)
+    reading = "How many of the model's features each view supplied."
+    section.table("coverage", "Features found", reading, folded=False)
+    section.table("probabilities", "Probability of each subtype")
+    section.table("readings", "How each patient's views were read")
+    section.table("shares", "Shares")
+
+
+def _methods(findings: Findings, cite: References) -> Sentences:
+    model = findings.summary["model"]
+    yield (
+        f"Each patient was assigned, independently of the others, by a classifier of "
+        f"{counted(len(model['subtypes']), 'subtype')} trained on {listed(model['views'], 20)} in "
+        f"{counted(sum(model['sizes']), 'patient')}. Patients who resembled no subtype were left "
+        "unassigned."
+    )
+    if findings.summary["settings"].get("reference"):
+        yield "A fixed reference cohort from the same platform set the scale of each feature."
+
+
+ASSIGNMENTS = Topic(
+    statements=_statements, on_subtype=_training_share, section=_section, methods=_methods
+)
+REPLICATION = Topic(statements=_replication)

@@ -1,73 +1,80 @@
-"""How many subtypes there are, and how they look."""
+"""How many subtypes there are, how they were found, and how they look."""
+
+import re
 
 from omistrat import plot
+from omistrat.findings import Findings
 from omistrat.plot.heatmaps import track_column
+from omistrat.report.cautions import cautions
 from omistrat.report.page import Page, Section
-from omistrat.report.statements import checks
-from omistrat.report.verdict import cautions
-from omistrat.report.words import capitalised, k_criterion, listed, sentences
+from omistrat.report.references import References
+from omistrat.report.topic import Sentences, Statement, Topic, first_note, sized
+from omistrat.report.words import (
+    counted,
+    k_criterion,
+    known,
+    listed,
+    sentences,
+    uncapitalised,
+)
+
+_TO_SPLIT = "To split them regardless, give --k one number."
 
 
-def add_structure(page: Page) -> None:
-    """The test of no subtypes, and the choice of k."""
-    summary = page.summary
-    title = "Evidence of subtypes" if page.get("k_scores") is None else "How many subtypes"
-    section = page.section(
-        "structure",
-        title,
-        sentences(checks.structure(page.findings).detail, _choice_of_k(page)),
-        [] if summary["k"] > 1 else ["stability"],
-    )
-    tested = summary.get("structure", {}).get("n_patients") or summary["n_patients"]
-    section.figure(
-        plot.structure_test,
-        "structure",
-        "Test of no subtypes",
-        sentences(
-            "Above the grey band, the patients split more cleanly than simulated cohorts that have "
-            "the same correlations and no subtypes. The p-value allows for trying every k. It says "
-            "whether the data hold groups, not whether this method found the right ones.",
-            f"The test used {tested:,} of the patients."
-            if tested < summary["n_patients"]
-            else None,
-        ),
-    )
-    chosen = None if summary.get("k_given") else summary["k"]
-    section.figure(
-        plot.k_scores,
-        "k_scores",
-        "Choice of k",
-        "Higher is better. A flat top means that neighbouring values serve about as well."
-        if summary["k"] > 1
-        else "Some k always scores best, even without subtypes. The test overrules it.",
-        title=capitalised(k_criterion(summary)),
-        chosen=chosen,
-    )
-    reading = "A curve that stays flat between 0 and 1 has few uncertain pairs."
-    section.figure(plot.consensus_cdf, "consensus_cdf", "Consensus for each k", reading)
-    for name, title in {
-        "structure": "Test of no subtypes",
-        "k_scores": "Score of each k",
-        "pac": "Share of ambiguous pairs (PAC)",
-        "consensus_cdf": "Distribution of consensus",
-        "eigengaps": "Eigengaps",
-        "spectrum": "Spectrum",
-    }.items():
-        section.table(name, title)
+def _headline(findings: Findings) -> Statement:
+    summary = findings.summary
+    k, method, patients = summary["k"], summary["method"], counted(summary["n_patients"], "patient")
+    if k == 1 and summary.get("k_given"):
+        return Statement("Subtypes", f"One group of {patients}.", "The number was set with --k.")
+    if k == 1 and not known(summary.get("structure", {}).get("p_value")):
+        detail = f"They are left as one group. {_TO_SPLIT}"
+        return Statement("Subtypes", f"Subtypes cannot be tested in these {patients}.", detail)
+    if k == 1:
+        return Statement(
+            "Subtypes",
+            f"No subtypes found in {patients}.",
+            "They may still vary by degree, and a larger cohort may show groups that this one "
+            f"cannot. {_TO_SPLIT}",
+        )
+    noun = "subtypes" if summary.get("structure", {}).get("significant") else "groups"
+    uses_outcome = summary.get("survival", {}).get("uses_outcome")
+    detail = f"Found by the method {method}"
+    if uses_outcome or summary.get("parameters", {}).get("select") == "cox":
+        detail += ", on features chosen by survival."
+    else:
+        detail += ", without looking at survival." if known(uses_outcome) else "."
+    chosen = "Their number was set with --k." if summary.get("k_given") else None
+    return Statement("Subtypes", f"{k} {noun} in {patients}.", sentences(detail, chosen))
 
 
-def _choice_of_k(page: Page) -> str | None:
-    scores, k = page.get("k_scores"), page.summary["k"]
-    if scores is None or len(scores) < 2 or k == 1 or page.summary.get("k_given"):
-        return None
-    least, most = scores["k"].min(), scores["k"].max()
-    return sentences(
-        f"The method chose {k}, from {least} to {most}, by {k_criterion(page.summary)}.",
-        "That is the most it tried, so there may be more." if k == most else None,
-    )
+def _convergence(findings: Findings) -> list[Statement]:
+    """A warning if the fit stopped early; otherwise nothing."""
+    if findings.summary.get("fit", {}).get("converged") is not False:
+        return []
+    detail = first_note(findings, "method") or "The subtypes may change with more iterations."
+    return [
+        Statement("Fit", "Not converged.", detail, "warning", "Did the fit finish?", "subtypes")
+    ]
 
 
-def add_subtypes(page: Page) -> None:
+def _methods(findings: Findings, cite: References) -> Sentences:
+    summary = findings.summary
+    paper, description = summary.get("reference", ""), summary.get("description", "")
+    mark = cite.mark(paper) if re.search(r"\b(19|20)\d\d\b", paper) else ""
+    what = f" ({uncapitalised(description).split(';')[0].rstrip('.')})" if description else ""
+    seed = summary["settings"]["seed"]
+    yield f"Patients were clustered with the method {summary['method']}{mark}{what}, seed {seed}."
+    if (scores := findings.tables.get("k_scores")) is not None and summary["k"] > 1:
+        criterion = k_criterion(summary)
+        span = f"{scores['k'].min()} to {scores['k'].max()}"
+        yield f"The number of subtypes, {summary['k']}, was chosen from {span} by {criterion}."
+    elif summary.get("k_given") and "compare" not in summary:
+        yield f"The number of subtypes was fixed at {summary['k']}."
+    if summary.get("map", {}).get("method") == "umap":
+        yield f"Patients were mapped with UMAP{cite('umap')}."
+
+
+def _section(page: Page) -> None:
     """The patient map, the patient matrices and the marker heatmap."""
     summary = page.summary
     split = summary["k"] > 1
@@ -165,3 +172,17 @@ def _add_heatmap(page: Page, section: Section) -> None:
         ),
         patients=patients,
     )
+
+
+def _statements(findings: Findings) -> list[Statement]:
+    return [_headline(findings), *_convergence(findings), *_sizes(findings)]
+
+
+def _sizes(findings: Findings) -> list[Statement]:
+    sizes = findings.tables["subtypes"]["subtype"].value_counts().sort_index()
+    return [sized(each, size, findings) for each, size in sizes.items()] if len(sizes) > 1 else []
+
+
+SUBTYPES = Topic(statements=_statements, section=_section, methods=_methods)
+# The winner of a comparison, whose patients are not drawn.
+WINNER = Topic(statements=_sizes, methods=_methods)

@@ -1,1 +1,0 @@
-"""The parts that reports are made of. Each adds one section to a page."""

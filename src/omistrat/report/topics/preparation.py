@@ -1,0 +1,51 @@
+"""What was done to the views before any method saw them."""
+
+from omistrat.findings import Findings
+from omistrat.prepare.transform import DESCRIPTIONS
+from omistrat.report.references import References
+from omistrat.report.topic import Sentences, Topic
+from omistrat.report.words import listed, uncapitalised
+
+_SCALINGS = {"z": "standardised", "pareto": "Pareto-scaled", "centre": "centred"}
+
+
+def _methods(findings: Findings, cite: References) -> Sentences:
+    settings, ledger = findings.summary["settings"], findings.tables["ledger"]
+    parameters = findings.summary.get("parameters", {})
+    if (findings.tables["views"]["patients"] < findings.summary["n_patients"]).any():
+        yield "Patients who lacked a view were kept."
+    for description in DESCRIPTIONS.values():
+        if len(views := ledger["source"][ledger["reason"] == description].unique()):
+            yield f"Values of {listed(views)} were transformed ({uncapitalised(description)[:-1]})."
+    if batch := settings.get("batch"):
+        yield f"Differences by {batch} were removed with ComBat{cite('combat')}."
+    if score := settings.get("pathway_scores"):
+        mark = cite(score.removesuffix("-poisson"))
+        yield f"Expression was replaced by {score} scores{mark} of {settings['pathway_sets']} sets."
+    if settings.get("protein_sequences") or settings.get("protein_embeddings"):
+        form = "mean-pooled" if settings["protein_form"] == "mean" else "first-token"
+        model = f" from {settings['protein_model']}" if settings.get("protein_model") else ""
+        yield f"Protein abundances were combined with {form} sequence embeddings{model}."
+    if columns := settings.get("clinical_view"):
+        yield f"The clinical columns {listed(columns, 20)} formed a further view."
+    if "select" not in parameters:
+        return
+    yield (
+        f"Features that were constant, or missing in over {parameters['max_missing']:.0%} of the "
+        "patients, were dropped"
+        + (", and gaps filled with the median." if (ledger["action"] == "imputed").any() else ".")
+    )
+    most = f"Up to {parameters['n_features']:,} features of each view were kept, by"
+    kept = {
+        "variance": f"{most} variance",
+        "mad": f"{most} median absolute deviation",
+        "pca": f"The principal components holding {parameters['pca_variance']:.0%} of each view's "
+        "variance were kept",
+        "cox": "Features associated with survival in univariate Cox regression "
+        f"(p < {parameters['cox_alpha']}) were kept",
+    }.get(parameters["select"], "All other features were kept")
+    scaling = _SCALINGS.get(parameters["scale"])
+    yield f"{kept}; features were {scaling}." if scaling else f"{kept}."
+
+
+PREPARATION = Topic(methods=_methods)
