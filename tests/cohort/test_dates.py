@@ -73,7 +73,7 @@ def test_an_order_that_no_date_shows_is_refused_until_given(survival_of):
         "last_visit": "01/04/2020",
     }
     with pytest.raises(
-        InputError, match=r"clinical.csv.*'dx_date', '01/02/2020'.*--date-order dmy"
+        InputError, match=r"clinical.csv.*'dx_date', '01/02/2020'.*date_order='dmy'"
     ):
         survival_of(columns)
     assert survival_of(columns, date_order="dmy").table["time"].tolist() == [29, 60, 60]
@@ -107,3 +107,18 @@ def test_of_two_starts_the_diagnosis_is_announced_and_the_other_can_be_named(sur
     assert survival.table.to_dict("list") == EXPECTED
     assert "count from 'date_of_surgery'" in str(survival.ledger)
     assert survival_of(columns, time="date_of_surgery").table["time"].tolist() == [360, 5, 27]
+
+
+def test_relapse_free_survival_ends_at_relapse_or_death(survival_of):
+    columns = dates() | {"relapse_date": ["", "2011-02-05", ""]}
+    assert survival_of(columns).table.to_dict("list") == EXPECTED
+    survival = survival_of(columns, endpoint="RFS")
+    assert survival.table.to_dict("list") == {"time": [365, 5, 32], "event": [True, True, False]}
+
+
+def test_progression_needs_no_date_of_death_and_an_undated_one_is_left_out(survival_of):
+    columns = dates() | {"date of progression": ["2010-03-14", "", ""], "progression": [1, 0, 1]}
+    del columns["date_of_death"]
+    survival = survival_of(columns)
+    assert survival.endpoint == "PFS"
+    assert survival.table.to_dict("list") == {"time": [10, 10], "event": [True, False]}

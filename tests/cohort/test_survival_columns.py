@@ -11,7 +11,7 @@ NA = np.nan
 def cohort_of(columns, **given):
     table = pd.DataFrame(columns).rename(index="p{}".format)
     view = pd.DataFrame({"x": np.arange(len(table)) - 0.5}, table.index)
-    return Cohort({"v": view}, table, survival_columns=SurvivalColumns(**given))
+    return Cohort({"v": view}, table, survival_columns=SurvivalColumns.build(given))
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_conventions(columns, endpoint, unit):
 )
 def test_a_doubtful_coding_is_refused_until_settled(name, values, event_value, expected):
     cohort = cohort_of({"time": [1, 2, 3], name: values})
-    with pytest.raises(InputError, match=f"{name!r}.*--event-value"):
+    with pytest.raises(InputError, match=f"{name!r}.*event_value="):
         _ = cohort.survival
     assert (
         cohort.with_survival(event_value=event_value).survival.table["event"].tolist() == expected
@@ -125,10 +125,10 @@ def test_options_override():
     assert cohort_of(columns, endpoint="none").survival is None
     for given, message in [
         ({"endpoint": "PFI"}, "It has 'OS', 'DSS'"),
-        ({"time": "a"}, "--event"),
+        ({"time": "a"}, "event="),
         ({"time": "os_tim", "event": "b"}, "Did you mean 'os_time'"),
         ({"event_value": "dead"}, "never holds"),
-        ({"cutoff": 0}, "above 0"),
+        ({"cutoff": 0}, "greater than 0"),
     ]:
         with pytest.raises(InputError, match=message):
             _ = cohort_of(columns, **given).survival
@@ -178,7 +178,7 @@ def test_a_legend_in_the_name_decides(name, values):
 
 @pytest.mark.parametrize("name", ["Status (0=gone)", "Alive (1=yes, 0=no)", "Status (1=no)"])
 def test_a_legend_that_leaves_doubt_is_refused(name):
-    with pytest.raises(InputError, match="--event-value"):
+    with pytest.raises(InputError, match="event_value="):
         _ = cohort_of({"os_days": [1, 2], name: [0, 1]}).survival
 
 

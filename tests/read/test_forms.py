@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from omistrat import analyse, read_cohort
+from omistrat.read import sheets
 from omistrat.read.spellings import r_name
 from omistrat.storage import write_table
 
@@ -126,21 +127,19 @@ def test_every_double_survives_text(numbers):
             assert read_cohort(folder).views["mrna"].to_numpy().ravel().tolist() == numbers
 
 
-@given(st.lists(st.from_regex(r"[0-9]{1,9}|[0-9][.e:/-][0-9]", fullmatch=True), min_size=1))
-def test_the_integer_shortcut_agrees_with_python(cells):
-    from omistrat.read.blocks import Block, NotANumberError
-
-    cells = ["1"] * 9 + cells
-    block = Block.cut("\t".join(["id", *cells]) + "\n", "\t", len(cells) + 1)
-    columns = range(1, len(cells) + 1)
-    if any(set(cell) & set(":/-") for cell in cells):
-        with pytest.raises(NotANumberError):
-            block.numbers(columns, ".", declared=False)
-    else:
-        assert block.numbers(columns, ".", declared=False)[0].tolist() == list(map(float, cells))
+@pytest.mark.parametrize(
+    "form", ["tsv", "all quoted", "semicolons and decimal commas", "R, spaces"]
+)
+def test_a_very_wide_matrix_reads_back_equal(form, tmp_path):
+    values = np.random.default_rng(0).normal(size=(3, 3100))
+    values[0, 0] = values[1, 77] = values[2, -1] = np.nan
+    view = pd.DataFrame(values, ["GSM101", "GSM102", "GSM103"]).add_prefix("f")
+    FORMS[form](view, tmp_path / "mrna")
+    np.testing.assert_array_equal(read_cohort(tmp_path).views["mrna"], view)
 
 
-def test_a_matrix_of_many_blocks_with_late_oddities(tmp_path):
+def test_a_matrix_of_many_blocks_with_late_oddities(tmp_path, monkeypatch):
+    monkeypatch.setattr(sheets, "_BLOCK_CHARACTERS", 2**17)
     rng = np.random.default_rng(0)
     patients = [f"P{number:02}" for number in rng.permutation(60)]
     frame = pd.DataFrame(rng.poisson(900, (6000, 60)), columns=patients).astype("Int64")

@@ -60,7 +60,7 @@ def test_replicates_follow_the_rule_in_any_order(matrix, warned, kept, other):
         cohort = read_cohort(matrix(*(f"TCGA-AA-0001-{tail}" for tail in order)))
         assert tp53(cohort) == {"TCGA-AA-0001": order.index(kept)}
         assert other in warned(cohort)
-        assert "--replicates" in warned(cohort)
+        assert "replicates=" in warned(cohort)
 
 
 def test_ids_that_r_mangled_are_repaired_one_to_one(matrix, write, tmp_path):
@@ -102,7 +102,7 @@ def test_a_grouping_sets_normals_aside_only_when_it_is_clear(matrix, write, tmp_
     write("clinical.tsv", "patient|group", "a|normal", "b|cancer", "c|cancer")
     assert list(read_cohort(tmp_path).patients) == ["b", "c"]
     write("clinical.tsv", "patient|group", "a|normal", "b|cancer", "c|biopsy")
-    assert "--tissue group" in warned(read_cohort(tmp_path))
+    assert "tissue='group'" in warned(read_cohort(tmp_path))
     assert list(read_cohort(tmp_path, tissue="group").patients) == ["b", "c"]
 
 
@@ -118,7 +118,7 @@ def test_row_numbers_are_not_taken_for_numbered_patients(matrix, write, tmp_path
     write("clinical.tsv", "|patient|age", "1|3|30", "2|1|10", "3|2|20")
     assert read_cohort(tmp_path).clinical["age"].tolist() == [10, 20, 30]
     write("clinical.tsv", "|pid|age", "1|3|30", "2|1|10", "3|2|20")
-    with pytest.raises(InputError, match="--id-column"):
+    with pytest.raises(InputError, match="id_column="):
         read_cohort(tmp_path)
     assert read_cohort(tmp_path, id_column="pid").clinical["age"].tolist() == [10, 20, 30]
 
@@ -128,7 +128,7 @@ def test_repeated_rows_must_agree_or_follow_each_other(write):
     found = read_clinical(write("c.tsv", header, "A|90|1|", "A|10|0|male", "B|5|0|x", "B|5|0|"))
     assert found.to_numpy().tolist() == [[90, 1, "male"], [5, 0, "x"]]
     for rows in (("A|10|1|male", "A|90|0|male"), ("A|10|1|male", "A|10|1|female")):
-        with pytest.raises(InputError, match=r"several rows for 'A'.*--replicates first"):
+        with pytest.raises(InputError, match=r"several rows for 'A'.*replicates='first'"):
             read_clinical(write("c.tsv", header, *rows))
         assert len(read_clinical(write("c.tsv", header, *rows, "B|1|0|"), replicates="first")) == 2
 
@@ -160,10 +160,10 @@ def test_a_clinical_table_may_be_given_or_lie_on_its_side(matrix, write, tmp_pat
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        (["a|5|0", "b|6|0", "c|7|0"], "clinical.tsv.*no deaths.*--endpoint none"),
+        (["a|5|0", "b|6|0", "c|7|0"], "clinical.tsv.*no deaths.*endpoint='none'"),
         (["a|-5|1", "b|-6|0", "c|7|0"], "clinical.tsv.*'os_time' holds negative times.*'a'"),
-        (["a|5|1", "b|6|2", "c|7|2"], "clinical.tsv.*'os_event'.*--event-value"),
-        (["a|1,350|1", "b|6|0", "c|7|0"], "clinical.tsv.*--decimal"),
+        (["a|5|1", "b|6|2", "c|7|2"], "clinical.tsv.*'os_event'.*event_value="),
+        (["a|1,350|1", "b|6|0", "c|7|0"], "clinical.tsv.*decimal="),
         (["a|soon|1", "b|6|0", "c|7|0"], "clinical.tsv.*'a' has 'soon'"),
     ],
 )
@@ -185,7 +185,7 @@ def test_normal_tissue_is_known_by_its_paired_ids(write, warned, tumour, normal)
     cohort = read_cohort(path)
     assert list(cohort.patients) == tumours
     assert cohort.normals["mrna"]["TP53"].to_dict() == {tumours[0]: 4.5, tumours[1]: 5.5}
-    assert "--samples all" in warned(cohort)
+    assert "samples='all'" in warned(cohort)
     assert len(read_cohort(path, samples="all")) == 5
 
 

@@ -22,17 +22,17 @@ def only_view(*arguments, **options):
             r"x.tsv: row 'TP53', column 'B'.*'low'",
         ),
         (["gene|A|B", "TP53|1|2", "ESR1|Inf|3"], "'ESR1' of 'A' is infinite"),
-        (["gene|A|B", "TP53|1,234|12", "ESR1|2|3"], "'1,234'.*--decimal"),
-        (["gene;A;B", "TP53;1.234;12", "ESR1;2;3"], "'1.234'.*--decimal"),
-        (["gene;A;B", "TP53;1,5;2.5", "ESR1;2;3"], "'2.5'.*--decimal"),
-        (["gene|A|B|note", "TP53|1|2|ok", "ESR1|2|3|ok"], "'note'.*--ignore 'note'"),
+        (["gene|A|B", "TP53|1,234|12", "ESR1|2|3"], "'1,234'.*decimal="),
+        (["gene;A;B", "TP53;1.234;12", "ESR1;2;3"], "'1.234'.*decimal="),
+        (["gene;A;B", "TP53;1,5;2.5", "ESR1;2;3"], "'2.5'.*decimal="),
+        (["gene|A|B|note", "TP53|1|2|ok", "ESR1|2|3|ok"], "'note'.*ignore='note'"),
         (["gene|A|B", "TP53|1|2", "ESR1|2|3", "MYC|2|3", "AR|2"], "line 5.*cut short"),
         (["gene|A|B", "TP53|1|2", "ESR1|2|3|4", "MYC|2|3", "AR|2|1"], "line 3.*4 cells"),
         (["gene|A||C|D", "TP53|1|2|3|4", "ESR1|2|3|4|5"], "column 3 has values and no name"),
         (["TP53|1.5|2.5", "ESR1|2|3"], "has no header"),
         (["TP53|ESR1", "1.5|2.5", "2.5|3"], "where ids belong"),
-        (["gene|A|A", "TP53|1|2", "ESR1|2|3"], "'A' twice.*--replicates"),
-        (["|a|b", "c|1|2", "d|2|3"], "--patients-in rows"),
+        (["gene|A|A", "TP53|1|2", "ESR1|2|3"], "'A' twice.*replicates="),
+        (["|a|b", "c|1|2", "d|2|3"], "patients_in='rows'"),
         (["gene|A|B"], "no rows"),
         ([], "empty"),
     ],
@@ -91,7 +91,7 @@ def test_defaults_for_doubtful_genes_are_announced(write, warned):
     path = write("x.tsv", "gene|A|B", "1-Mar|1|2", "1-Mar|3|4", "AR|1|5", "AR|2|5")
     cohort = read_cohort(path, ignore="typo")
     assert list(cohort.views["x"]) == ["1-Mar", "1-Mar (2)", "AR"]
-    for words in ("into dates", "--repeated-features", "'typo'"):
+    for words in ("into dates", "repeated_features=", "'typo'"):
         assert words in warned(cohort)
 
 
@@ -121,7 +121,7 @@ def test_features_are_kept_as_written_or_averaged_by_gene(write):
 
 def test_probes_are_averaged_by_gene(write):
     path = write("m.tsv", "probe|A", "cg000001|0.2", "cg000002|0.4", "cg000003|0.9")
-    with pytest.raises(InputError, match="--probe-genes"):
+    with pytest.raises(InputError, match="probe_genes="):
         read_cohort(path, features="symbols")
     lines = (
         "IlmnID|CHR|UCSC_RefGene_Name",
@@ -190,13 +190,28 @@ def test_faulty_files_are_named(write, view, tmp_path):
             read_cohort(tmp_path / name)
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_another_encoding_is_asked_for(tmp_path, encoding):
-    path = tmp_path / "x.tsv"
-    path.write_text("gene\tZoë\nTP53\t1\n", encoding=encoding)
-    with pytest.raises(InputError, match=f"--encoding {encoding}"):
-        read_cohort(path)
-    assert list(read_cohort(path, encoding=encoding).patients) == ["Zoë"]
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8", "utf-8-sig"])
+def test_each_file_is_decoded_by_itself(tmp_path, encoding):
+    (tmp_path / "x.tsv").write_text("gene\tZoë\nTNF-α\t1\n≥5\t2\n", encoding="utf-8")
+    (tmp_path / "clinical.csv").write_text("patient,site\nZoë,Hôpital €\n", encoding=encoding)
+    cohort = read_cohort(tmp_path)
+    assert list(cohort.views["x"]) == ["TNF-α", "≥5"]
+    assert cohort.clinical.to_dict() == {"site": {"Zoë": "Hôpital €"}}
+
+
+def test_another_encoding_can_be_named_for_one_file(tmp_path):
+    (tmp_path / "x.tsv").write_text("gene\tA\nTNF-α\t1\n", encoding="utf-8")
+    (tmp_path / "clinical.csv").write_text("patient,sex\nA,男\n", encoding="gbk")
+    cohort = read_cohort(tmp_path, per_file={"clinical.csv": {"encoding": "gbk"}})
+    assert (list(cohort.views["x"]), cohort.clinical["sex"].tolist()) == (["TNF-α"], ["男"])
+
+
+def test_a_stray_cell_far_from_a_table_is_refused_before_the_sheet_is_held(view, tmp_path):
+    with pd.ExcelWriter(tmp_path / "x.xlsx") as book:
+        view.to_excel(book, sheet_name="Data")
+        book.sheets["Data"]["Z1048576"] = "oops"
+    with pytest.raises(InputError, match=r"Z1048576.*stray cell"):
+        read_cohort(tmp_path)
 
 
 def test_limits_are_refused(write, view, monkeypatch, tmp_path):
@@ -249,7 +264,7 @@ def test_a_huge_matrix_is_single_precision_in_every_form(write, view, monkeypatc
 
 
 def test_every_reading_option_is_on_the_command_line():
-    for_callers = {"known_features", "check_survival", "kinds"}
-    assert set(ReadOptions.__dataclass_fields__) - for_callers <= set(InputSettings.model_fields)
+    for_callers = {"known_features", "check_survival"}
+    assert set(ReadOptions.model_fields) - set(InputSettings.model_fields) == for_callers
     with pytest.raises(InputError, match="Did you mean 'replicates'"):
         read_cohort([], replicate="mean")

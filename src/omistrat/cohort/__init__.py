@@ -1,8 +1,5 @@
 """Views, the clinical table, and the ledger of everything dropped or changed."""
 
-from omistrat.cohort.container import Cohort, as_cohort
-from omistrat.cohort.kinds import Kind
-from omistrat.cohort.ledger import Ledger
-from omistrat.cohort.survival import Survival, SurvivalColumns
+import lazy_loader
 
-__all__ = ["Cohort", "Kind", "Ledger", "Survival", "SurvivalColumns", "as_cohort"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

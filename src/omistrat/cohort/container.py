@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,8 @@ import scipy.sparse
 from omistrat.cohort.blocks import is_sparse, sparse_frame, sparse_rows
 from omistrat.cohort.kinds import Kind, check_declared, profile_values, recognise
 from omistrat.cohort.ledger import Ledger
-from omistrat.cohort.survival import Survival, SurvivalColumns, find_survival, outcome_columns
+from omistrat.cohort.options import SurvivalColumns
+from omistrat.cohort.survival import Survival, find_survival, outcome_columns
 from omistrat.errors import InputError, examples
 from omistrat.limits import MAX_FEATURES
 from omistrat.names import find_name
@@ -143,7 +143,8 @@ class Cohort:
 
     def with_survival(self, **columns: Any) -> "Cohort":
         """A cohort whose survival is read as told; the keywords are those of `SurvivalColumns`."""
-        return self._changed(survival_columns=replace(self.survival_columns, **columns))
+        given = SurvivalColumns.build(dict(self.survival_columns) | columns)
+        return self._changed(survival_columns=given)
 
     def __len__(self) -> int:
         return len(self.patients)

@@ -22,7 +22,7 @@ _WITH_MONTH_NAME = ("%d %b %Y", "%b %d %Y", "%Y %b %d")
 def find_date_order(table: pd.DataFrame, given: str | None) -> str | None:
     """Whether the day or the month comes first in these columns. One 31/01/2020 settles it."""
     if given is not None:
-        check_choice("--date-order", given, _ORDERS)
+        check_choice("`date_order=`", given, _ORDERS)
     dates = [
         (str(name), match)
         for name, values in table.items()
@@ -46,7 +46,7 @@ def find_date_order(table: pd.DataFrame, given: str | None) -> str | None:
         name, match = dates[0]
         raise InputError(
             f"In column {name!r}, {match[0]!r} could have the day or the month first, and no "
-            "other date tells. Pass --date-order dmy or --date-order mdy."
+            "other date tells. Pass `date_order='dmy'` or `date_order='mdy'`."
         )
     return next(iter(shown))
 
@@ -60,7 +60,7 @@ def read_dates(values: pd.Series, order: str | None) -> np.ndarray:
         raise InputError(
             f"Column {values.name!r} should hold dates, but {wrong.index[0]!r} has "
             f"{str(wrong.iloc[0])!r}. Write a whole date, best as 2020-01-31, leave the cell "
-            "empty, or leave survival out with --endpoint none."
+            "empty, or leave survival out with `endpoint='none'`."
         )
     return np.array([*days, np.nan], dtype=float)[codes]
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from omistrat.names import squash
@@ -72,6 +72,12 @@ _LAST_DATE = (
     _dated(f"(?:deathor)?(?:last{_CONTACT}|followup|fu|censor(?:ing)?|end)(?:ordeath)?")
     + f"|last{_CONTACT}"
 )
+# The endpoints that end at this event or at death, whichever comes first.
+_RELAPSES = {
+    "PFS": "(?:first)?(?:disease)?progression",
+    "RFS": "(?:first)?(?:relapse|recurrence)",
+    "DMFS": "(?:first)?(?:distant)?metastasis|distant(?:relapse|recurrence)",
+}
 _OUTCOME = re.compile(
     "death|dead|died|deceased|vital|surviv|followup|lastcontact|lastknown|recur|relaps|progress"
     "|censor|newtumou?revent|outcome|response|cancerstatus|tumou?rstatus|timeto|daysto(?!birth)"
@@ -93,6 +99,8 @@ class Endpoint:
         When, if that is kept apart from `times`.
     start
         The date from which follow-up counts, where the times are calendar dates.
+    relapse_dates, relapsed
+        An event that ends follow-up before the other columns do, and who is said to have had it.
     """
 
     name: str
@@ -100,6 +108,8 @@ class Endpoint:
     events: tuple[str, ...]
     event_times: tuple[str, ...] = ()
     start: str | None = None
+    relapse_dates: tuple[str, ...] = ()
+    relapsed: tuple[str, ...] = ()
 
     @property
     def time_column(self) -> str:
@@ -110,7 +120,8 @@ class Endpoint:
     def columns(self) -> tuple[str, ...]:
         """Every column that it is read from."""
         start = (self.start,) if self.start else ()
-        return (*start, *self.event_times, *self.times, *self.events)
+        relapse = (*self.relapse_dates, *self.relapsed)
+        return (*start, *self.event_times, *self.times, *self.events, *relapse)
 
 
 def find_endpoints(columns: Iterable[str]) -> tuple[Endpoint, ...]:
@@ -127,7 +138,7 @@ def _find_endpoints(columns: tuple[str, ...]) -> tuple[Endpoint, ...]:
         if name == "OS":
             found += _portal_survival(columns, events) + _loose_survival(columns, times, events)
             found += _dated_survival(columns, events)
-    return tuple(found)
+    return (*found, *_dated_relapses(columns, found))
 
 
 def time_columns(columns: tuple[str, ...], endpoint: str) -> list[str]:
@@ -176,6 +187,25 @@ def _dated_survival(columns: tuple[str, ...], events: list[str]) -> list[Endpoin
     name = "OS" if deaths or endpoint_of(marks[0]) == "OS" else _UNNAMED
     starts = [column for pattern in _START_DATES for column in _matching(columns, pattern)]
     return [Endpoint(name, last_seen, tuple(marks[:1]), deaths, start) for start in starts]
+
+
+def _dated_relapses(columns: tuple[str, ...], found: list[Endpoint]) -> list[Endpoint]:
+    """Survival free of relapse, progression or metastasis, from the date of that event."""
+    last_seen = tuple(_matching(columns, _LAST_DATE))
+    starts = [column for pattern in _START_DATES for column in _matching(columns, pattern)]
+    survival = [each for each in found if each.start and each.name == "OS"]
+    survival = survival or [Endpoint("OS", last_seen, (), (), s) for s in starts if last_seen]
+    return [
+        replace(
+            each,
+            name=name,
+            relapse_dates=tuple(dates),
+            relapsed=tuple(_matching(columns, f"(?:{relapse}){_EVENT}?")[:1]),
+        )
+        for name, relapse in _RELAPSES.items()
+        if (dates := _matching(columns, _dated(relapse)))
+        for each in survival
+    ]
 
 
 def _loose_survival(

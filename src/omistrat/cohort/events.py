@@ -42,13 +42,13 @@ def check_coding(values: pd.Series, event_value: str | None) -> None:
     words = _words(values)
     if event_value is not None and words and not _marks(event_value) & words:
         raise InputError(
-            f"Column {values.name!r} never holds {event_value!r}. Give --event-value one of "
+            f"Column {values.name!r} never holds {event_value!r}. Give `event_value=` one of "
             f"{examples(sorted(words), 10)}."
         )
     if event_value is None and words == {"1"} and "1" not in _legend(str(values.name)):
         raise InputError(
             f"Column {values.name!r} holds only 1, which is the event in a 0/1 coding and "
-            "censoring in a 1/2 coding. If every patient had the event, pass --event-value 1."
+            "censoring in a 1/2 coding. If every patient had the event, pass `event_value='1'`."
         )
 
 
@@ -89,8 +89,8 @@ def _meaning(word: str, endpoint: str, values: pd.Series) -> float:
         doubt = f"{word!r} could be the event or not"
     raise InputError(
         f"Column {values.name!r} holds {examples(sorted(words), 6)}: {doubt}. Say which value "
-        "marks the event with --event-value, name another column with --event, or leave survival "
-        "out with --endpoint none."
+        "marks the event with `event_value=`, name another column with `event=`, or leave survival "
+        "out with `endpoint='none'`."
     )
 
 

@@ -17,35 +17,12 @@ from omistrat.cohort.endpoints import (
 from omistrat.cohort.events import check_coding, read_events
 from omistrat.cohort.ledger import Action, Ledger
 from omistrat.cohort.missing import MISSING_NUMBER
+from omistrat.cohort.options import SurvivalColumns
 from omistrat.errors import InputError, examples
 from omistrat.names import find_name
 
 # A few negative times are slips of data entry, which TCGA has. More mean a wrong column.
 _MOST_NEGATIVE_TIMES = 0.05
-
-
-@dataclass(frozen=True)
-class SurvivalColumns:
-    """The user's word on where survival is. What is left out is recognised.
-
-    Attributes
-    ----------
-    event_value
-        The value that marks the event, or several joined by commas. Any other is censoring.
-    endpoint
-        Such as ``"PFI"``; ``"none"`` leaves survival out.
-    cutoff
-        Follow-up beyond it is censored there. In days, where the column names its unit.
-    date_order
-        ``"dmy"`` or ``"mdy"``, for calendar dates that do not show it.
-    """
-
-    time: str | None = None
-    event: str | None = None
-    event_value: str | None = None
-    endpoint: str | None = None
-    cutoff: float | None = None
-    date_order: str | None = None
 
 
 @dataclass(frozen=True)
@@ -79,15 +56,14 @@ def find_survival(
     If `clinical` is some rows of `whole`, the endpoint and its coding are judged on `whole`, so
     that a fold in which everyone died reads as the cohort does.
     """
-    if given.cutoff is not None and not given.cutoff > 0:
-        raise InputError(f"--cutoff must be above 0, not {given.cutoff}.")
     judged = whole if whole is not None and whole.columns.equals(clinical.columns) else clinical
     endpoint = _choose_endpoint(judged, given)
     if endpoint is None:
         return None
     if endpoint.start:
-        dates = judged[[c for c in endpoint.columns if c not in endpoint.events]]
-        given = replace(given, date_order=find_date_order(dates, given.date_order))
+        marks = endpoint.events + endpoint.relapsed
+        dates = judged[[c for c in endpoint.columns if c not in marks]]
+        given = given.resolved(date_order=find_date_order(dates, given.date_order))
     time, event = _follow_up(judged, endpoint, given)
     for column in endpoint.events if len(endpoint.events) == 1 else ():
         check_coding(judged[column], given.event_value)
@@ -119,19 +95,21 @@ def _choose_endpoint(clinical: pd.DataFrame, given: SurvivalColumns) -> Endpoint
     if wanted or given.event_value is not None or given.cutoff is not None:
         names = dict.fromkeys(endpoint.name for endpoint in filled)
         others = (
-            f"It has {examples(names, 10)}; choose one with --endpoint, or name"
+            f"It has {examples(names, 10)}; choose one with `endpoint=`, or name"
             if names
             else "Name"
         )
         raise InputError(
             f"The clinical table shows no {given.endpoint or 'survival'} times and events. "
-            f"{others} the columns with --time and --event."
+            f"{others} the columns with `time=` and `event=`."
         )
     return None
 
 
 def _has_values(clinical: pd.DataFrame, endpoint: Endpoint) -> bool:
     if endpoint.start and clinical[endpoint.start].isna().all():
+        return False
+    if endpoint.relapse_dates and clinical[list(endpoint.relapse_dates)].isna().all(axis=None):
         return False
     return all(
         any(clinical[column].notna().any() for column in group)
@@ -146,7 +124,7 @@ def _named_endpoint(
         n and find_name("clinical column", n, columns) for n in (given.time, given.event)
     )
     if time == event:
-        raise InputError(f"--time and --event both name {time!r}. They take a column each.")
+        raise InputError(f"`time=` and `event=` both name {time!r}. They take a column each.")
     partners = [each for each in found if (time or event) in each.columns]
     if time and event:
         name = endpoint_of(event) if endpoint_of(event).isupper() else endpoint_of(time)
@@ -156,7 +134,7 @@ def _named_endpoint(
         if not is_part or (names_relapse(event) and time != start):
             return Endpoint(given.endpoint or name, (time,), (event,), start=start)
     if not partners:
-        known, needed = ("--time", "--event") if time else ("--event", "--time")
+        known, needed = ("`time=`", "`event=`") if time else ("`event=`", "`time=`")
         raise InputError(f"{known} {time or event} needs its partner. Name it with {needed}.")
     chosen = replace(partners[0], name=given.endpoint or partners[0].name)
     return replace(chosen, events=(event,)) if time and event else chosen
@@ -166,6 +144,22 @@ def _follow_up(
     clinical: pd.DataFrame, endpoint: Endpoint, given: SurvivalColumns
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's time, and 1, 0 or NaN for its event."""
+    time, event = _last_follow_up(clinical, endpoint, given)
+    if not (endpoint.relapse_dates and endpoint.start):
+        return time, event
+    start, *dates = (
+        read_dates(clinical[c], given.date_order) for c in (endpoint.start, *endpoint.relapse_dates)
+    )
+    relapse = np.fmin.reduce(dates) - start
+    relapsed = ~np.isnan(np.fmin.reduce(dates))
+    for column in endpoint.relapsed:
+        relapsed |= read_events(clinical[column], endpoint.name, None) == 1
+    return np.where(relapsed, relapse, time), np.where(relapsed, 1.0, event)
+
+
+def _last_follow_up(
+    clinical: pd.DataFrame, endpoint: Endpoint, given: SurvivalColumns
+) -> tuple[np.ndarray, np.ndarray]:
 
     def latest_of(columns: tuple[str, ...]) -> np.ndarray:
         if endpoint.start is None:
@@ -176,14 +170,15 @@ def _follow_up(
         return np.fmax.reduce(ends) - start
 
     latest = latest_of(endpoint.times)
-    events = [read_events(clinical[c], endpoint.name, given.event_value) for c in endpoint.events]
+    name = "OS" if endpoint.relapse_dates else endpoint.name
+    events = [read_events(clinical[c], name, given.event_value) for c in endpoint.events]
     if not endpoint.event_times:
-        return latest, np.fmax.reduce(events)
+        return latest, np.fmax.reduce(events) if events else np.zeros(len(latest))
     died = latest_of(endpoint.event_times)
     if not events and (zeros := clinical.index[(died == 0) & (latest > 0)]).size:
         raise InputError(
             f"Column {endpoint.event_times[0]!r} is 0 for {examples(zeros)}, who were seen later. "
-            "Leave it empty for the living, or name a column of vital status with --event."
+            "Leave it empty for the living, or name a column of vital status with `event=`."
         )
     event = np.fmax.reduce(events) if events else 1.0 - np.isnan(died)
     last_seen: np.ndarray = np.fmax(latest, died)
@@ -202,10 +197,10 @@ def _times(values: pd.Series) -> np.ndarray:
         wrong = ~np.isfinite(times) & ~text.str.lower().isin(MISSING_NUMBER).to_numpy()
     if wrong.any():
         value = str(values[wrong].iloc[0])
-        cure = "Say what the comma means with --decimal" if "," in value else "Correct it"
+        cure = "Say what the comma means with `decimal=`" if "," in value else "Correct it"
         raise InputError(
             f"Column {values.name!r} should hold lengths of follow-up, but "
-            f"{values.index[wrong][0]!r} has {value!r}. {cure}, or name another column with --time."
+            f"{values.index[wrong][0]!r} has {value!r}. {cure}, or name another column with `time=`."
         )
     return times * (days_per_unit(str(values.name)) or 1)
 
@@ -216,7 +211,7 @@ def _check_negative_times(time: pd.Series, endpoint: Endpoint) -> None:
         raise InputError(
             f"Column {examples(endpoint.event_times + endpoint.times)} holds negative times for "
             f"{len(negative):,} of {time.count():,} patients: {examples(negative.index)}. Correct "
-            "them, name another column with --time, or leave survival out with --endpoint none."
+            "them, name another with `time=`, or leave survival out with `endpoint='none'`."
         )
 
 
@@ -230,11 +225,14 @@ def _describe_reading(endpoint: Endpoint, clinical: pd.DataFrame, given: Surviva
     ledger = Ledger()
     column = endpoint.time_column
     if endpoint.start:
-        starts = [each.start for each in find_endpoints(clinical) if each.start]
+        starts = list(dict.fromkeys(each.start for each in find_endpoints(clinical) if each.start))
         others = [] if given.time else [start for start in starts if start != endpoint.start]
         reason = f"Follow-up is the days since {endpoint.start!r}."
+        if endpoint.relapse_dates:
+            death = " or at death" if endpoint.events or endpoint.event_times else ""
+            reason += f" It ends at {examples(endpoint.relapse_dates)}{death}."
         if others:
-            reason += f" To count from {examples(others)}, name it with --time."
+            reason += f" To count from {examples(others)}, name it with `time=`."
         action: Action = "assumed" if others else "transformed"
         ledger.record("survival", action, "columns", reason, [endpoint.start])
     elif (factor := days_per_unit(column) or 1) != 1:
@@ -242,7 +240,7 @@ def _describe_reading(endpoint: Endpoint, clinical: pd.DataFrame, given: Surviva
         ledger.record("survival", "transformed", "columns", reason, [column])
     elif column.lower() == "time":
         reason = (
-            f"Column {column!r} names no unit, so figures show none and --cutoff is in its own. "
+            f"Column {column!r} names no unit, so figures show none and `cutoff=` is in its own. "
             "To give one, rename it time_days or time_months."
         )
         ledger.record("survival", "assumed", "columns", reason, [column])
@@ -250,7 +248,7 @@ def _describe_reading(endpoint: Endpoint, clinical: pd.DataFrame, given: Surviva
         deaths = [c for c in clinical if endpoint_of(c) == "OS" and c not in endpoint.columns]
         reason = (
             f"{endpoint.events[0]!r} is taken as the event at the end of {column!r}. If that is "
-            f"{examples(deaths)}, name both columns with --time and --event."
+            f"{examples(deaths)}, name both columns with `time=` and `event=`."
         )
         ledger.record("survival", "assumed", "columns", reason, deaths)
     return ledger
@@ -269,7 +267,7 @@ def _usable(
     for left_out, what in ((time < 0, "a negative time"), (undated, "an event without a time")):
         reason = (
             f"Left out of survival only, for {what} in {column!r}: "
-            f"{examples(patients[left_out])}. Correct it, or name another column with --time."
+            f"{examples(patients[left_out])}. Correct it, or name another column with `time=`."
         )
         ledger.record("survival", "assumed", "samples", reason, patients[left_out])
     kept = (time >= 0) & ~np.isnan(event)

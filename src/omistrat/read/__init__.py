@@ -1,7 +1,5 @@
 """Files in, a `Cohort` out."""
 
-from omistrat.read.annotated import to_anndata, to_mudata
-from omistrat.read.assemble import read_clinical, read_cohort
-from omistrat.read.options import ReadOptions
+import lazy_loader
 
-__all__ = ["ReadOptions", "read_clinical", "read_cohort", "to_anndata", "to_mudata"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,8 +1,9 @@
 """From files to a cohort: read them, orient them, match their ids, and join them."""
 
-from dataclasses import replace
+import os
+from collections.abc import Sequence
 from itertools import combinations
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,9 @@ from omistrat.cohort import Cohort, Ledger
 from omistrat.cohort.blocks import sparse_frame
 from omistrat.cohort.endpoints import survival_names
 from omistrat.cohort.survival import find_survival
-from omistrat.errors import InputError, examples
+from omistrat.errors import InputError, examples, warn
 from omistrat.names import find_name
+from omistrat.options import takes
 from omistrat.read.arrays import precision_for
 from omistrat.read.clinical import index_tables
 from omistrat.read.features import drop_non_data, name_features
@@ -26,12 +28,24 @@ from omistrat.read.identity import (
 )
 from omistrat.read.intake import Intake, Matrix, text_index
 from omistrat.read.joining import clinical_of_patients, clinical_of_samples
-from omistrat.read.options import ReadOptions
+from omistrat.read.options import ReadOptions, Tables
 from omistrat.read.orientation import orient
 from omistrat.read.sources import gather
+from omistrat.read.subset import keep_only
 
 
-def read_cohort(data: Any, **options: Any) -> Cohort:
+class AnnotatedData(Protocol):
+    """An AnnData or a MuData."""
+
+    @property
+    def obs_names(self) -> Any: ...
+
+
+Source: TypeAlias = str | os.PathLike[str] | AnnotatedData
+
+
+@takes(ReadOptions)
+def read_cohort(data: Source | Sequence[Source], **options: Any) -> Cohort:
     """Read omics files and their clinical table, with the patients sorted by id.
 
     Parameters
@@ -40,22 +54,67 @@ def read_cohort(data: Any, **options: Any) -> Cohort:
         A folder, a file, an AnnData or a MuData, or a list of them. Each matrix is a view named
         after its file. A folder may be a download from the GDC, cBioPortal, Xena or Firehose.
     **options
-        Those of `ReadOptions`, which include those of `SurvivalColumns`.
+        Those of `ReadOptions`, which are the options of ``omistrat inspect``.
 
     Raises
     ------
     InputError
         If a file is faulty or could be read in two ways. It names the option that settles it.
+
+    Warns
+    -----
+    OmistratWarning
+        For each default that was taken where a file was ambiguous.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> path = pathlib.Path(tempfile.mkdtemp(), "mrna.csv")
+    >>> _ = path.write_text("gene,P1,P2\\nTP53,1.5,2.5\\nESR1,7.1,3.2\\n")
+    >>> read_cohort(path).views["mrna"].shape
+    (2, 2)
     """
-    cohort = assemble(gather(data, ReadOptions.build(options)))
+    given = ReadOptions.build(options)
+    cohort = read_silently(data, given)
+    survival = cohort.survival if given.check_survival else None
+    _warn_of(cohort.ledger + (survival.ledger if survival else Ledger()))
+    return cohort.only_views(given.views) if given.views else cohort
+
+
+def read_silently(data: Source | Sequence[Source], options: ReadOptions) -> Cohort:
+    """Every view that `read_cohort` finds, for a caller that reports the ledger itself."""
+    cohort = assemble(gather(data, options))
     # The parser's scratch would otherwise stay with Arrow, where NumPy cannot use it.
     pa.default_memory_pool().release_unused()
     return cohort
 
 
-def read_clinical(data: Any, **options: Any) -> pd.DataFrame:
-    """Read clinical tables by themselves, as one table with a row for each patient."""
-    return assemble_clinical(gather([], ReadOptions.build(options | {"clinical": data})))
+@takes(ReadOptions)
+def read_clinical(data: Tables, **options: Any) -> pd.DataFrame:
+    """Read clinical tables by themselves, as one table with a row for each patient.
+
+    Parameters
+    ----------
+    data
+        A file or a DataFrame, or a list of them.
+    **options
+        Those of `ReadOptions`.
+
+    Examples
+    --------
+    >>> read_clinical(pd.DataFrame({"patient": ["b", "a"], "age": [61, 54]}))["age"].to_dict()
+    {'a': 54, 'b': 61}
+    """
+    intake = gather([], ReadOptions.build(options | {"clinical": data}))
+    clinical = assemble_clinical(intake)
+    _warn_of(intake.ledger)
+    return clinical
+
+
+def _warn_of(ledger: Ledger) -> None:
+    for entry in ledger:
+        if entry.action == "assumed":
+            warn(f"{entry.source}: {entry.reason}")
 
 
 def assemble(intake: Intake) -> Cohort:
@@ -95,7 +154,7 @@ def assemble(intake: Intake) -> Cohort:
     cohort = _cohort(intake, patients, clinical, normals)
     _check_survival(cohort.clinical, intake, cohort.ledger)
     _record_copies(cohort)
-    return cohort
+    return keep_only(cohort, intake.options.only)
 
 
 def assemble_clinical(intake: Intake) -> pd.DataFrame:
@@ -112,14 +171,14 @@ def _record_unmatched(intake: Intake, patients: list[str], clinical: pd.DataFram
     """Names that match nothing are more often a slip than a fact."""
     unused = sorted(set(intake.options.ignore) - intake.ignored)
     reason = f"Nothing is named {examples(unused)}, so it was not left out. Check the spelling."
-    intake.ledger.record("--ignore", "assumed", "values", reason, unused)
+    intake.ledger.record("`ignore=`", "assumed", "values", reason, unused)
     if clinical is None:
         return
     lacking = text_index(patients).difference(clinical.index)
     if len(lacking) > len(patients) / 4:
         reason = (
             f"{len(lacking):,} of {len(patients):,} patients have no row: {examples(lacking)}. If "
-            "they should, compare the ids (007 is not 7), or name their column with --id-column."
+            "they should, compare the ids (007 is not 7), or name their column with `id_column=`."
         )
         intake.ledger.record("clinical", "assumed", "samples", reason, count=len(lacking))
 
@@ -129,7 +188,7 @@ def _record_copies(cohort: Cohort) -> None:
     for (first, one), (second, other) in combinations(cohort.views.items(), 2):
         if one.shape == other.shape and one.iloc[:, :100].equals(other.iloc[:, :100]):
             reason = (
-                f"It seems to be a copy of {first}, and counts twice. Pass --ignore {second!r}."
+                f"It seems to be a copy of {first}, and counts twice. Pass `ignore={second!r}`."
             )
             cohort.ledger.record(second, "assumed", "files", reason, [second])
 
@@ -141,7 +200,7 @@ def _cohort(
     normals: dict[str, pd.DataFrame],
 ) -> Cohort:
     options = intake.options
-    declared = {find_name("view", n, intake.offered_views): k for n, k in options.kinds.items()}
+    declared = {find_name("view", n, intake.offered_views): k for n, k in options.kind.items()}
     views, kinds = {}, {}
     for name, matrix in intake.matrices.items():
         if matrix.lists_only_mutated:
@@ -185,7 +244,7 @@ def _settle_absent(matrix: Matrix, patients: pd.Index, intake: Intake) -> None:
     elif choice is None:
         reason = (
             f"{len(absent):,} patients have no line in {matrix.source}, and are taken as not "
-            "sequenced. If they were, pass --absent-from-maf wild-type."
+            "sequenced. If they were, pass `absent_from_maf='wild-type'`."
         )
         intake.ledger.record(matrix.name, "assumed", "samples", reason, absent)
 
@@ -197,7 +256,7 @@ def _check_overlap(matrices: list[Matrix]) -> None:
             raise InputError(
                 f"{matrix.source} shares no patient id with the other views: it has "
                 f"{examples(matrix.rows)}, and {others[0].source} has {examples(others[0].rows)}. "
-                "Use the same ids in every file, or leave one out with --ignore."
+                "Use the same ids in every file, or leave one out with `ignore=`."
             )
 
 
@@ -208,19 +267,19 @@ def _check_survival(clinical: pd.DataFrame, intake: Intake, ledger: Ledger) -> N
     given = intake.options.survival_columns
     sources = " and ".join(table.source for table in intake.tables) or "No clinical table"
     try:
-        survival = find_survival(clinical, replace(given, cutoff=None))
+        survival = find_survival(clinical, given.resolved(cutoff=None))
     except InputError as error:
         raise InputError(f"{sources}: {error}") from None
     if survival is None and not given.endpoint:
         parts = [name for name in survival_names(clinical) if clinical[name].notna().any()]
         reason = (
             f"No survival was read: no time and event could be paired among {examples(parts, 4)}. "
-            "Name them with --time and --event, or pass --endpoint none."
+            "Name them with `time=` and `event=`, or pass `endpoint='none'`."
         )
         ledger.record(sources, "assumed", "columns", reason, parts)
     if survival is not None and not survival.table["event"].any():
         raise InputError(
             f"{sources}: {examples(survival.columns)} show no deaths or other events among "
             f"{len(survival.table):,} patients, so survival cannot be compared. Check the coding "
-            "(--event-value), choose another --endpoint, or leave it out with --endpoint none."
+            "(`event_value=`), choose another `endpoint=`, or leave it out with `endpoint='none'`."
         )

@@ -8,11 +8,10 @@ import pandas as pd
 from omistrat.errors import InputError, examples
 from omistrat.names import find_name, squash
 from omistrat.read import vocabulary
-from omistrat.read.fields import is_missing
+from omistrat.read.fields import as_field, is_missing
 from omistrat.read.intake import ClinicalTable, Intake, text_index
 from omistrat.read.spellings import id_key
 from omistrat.read.tables import typed
-from omistrat.read.workbooks import cell_text
 
 
 def index_tables(intake: Intake) -> None:
@@ -40,8 +39,17 @@ def index_tables(intake: Intake) -> None:
         if keys:
             _drop_strangers(table, keys, intake)
         table.frame = typed(table, intake.options.decimal, intake.ledger)
-    # Where two tables have a column of one name, the one made for survival knows best.
-    intake.tables = sorted(indexed, key=lambda t: ("surv" not in t.source.lower(), t.source))
+    # Where two tables have a column of one name, the one made for survival knows best; but an
+    # earlier result that is given along with `only` is there for its subtypes.
+    divides = bool(intake.options.only)
+    intake.tables = sorted(
+        indexed,
+        key=lambda table: (
+            not (divides and table.source == vocabulary.SUBTYPES_FILE),
+            "surv" not in table.source.lower(),
+            table.source,
+        ),
+    )
 
 
 def patient_column(table: ClinicalTable) -> str | None:
@@ -76,13 +84,13 @@ def _id_column(table: ClinicalTable, keys: Collection[str], given: str | None) -
     if any(other != spelled[0] for other in spelled):
         raise InputError(
             f"{table.source}: the columns {examples(rivals)} all hold the views' ids, on different "
-            "rows. Say which is meant with --id-column."
+            "rows. Say which is meant with `id_column=`."
         )
     return rivals[0]
 
 
 def _as_id(value: object) -> str:
-    return cell_text(value).strip()
+    return as_field(value).strip()
 
 
 def _among(ids: pd.Index | pd.Series, keys: Collection[str]) -> np.ndarray:
@@ -96,7 +104,7 @@ def _no_shared_ids(table: ClinicalTable, intake: Intake) -> InputError:
     return InputError(
         f"{table.source} shares no patient id with the views: it has {examples(ids)}, and "
         f"{matrix.source} has {examples(matrix.rows)}. Use the same ids in both, name the column "
-        "of ids with --id-column, or leave the table out with --ignore."
+        "of ids with `id_column=`, or leave the table out with `ignore=`."
     )
 
 

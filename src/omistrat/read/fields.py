@@ -1,9 +1,12 @@
-"""What the text of one cell means."""
+"""What the text of one field of a table means."""
 
+import datetime
 import math
 import re
 import unicodedata
 from collections.abc import Iterable
+
+import pandas as pd
 
 from omistrat.cohort.missing import MISSING_NUMBER
 from omistrat.storage import as_text
@@ -28,12 +31,17 @@ def clean(cell: str) -> str:
     return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell
 
 
-def unquote(cell: str) -> str:
-    """A cell that was cut from its line without regard to quotes, cleaned."""
-    cell = cell.strip(_PADDING)
-    if len(cell) > 1 and cell[0] == cell[-1] == '"':
-        cell = cell[1:-1].replace('""', '"')
-    return clean(cell)
+def as_field(cell: object) -> str:
+    """A typed cell as text: the id 1001 is not ``1001.0``."""
+    if isinstance(cell, str):
+        return " ".join(cell.splitlines())
+    if cell is None or cell is pd.NA or cell is pd.NaT:
+        return ""
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else repr(float(cell)).removesuffix(".0")
+    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
+        return cell.date().isoformat()
+    return str(cell)
 
 
 def is_missing(cell: str) -> bool:

@@ -200,7 +200,7 @@ def _check_names(sheet: Sheet, roles: ColumnRoles) -> None:
             )
             raise InputError(
                 f"{sheet.source}: column {name!r} holds text ({row[at][:60]!r} in row "
-                f"{row[roles.ids]!r}), not numbers. If it is annotation, pass --ignore {name!r}."
+                f"{row[roles.ids]!r}), not numbers. If it is annotation, pass `ignore={name!r}`."
             )
 
 

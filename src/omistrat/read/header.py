@@ -1,21 +1,20 @@
 """Where a text table starts, and what separates its cells."""
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from omistrat.errors import InputError
+from omistrat.errors import InputError, keyword
 from omistrat.limits import MAX_FEATURES
 from omistrat.read.arrays import check_shape
 from omistrat.read.fields import clean, is_missing, is_number_like
+from omistrat.read.options import FileOptions
+from omistrat.read.records import records, without_quoted
+from omistrat.read.records import split_line as split_line
 
 _DELIMITERS = "\t;,| "
 _COMMENT_MARKS = ("#", "!", '"#')
-_QUOTED = re.compile(r'"[^"]*"')
-_OPEN_CELL = re.compile(r'[\t,;]"[^"]*\Z')
-_MOST_LINES_A_ROW = 20
 _HEAD_LINES = 200
 _HEAD_CHARACTERS = 2**17
 _FEWEST_HEAD_LINES = 12
@@ -44,6 +43,8 @@ class Head:
         The number of lines before the body.
     headerless
         Whether `header` was made up, for a list of ids and values.
+    header_row
+        The header's line in the file, from 1.
     """
 
     delimiter: str
@@ -52,40 +53,48 @@ class Head:
     preview: list[list[str]]
     body_start: int
     headerless: bool = False
+    header_row: int | None = None
 
 
-def split_line(line: str, delimiter: str) -> list[str]:
-    """The cells of one line, without their quotes."""
-    line = line.strip() if delimiter == " " else line.rstrip("\n")
-    if '"' not in line:
-        return line.split() if delimiter == " " else line.split(delimiter)
-    try:
-        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    except csv.Error:
-        return line.split(delimiter)
-
-
-def find_head(source: str, text: Iterable[str]) -> Head:
+def find_head(source: str, text: Iterable[str], given: FileOptions) -> Head:
     """Find the header under any titles, comments and empty lines."""
-    lines, numbers = _first_lines(source, text)
-    delimiter = _delimiter(source, [lines[number] for number in numbers])
+    lines, numbers = _first_lines(source, text, given.header_row)
+    delimiter = given.delimiter or _delimiter(source, [lines[number] for number in numbers])
     if max(lines[number].count(delimiter) for number in numbers) > MAX_FEATURES + 100:
         check_shape(source, 1, MAX_FEATURES + 1)
     rows = [[clean(cell) for cell in split_line(lines[number], delimiter)] for number in numbers]
     is_gct = lines[0].startswith(("#1.2", "#1.3")) and len(rows) > 1
-    position = 1 if is_gct else _header_position(rows)
-    header, start = rows[position], numbers[position] + 1
+    position = 0 if given.header_row else 1 if is_gct else _header_position(rows)
+    header, line = rows[position], numbers[position]
     body = [row for row in rows[position + 1 :] if len(row) > 1]
-    above = [clean(c) for c in split_line(lines[start - 2], delimiter)] if start > 1 else []
+    above = [clean(c) for c in split_line(lines[line - 1], delimiter)] if line else []
 
-    if _is_commented_header(above, header) and not is_gct:
-        header, body, start = [above[0].lstrip("# "), *above[1:]], [header, *body], start - 1
+    if given.header_row:
+        header[0] = header[0].lstrip("# ")
+    elif _is_commented_header(above, header) and not is_gct:
+        header, body, line = [above[0].lstrip("# "), *above[1:]], [header, *body], line - 1
     elif len(header) == 2 and _is_value(header[1]) and not is_corner(header[0]):
         pairs = [row for row in (header, *body) if len(row) == 2]
-        return Head(delimiter, lines[: start - 1], ["id", "value"], pairs, start - 1, True)
+        return Head(delimiter, lines[:line], ["id", "value"], pairs, line, headerless=True)
     header = _fit_header(header, body)
     preview = [(row + [""] * len(header))[: len(header)] for row in body]
-    return Head(delimiter, lines[: start - 1], header, preview, start)
+    start = next((n for n in range(line + 1, len(lines)) if lines[n]), len(lines))
+    return Head(delimiter, lines[:line], header, preview, start, header_row=line + 1)
+
+
+def head_of_rows(source: str, rows: Mapping[int, list[str]], header_row: int | None) -> Head:
+    """The head of a spreadsheet, from its first rows that are not empty, numbered from 0."""
+    numbers = [
+        number
+        for number, row in rows.items()
+        if (number + 1 >= header_row if header_row else any(row[1:]) or len(rows) == 1)
+    ]
+    if not numbers:
+        raise NoTableError(f"{source} holds no table from row {header_row or 1} on.")
+    filled = [rows[number] for number in numbers]
+    position = 0 if header_row else _header_position(filled)
+    row = numbers[position] + 1
+    return Head("\t", [], filled[position], filled[position + 1 :], row, header_row=row)
 
 
 def is_corner(cell: str) -> bool:
@@ -93,43 +102,37 @@ def is_corner(cell: str) -> bool:
     return bool(_CORNER.fullmatch(cell))
 
 
-def _first_lines(source: str, text: Iterable[str]) -> tuple[list[str], list[int]]:
-    """The first lines, and which of them are neither empty nor comments."""
+def _first_lines(
+    source: str, text: Iterable[str], header_row: int | None
+) -> tuple[list[str], list[int]]:
+    """The first lines, and which of them are neither empty, comments nor above `header_row`.
+
+    A record of several lines stands at the first of them, and the others are left without text.
+    """
     lines: list[str] = []
     numbers: list[int] = []
     characters = 0
-    for line in text:
-        if (
-            numbers
-            and len(lines) - numbers[-1] < _MOST_LINES_A_ROW
-            and _ends_in_cell(lines[numbers[-1]])
-        ):
-            lines[numbers[-1]] += line
-            lines.append("")
-            characters += len(line)
-            continue
+    for line, taken in records(text):
         if line.count("\0") > len(line) / 10:
             raise NoTableError(
-                f"{source} is not a text table. If it is UTF-16, pass --encoding utf-16-le."
+                f"{source} is not a text table. If it is compressed or a workbook, end its name in "
+                f".gz or .xlsx; if it is UTF-16, pass {keyword('encoding', 'utf-16-le')}."
             )
         is_comment = line.startswith(_COMMENT_MARKS) and not (
             numbers and _same_width(line, lines[numbers[-1]])
         )
+        if header_row and len(lines) < header_row:
+            is_comment = len(lines) + 1 < header_row
         if line.strip('\t\n;, "') and not is_comment:
             numbers.append(len(lines))
             characters += len(line)
-        lines.append(line)
+        lines += [line] + [""] * (taken - 1)
         enough = characters > _HEAD_CHARACTERS and len(numbers) >= _FEWEST_HEAD_LINES
         if enough or len(numbers) == _HEAD_LINES or len(lines) > _MOST_SKIPPED_LINES:
             break
     if not numbers:
         raise NoTableError(f"{source} holds no table: it is empty, or has only comments.")
     return lines, numbers
-
-
-def _ends_in_cell(line: str) -> bool:
-    """Whether a quoted cell, such as a note of several lines, goes on in the next line."""
-    return line.count('"') % 2 == 1 and bool(_OPEN_CELL.search(line.replace('""', "")))
 
 
 def _same_width(line: str, other: str) -> bool:
@@ -139,7 +142,7 @@ def _same_width(line: str, other: str) -> bool:
 
 def _delimiter(source: str, lines: list[str]) -> str:
     """The mark that splits the body evenly, and the header too; failing that, most lines."""
-    unquoted = [_QUOTED.sub("x", line) for line in lines]
+    unquoted = [without_quoted(line) for line in lines]
     body = unquoted[len(lines) // 2 :][-30:]
     fits = {}
     for mark in _DELIMITERS:

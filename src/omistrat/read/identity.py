@@ -11,11 +11,11 @@ from omistrat.errors import InputError, examples, unknown_name
 from omistrat.read.arrays import combine_rows, dense_rows
 from omistrat.read.barcodes import REPLICATE_RULE, parse_barcode
 from omistrat.read.clinical import patient_column
+from omistrat.read.fields import as_field
 from omistrat.read.intake import Intake, Matrix, text_index
 from omistrat.read.repeats import merge_repeats
 from omistrat.read.spellings import common_spellings
 from omistrat.read.tissue import is_normal, is_primary, normals_by_id, tissue_column
-from omistrat.read.workbooks import cell_text
 
 # More than this are cells or a time course, which are to be clustered themselves.
 _MOST_REPLICATES = 10
@@ -61,7 +61,7 @@ def identify(intake: Intake) -> dict[str, Sample]:
         owners = {normal: owners.get(tumour, tumour) for normal, tumour in pairs.items()} | owners
         reason = (
             f"{examples(sorted(pairs))} are taken as normal tissue, by their ids. If they are not, "
-            "pass --samples all."
+            "pass `samples='all'`."
         )
         count = len(pairs) if intake.options.samples != "all" else 0
         intake.ledger.record("samples", "assumed", "samples", reason, count=count)
@@ -85,7 +85,7 @@ def _respell(intake: Intake) -> None:
     for table in intake.tables:
         files[table.source].extend(table.frame.index)
         if owner := patient_column(table):
-            table.frame[owner] = table.frame[owner].map(cell_text, na_action="ignore")
+            table.frame[owner] = table.frame[owner].map(as_field, na_action="ignore")
             files[f"{table.source} ({owner})"].extend(table.frame[owner].dropna())
     spelled = common_spellings(files)
 
@@ -111,11 +111,11 @@ def keeps_every_sample(intake: Intake, samples: dict[str, Sample]) -> bool:
     ids = {text for matrix in intake.matrices.values() for text in matrix.rows}
     tumours = [samples[text].patient for text in ids if samples[text].is_tumour]
     if not tumours:
-        reason = "No sample is a tumour, so all are clustered. --samples all says so."
+        reason = "No sample is a tumour, so all are clustered. `samples='all'` says so."
     elif len(tumours) > _MOST_REPLICATES * len(intake.matrices) * len(set(tumours)):
         reason = (
             f"{len(tumours):,} samples come from {len(set(tumours)):,} patients, so they are taken "
-            "as cells or repeated measures, and all are clustered. --samples all says so."
+            "as cells or repeated measures, and all are clustered. `samples='all'` says so."
         )
     else:
         return False
@@ -138,7 +138,7 @@ def keep_tumours(
     ids, ledger = matrix.rows, intake.ledger
     known = [samples[text] for text in ids]
     tissue = np.array([sample.tissue for sample in known], dtype=object)
-    reason = "Normal tissue: kept for comparison, never clustered. --samples all clusters it."
+    reason = "Normal tissue: kept for comparison, never clustered. `samples='all'` clusters it."
     ledger.record(matrix.name, "set aside", "samples", reason, ids[tissue == "normal"])
     ledger.record(matrix.name, "dropped", "samples", "A control.", ids[tissue == "control"])
 
@@ -211,7 +211,7 @@ def _one_row_each(
         )
         reason = (
             f"Left out {examples(passed_over)}, since their patients have another sample ({order})."
-            " To choose otherwise, pass --replicates first, last or mean, or --samples all."
+            " To choose otherwise, pass `replicates='first'`, last or mean, or `samples='all'`."
         )
         ledger.record(matrix.name, "assumed", "samples", reason, passed_over)
     return chosen
@@ -227,7 +227,7 @@ def _without_copies(matrix: Matrix, rows: list[int], *, strict: bool) -> list[in
         if namesakes and strict:
             raise InputError(
                 f"{matrix.source} has the sample {matrix.rows[row]!r} twice, with different "
-                "values. Rename one, or pass --replicates first, last or mean."
+                "values. Rename one, or pass `replicates='first'`, last or mean."
             )
         distinct.append(row)
     return distinct

@@ -10,12 +10,12 @@ import pandas as pd
 
 from omistrat.cohort import Kind, Ledger
 from omistrat.cohort.ledger import Unit
-from omistrat.errors import InputError, examples
+from omistrat.errors import InputError, examples, keyword
 from omistrat.read.arrays import take
-from omistrat.read.options import ReadOptions
+from omistrat.read.options import FileOptions, ReadOptions
 from omistrat.read.vocabulary import clinical_names, is_gdc_header
 
-_IGNORED = "Named by --ignore."
+_IGNORED = "Named by `ignore=`."
 
 
 @dataclass
@@ -110,6 +110,12 @@ class Intake:
         self.ignored: set[str] = set()
         # For each file, what it was taken for.
         self.taken_for: dict[str, str] = {}
+        # The same, as the options that would have said so.
+        self.file_options: dict[str, FileOptions] = {}
+
+    def note(self, source: str, **found: object) -> None:
+        """Record some `FileOptions` that a file was read with."""
+        self.file_options[source] = self.file_options.get(source, FileOptions()).resolved(**found)
 
     def add_view(self, name: str, source: str, form: str, load: Callable[[], Matrix]) -> None:
         """Load a view, unless the options leave it out."""
@@ -119,14 +125,15 @@ class Intake:
         if name in self.matrices:
             raise InputError(
                 f"{self.matrices[name].source} and {source} would both be the view {name!r}. "
-                "Rename one, or leave it out with --ignore FILE."
+                f"Rename one, or leave it out with {keyword('ignore', source)}."
             )
         matrix = load()
         if 0 in matrix.values.shape:
-            raise InputError(f"{source} holds no values. Leave it out with --ignore.")
+            raise InputError(f"{source} holds no values. Pass {keyword('ignore', source)}.")
         matrix.name, matrix.source = name, source
         self.matrices[name] = matrix
         self.taken_for[source] = f"{form}: view {name}"
+        self.note(source, role="view")
 
     def add_table(self, table: ClinicalTable) -> None:
         """Take a table for clinical, unless the user has given another."""
@@ -134,7 +141,7 @@ class Intake:
         if self.options.clinical is not None and table.id_column is None:
             self.skip(
                 table.source,
-                "Taken for clinical, and --clinical names another table.",
+                "Taken for clinical, and `clinical=` names another table.",
                 warn=not table.looks_clinical,
             )
         else:
@@ -146,6 +153,7 @@ class Intake:
     def skip(self, source: str, reason: str, *, warn: bool = False) -> None:
         """Record that a file or folder was not used."""
         self.taken_for[source] = f"not used: {reason}"
+        self.note(source, role="ignore")
         self.ledger.record(source, "assumed" if warn else "dropped", "files", reason, [source])
 
     def skips(self, source: str, *names: str) -> bool:
@@ -154,6 +162,9 @@ class Intake:
         if named := {name for name in self.options.ignore if name.lower() in own}:
             self.ignored |= named
             self.skip(source, _IGNORED)
+        elif self.options.of_file(source).role == "ignore":
+            self.skip(source, "Its role is 'ignore'.")
+            return True
         return bool(named)
 
     def record_ignored(self, source: str, unit: Unit, names: Collection[str]) -> None:
@@ -165,17 +176,17 @@ class Intake:
         """Which of a file's measures to read. Without a `default`, the user must say."""
         choices = list(offered)
         if not choices:
-            raise InputError(f"{source} holds no measurements. Leave it out with --ignore.")
+            raise InputError(f"{source} holds no measurements. Pass {keyword('ignore', source)}.")
         self.offered_measures += choices
         asked = {name.lower() for name in self.options.measure}
         chosen = next((name for name in choices if name.lower() in asked), default)
         if chosen is None and len(choices) > 1:
             raise InputError(
                 f"{source} holds several measures of each sample: {examples(choices, 10)}. "
-                "Choose one with --measure."
+                "Choose one with `measure=`."
             )
         chosen = choices[0] if chosen is None else chosen
         if others := [name for name in choices if name != chosen]:
-            reason = f"The measure {chosen}. For {examples(others, 6)}, pass --measure."
+            reason = f"The measure {chosen}. For {examples(others, 6)}, pass `measure=`."
             self.ledger.record(source, "read", "columns", reason, [chosen])
         return chosen

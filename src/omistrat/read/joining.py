@@ -29,7 +29,7 @@ def clinical_of_patients(
         differing = _differing(one, other)
         reason = (
             f"It gives other values of {examples(differing)} than {first.source}, whose are kept. "
-            "To keep these, leave that table out with --ignore, or rename its columns."
+            "To keep these, leave that table out with `ignore=`, or rename its columns."
         )
         ledger.record(second.source, "assumed", "columns", reason, differing)
     return _joined(frames)

@@ -44,7 +44,7 @@ def orient(intake: Intake) -> None:
         return _by_overlap(matrix, clinical_ids | settled)
 
     evidence: list[tuple[str, Callable[[Matrix], Verdict]]] = [
-        ("as --patients-in says", lambda m: _by_option(given.get(m.name, given.get("")))),
+        ("as `patients_in=` says", lambda m: _by_option(given.get(m.name, given.get("")))),
         ("by their barcodes", lambda m: _by_test(m, vocabulary.are_sample_ids)),
         ("by the ids in other files", by_samples_elsewhere),
         ("by the names of the features", lambda m: _opposite(_by_overlap(m, known))),
@@ -148,8 +148,8 @@ def _cannot_tell(matrix: Matrix, tables: list[ClinicalTable]) -> InputError:
     return InputError(
         f"{matrix.source}: cannot tell whether the patients are its rows "
         f"({examples(matrix.rows)}) or its columns ({examples(matrix.columns)}).{unmatched} "
-        f"Pass --patients-in rows or --patients-in columns; for this view alone, "
-        f"--patients-in {matrix.name}=rows."
+        f"Pass `patients_in='rows'` or `patients_in='columns'`; for this view alone, "
+        f"`patients_in='{matrix.name}=rows'`."
     )
 
 
@@ -172,7 +172,7 @@ def _take_out_clinical(matrix: Matrix, were_in_rows: bool, intake: Intake) -> No
     if 0 < len(rest := matrix.columns[~is_clinical]) < _FEW_FEATURES:
         reason = (
             f"Beside clinical columns it has {examples(rest)}, which are clustered as a view. If "
-            f"they are clinical too, pass --clinical {matrix.source} or rename the file."
+            f"they are clinical too, pass `clinical={matrix.source!r}` or rename the file."
         )
         intake.ledger.record(matrix.name, "assumed", "features", reason, rest)
     matrix.keep_columns(np.flatnonzero(~is_clinical))

@@ -74,5 +74,5 @@ def _check_successive(
         raise InputError(
             f"{table.source} has several rows for {patient!r} that disagree: {column!r} is "
             f"{examples(rows.loc[patient, column].dropna().unique())}. Correct them, or keep one "
-            "with --replicates first or --replicates last."
+            "with `replicates='first'` or `replicates='last'`."
         )

@@ -6,22 +6,22 @@ import io
 import lzma
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
-
 from omistrat import limits
-from omistrat.errors import InputError, examples
+from omistrat.errors import InputError, examples, keyword
 
 # Room for a header of a million long names.
 LONGEST_LINE = 2**26
-_BLOCK_CHARACTERS = 2**18
 # After this much text, the rest of a file is foretold from the share of it that has been read.
 _FAIR_SAMPLE = 2**24
-_DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
+# In order of preference: any UTF-8 is also valid Windows-1252, and seldom the other way round.
+_ENCODINGS = {"utf_8": "utf-8-sig", "utf_16": "utf-16", "cp1252": "cp1252"}
+_BYTES_JUDGED = 2**22
+_PARTS_OF_CHARACTERS = bytes(range(128, 256))
 
 
 class Stream:
@@ -37,35 +37,34 @@ class Stream:
             stored.seek(position)
 
     def __iter__(self) -> Iterator[str]:
-        while line := self._rest_of_line():
+        while line := self.line():
             yield line
 
-    def blocks(self) -> Iterator[str]:
-        """Runs of whole lines, small enough to stay in the processor's cache."""
-        # Once it has freed one large array, glibc stops returning each block's scratch memory to
-        # the system and faulting it in again, which would take as long as the parsing.
-        np.empty(2**24, np.uint8)
-        while block := self._text.read(_BLOCK_CHARACTERS):
-            self._characters += len(block)
-            block += self._rest_of_line()
-            yield block if block.endswith("\n") else block + "\n"
+    def line(self) -> str:
+        """The next line, or nothing at the end."""
+        line = self._text.readline(LONGEST_LINE)
+        self._characters += len(line)
+        if len(line) == LONGEST_LINE:
+            raise InputError(
+                f"{self.source} has a line of over {LONGEST_LINE >> 20} MB, so it is not a table "
+                f"of at most {limits.MAX_FEATURES:,} features. Leave it out with "
+                f"{keyword('ignore', self.source)}."
+            )
+        check_unpacked_size(self.source, self.at_least(self._characters))
+        return line
+
+    def block(self, characters: int) -> str:
+        """The next run of whole lines of about this length, or nothing at the end."""
+        text = self._text.read(characters)
+        self._characters += len(text)
+        text += self.line()
+        return text if not text or text.endswith("\n") else text + "\n"
 
     def at_least(self, so_far: float) -> float:
         """A cautious forecast of a quantity that grows with the text, at the end of the file."""
         if not self._stored or self._characters < _FAIR_SAMPLE:
             return so_far
         return so_far * max(1, self._stored_size / self._stored.tell() / 2)
-
-    def _rest_of_line(self) -> str:
-        line = self._text.readline(LONGEST_LINE)
-        self._characters += len(line)
-        if len(line) == LONGEST_LINE:
-            raise InputError(
-                f"{self.source} has a line of over {LONGEST_LINE >> 20} MB, so it is not a table "
-                f"of at most {limits.MAX_FEATURES:,} features. Leave it out with --ignore."
-            )
-        check_unpacked_size(self.source, self.at_least(self._characters))
-        return line
 
 
 def check_unpacked_size(source: str, size: float) -> None:
@@ -77,42 +76,73 @@ def check_unpacked_size(source: str, size: float) -> None:
         )
 
 
+def find_encoding(path: Path) -> str:
+    """The encoding of a text file."""
+    from charset_normalizer import from_bytes
+
+    with _opened(path) as (_, unpacked):
+        start = unpacked.read(_BYTES_JUDGED)
+    if len(start) == _BYTES_JUDGED:
+        start = start.rstrip(_PARTS_OF_CHARACTERS)
+    # A table is not prose, so no measure of its messiness is to reject an encoding.
+    matches = from_bytes(
+        start, cp_isolation=list(_ENCODINGS), threshold=100, preemptive_behaviour=False
+    )
+    fitting = {name for match in matches for name in match.could_be_from_charset}
+    return next((codec for name, codec in _ENCODINGS.items() if name in fitting), "utf-8-sig")
+
+
 @contextmanager
-def open_text(path: Path, encoding: str) -> Iterator[Stream]:
-    """Open a plain, gzip, bzip2, xz or zip file. A fault while reading it is an `InputError`."""
+def open_text(path: Path, encoding: str | None = None) -> Iterator[Stream]:
+    """Open a text file, unpacked as its suffix says. A fault in reading it is an `InputError`."""
+    encoding = encoding or find_encoding(path)
     try:
-        with ExitStack() as stack:
-            stored = stack.enter_context(path.open("rb"))
-            unpacked = stack.enter_context(_unpacked(path.name, stored))
+        with _opened(path) as (stored, unpacked):
             yield Stream(path.name, io.TextIOWrapper(unpacked, encoding), stored)
     except UnicodeError as error:
         raise InputError(
-            f"{path.name} is not {encoding.removesuffix('-sig').upper()} text. Save it as UTF-8, "
-            "or name its encoding: --encoding cp1252 for a Windows CSV, --encoding utf-16 for "
-            "Excel's Unicode Text. If it is not a table, leave it out with --ignore."
+            f"{path.name} is not {encoding.removesuffix('-sig').upper()} text. If it is compressed "
+            "or a workbook, end its name in .gz or .xlsx. If it is text, save it as UTF-8 or name "
+            f"its encoding with {keyword('encoding')}. Otherwise, leave it out with "
+            f"{keyword('ignore', path.name)}."
         ) from error
+
+
+def damaged(path: Path, error: Exception) -> InputError:
+    """The error for a file that its own format's library cannot read."""
+    return InputError(
+        f"{path.name} is damaged, cut short, or not what its suffix says ({error}). Get or save "
+        "it again, or correct the suffix: text that is named .xls needs .tsv."
+    )
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    """A file as it is stored, and unpacked."""
+    unpack = _UNPACKERS.get(path.suffix.lower(), lambda stored: stored)
+    try:
+        with path.open("rb") as stored, unpack(stored) as unpacked:
+            yield stored, unpacked
     except (EOFError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
         if getattr(error, "strerror", None):
             raise InputError(f"{path}: {getattr(error, 'strerror', '')}.") from error
         raise damaged(path, error) from error
 
 
-def damaged(path: Path, error: Exception) -> InputError:
-    """The error for a file that its own format's library cannot read."""
-    return InputError(f"{path.name} is damaged or cut short ({error}). Get or save it again.")
-
-
-def _unpacked(source: str, stored: io.BufferedReader) -> Any:
-    start = stored.peek(8)
-    for signature, module in _DECOMPRESSORS.items():
-        if start.startswith(signature):
-            return module.open(stored)
-    if not start.startswith(b"PK\x03\x04"):
-        return stored
-    archive = zipfile.ZipFile(stored)
+def _only_member(stored: IO[bytes]) -> IO[bytes]:
+    archive, source = zipfile.ZipFile(stored), Path(stored.name).name
     members = [m for m in archive.infolist() if not m.is_dir() and "__MACOSX" not in m.filename]
     if len(members) != 1 or members[0].flag_bits & 1:
         names = examples(member.filename for member in members)
         raise InputError(f"{source} is an archive of {names}. Unpack it, and give its folder.")
     check_unpacked_size(source, members[0].file_size)
     return archive.open(members[0])
+
+
+_UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {
+    ".gz": gzip.open,
+    ".bgz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _only_member,
+}

@@ -85,7 +85,7 @@ def typed(table: ClinicalTable, decimal: str | None, ledger: Ledger) -> pd.DataF
         if name in times and marked and all_numbers and not is_infinite and not decimal:
             raise InputError(
                 f"{table.source}: in column {name!r}, the marks in {examples(marked)} could be "
-                "decimal marks or group thousands. Pass --decimal . or --decimal ,"
+                "decimal marks or group thousands. Pass `decimal='.'` or `decimal=','`."
             )
         kept = [np.nan if word.lower() in MISSING else word for word in words]
         if not is_id and len(words) <= _MOST_LEVELS:

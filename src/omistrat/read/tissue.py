@@ -33,7 +33,7 @@ def tissue_column(table: ClinicalTable, named: str | None, ledger: Ledger) -> st
         column = vocabulary.first_named(frame.columns, [squash(named)])
         if column and not is_normal(frame[column]).any():
             raise InputError(
-                f"{table.source}: no value of --tissue {column} says 'normal'. Name another column."
+                f"{table.source}: no value of `tissue={column!r}` says 'normal'. Name another."
             )
         return column
     by_name = [c for c in frame if squash(c) in vocabulary.TISSUE_COLUMNS]
@@ -50,7 +50,7 @@ def tissue_column(table: ClinicalTable, named: str | None, ledger: Ledger) -> st
                 return column
             reason = (
                 f"Column {column!r} holds {', '.join(sorted(levels))}, and all are clustered. To "
-                f"set the normal samples aside, pass --tissue {column}."
+                f"set the normal samples aside, pass `tissue={column!r}`."
             )
             ledger.record(table.source, "assumed", "columns", reason, [column])
     return next(iter(by_name), None)

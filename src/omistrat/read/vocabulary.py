@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from omistrat.cohort.endpoints import find_endpoints
 from omistrat.names import squash
 
+SUBTYPES_FILE = "subtypes.tsv"
 # All as `squash` leaves them.
 SYMBOL_COLUMNS = (
     "hugosymbol", "genesymbol", "symbol", "hgncsymbol", "externalgenename", "ucscrefgenename",

@@ -2,9 +2,8 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import fields
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import pandas as pd
 
@@ -14,20 +13,14 @@ from omistrat.evaluate.associations import check_labels
 from omistrat.linalg import Array
 from omistrat.names import find_name
 from omistrat.progress import stage
-from omistrat.read import read_cohort
+from omistrat.read.assemble import AnnotatedData, read_silently
+from omistrat.read.options import InputOptions, ReadOptions
+from omistrat.read.subset import keep_only
 from omistrat.storage import check_destination
 from omistrat.workflows.settings.base import ResultSettings, Settings
 from omistrat.workflows.settings.inputs import InputSettings
 
-
-class Annotated(Protocol):
-    """An AnnData or a MuData."""
-
-    @property
-    def obs_names(self) -> Any: ...
-
-
-Matrix: TypeAlias = pd.DataFrame | Array | Annotated
+Matrix: TypeAlias = pd.DataFrame | Array | AnnotatedData
 Location: TypeAlias = str | os.PathLike[str]
 # What a command takes for its patients; None where the options name the files.
 CohortSource: TypeAlias = (
@@ -35,8 +28,7 @@ CohortSource: TypeAlias = (
 )
 AnySettings = TypeVar("AnySettings", bound=Settings)
 
-_SURVIVAL_OPTIONS = [field.name for field in fields(SurvivalColumns)]
-_READING_OPTIONS = InputSettings.model_fields.keys() - {"data", "views", "kind"}
+_SURVIVAL_OPTIONS = list(SurvivalColumns.model_fields)
 
 
 def build_settings(kind: type[AnySettings], source: Any, options: dict[str, Any]) -> AnySettings:
@@ -62,8 +54,13 @@ def chosen_views(cohort: Cohort, settings: InputSettings) -> Cohort:
 
 def reading_options(settings: InputSettings) -> dict[str, Any]:
     """The keywords of `read_cohort` that the settings give."""
-    given = {name: getattr(settings, name) for name in _READING_OPTIONS} | {"kinds": settings.kind}
-    return {name: value for name, value in given.items() if value not in (None, [], {}, False)}
+    given = {name: getattr(settings, name) for name in InputOptions.model_fields if name != "views"}
+    # A clinical DataFrame cannot be compared with anything.
+    return {
+        name: value
+        for name, value in given.items()
+        if isinstance(value, pd.DataFrame) or value not in (None, [], {})
+    }
 
 
 def load_every_view(source: Any, settings: InputSettings, **reading: Any) -> Cohort:
@@ -73,17 +70,18 @@ def load_every_view(source: Any, settings: InputSettings, **reading: Any) -> Coh
         if not settings.data:
             raise InputError("Give the data: a folder of omics files, or the files themselves.")
         with stage("Reading"):
-            cohort = read_cohort(settings.data_paths, **(reading | given))
+            cohort = read_silently(settings.data_paths, ReadOptions.build(reading | given))
     elif hasattr(source, "obs_names"):
-        cohort = read_cohort(source, **(reading | given))
+        cohort = read_silently(source, ReadOptions.build(reading | given))
     else:
         survival = {name: given.pop(name) for name in _SURVIVAL_OPTIONS if name in given}
+        only = given.pop("only", [])
         if given:
             raise InputError(
                 f"{examples(given)} applies to files, and this cohort is already "
                 "read. Pass it to read_cohort or Cohort."
             )
-        cohort = as_cohort(source).with_survival(**survival)
+        cohort = keep_only(as_cohort(source).with_survival(**survival), only)
     return cohort
 
 

@@ -90,7 +90,7 @@ def _patient_lines(cohort: Cohort) -> list[str]:
 
 def _survival_line(survival: Survival | None) -> str:
     if survival is None:
-        return "Survival: none found. If there is some, name its columns with --time and --event."
+        return "Survival: none found. If there is some, name its columns with `time=` and `event=`."
     time, event = survival.table["time"], survival.table["event"]
     return (
         f"Survival: {survival.endpoint}, from {examples(survival.columns, 4)}: {len(time):,} "

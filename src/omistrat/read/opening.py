@@ -1,0 +1,54 @@
+"""The tables in a file, whose suffix tells its format."""
+
+import re
+from pathlib import Path
+
+from omistrat.errors import InputError
+from omistrat.read.header import NoTableError
+from omistrat.read.intake import Intake
+from omistrat.read.sheets import Sheet, TextSheet
+from omistrat.read.workbooks import ParquetSheet, workbook_grids, workbook_sheet
+
+COMPRESSED = re.compile(r"(?i)\.(?:gz|bgz|bz2|xz|zip)$")
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+PARQUET = (".parquet", ".pq")
+
+
+def open_sheets(path: Path, view: str, intake: Intake) -> dict[str, Sheet]:
+    """The tables in a file, by the name that each would have as a view. A lone one is `view`."""
+    sheets = _open(path, view, intake)
+    for sheet in sheets.values():
+        delimiter = sheet.head.delimiter if isinstance(sheet, TextSheet) else None
+        intake.note(
+            sheet.source,
+            encoding=sheet.encoding,
+            delimiter=delimiter,
+            header_row=sheet.head.header_row,
+        )
+    return sheets
+
+
+def _open(path: Path, view: str, intake: Intake) -> dict[str, Sheet]:
+    suffix, options = path.suffix.lower(), intake.options
+    if suffix in PARQUET:
+        return {view: ParquetSheet(path, options)}
+    if suffix in WORKBOOKS:
+        return _workbook_sheets(path, view, intake)
+    if COMPRESSED.search(path.name) and Path(path.stem).suffix.lower() in WORKBOOKS + PARQUET:
+        raise InputError(f"{path.name} is compressed twice over. Unpack it first.")
+    return {view: TextSheet.of_file(path, options)}
+
+
+def _workbook_sheets(path: Path, view: str, intake: Intake) -> dict[str, Sheet]:
+    sheets: dict[str, Sheet] = {}
+    grids = workbook_grids(path)
+    for title, grid in grids.items():
+        source = path.name if len(grids) == 1 else f"{path.name} [{title}]"
+        try:
+            if not intake.skips(source, title):
+                sheets[title] = workbook_sheet(source, grid, intake.options)
+        except NoTableError:
+            intake.skip(source, "This sheet holds no table.")
+    if not sheets:
+        raise InputError(f"{path.name} holds no table on any sheet.")
+    return {view: next(iter(sheets.values()))} if len(sheets) == 1 else sheets
