@@ -1,0 +1,8 @@
+"""What the mutations behind a 0/1 view do to their proteins."""
+
+from typing import Literal, get_args
+
+Consequence = Literal[
+    "missense", "nonsense", "frameshift", "in-frame", "splice site", "start or stop lost", "other"
+]
+CONSEQUENCES: tuple[Consequence, ...] = get_args(Consequence)
