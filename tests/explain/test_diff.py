@@ -84,7 +84,7 @@ def test_the_rest_is_all_other_samples():
         np.random.default_rng(0).standard_normal((12, 1)),
         np.repeat(list("abc"), [4, 7, 1]),
     )
-    change = differential_expression(values, groups).set_index("contrast")["log2_fold_change"]
+    change = differential_expression(values, groups).set_index("contrast")["difference"]
     assert change["a vs rest"] == pytest.approx(values[:4].mean() - values[4:].mean())
 
 

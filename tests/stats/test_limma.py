@@ -78,7 +78,7 @@ def test_whole_analysis_matches_limma_on_simulated_data(case, matrix, paired, ad
         covariates=samples[["dose"]] if adjusted else None,
         trend=case == "trend",
     ).sort_values("feature", key=lambda names: names.astype(int))
-    ours = table[["log2_fold_change", "lower", "t", "p_value"]]
+    ours = table[["difference", "lower", "t", "p_value"]]
     assert_allclose(ours, expected.drop(columns="case"), rtol=1e-6, atol=1e-9)
 
 

@@ -1,6 +1,6 @@
 """Differential expression between given groups, by limma's moderated t and voom."""
 
-import re
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,32 +8,52 @@ import pandas as pd
 
 from omistrat.cohort import Cohort, Kind, Ledger
 from omistrat.cohort.blocks import dense_values
-from omistrat.errors import InputError, examples, unknown_name
+from omistrat.errors import examples, keyword
+from omistrat.explain.effects import CallingRule, are_z_scores, calling_rule, on_log2_scale
+from omistrat.explain.gene_scores import GeneScores, gene_scores
+from omistrat.explain.group_model import (
+    GroupModel,
+    PatientModel,
+    UntestableError,
+    choose_reference,
+    group_labels,
+    patient_codes,
+)
 from omistrat.explain.labels import aligned, labelled, stacked
 from omistrat.knowledge.genes import human_symbols
-from omistrat.limits import check_memory
+from omistrat.limits import ALPHA, check_memory
 from omistrat.linalg import Array
 from omistrat.prepare.features import ranges_and_magnitudes, varies
 from omistrat.prepare.transform import DESCRIPTIONS, ValueTransform
 from omistrat.stats.counts import expressed, tmm_factors, voom
-from omistrat.stats.design import design_matrix, level_codes
-from omistrat.stats.linear_models import Design
-from omistrat.stats.moderated import moderated_t
+from omistrat.stats.design import design_matrix
+from omistrat.stats.linear_models import LinearFit
+from omistrat.stats.mixed_models import fit_mixed
+from omistrat.stats.moderated import ModeratedTest, moderated_t
 from omistrat.stats.multiple_testing import benjamini_hochberg
 
-ALPHA = 0.05
-REST = "rest"
-NORMAL = re.compile(r"(.*[ _-])?normal([ _-](tissue|adjacent|sample))?|nat", re.IGNORECASE)
-_BASELINE = re.compile(
-    r"control|ctrl|healthy|benign|baseline|untreated|vehicle|placebo|pre|before|wild.?type|wt"
-    r"|negative|neg|no|false",
-    re.IGNORECASE,
-)
-_MOST_GROUPS = 50
 
+@dataclass(frozen=True)
+class GroupTests:
+    """One view's tests, and how they were made.
 
-class UntestableError(InputError):
-    """A view has too few samples or features for the comparison."""
+    Attributes
+    ----------
+    table
+        As from `differential_expression`.
+    correlation
+        In a mixed model, the typical correlation between the samples of one patient.
+    scores
+        What the tests of gene sets need, if it was asked for.
+    """
+
+    table: pd.DataFrame
+    method: str
+    rule: CallingRule
+    is_log2: bool
+    patient_model: PatientModel
+    correlation: float | None
+    scores: GeneScores | None
 
 
 def differential_expression(
@@ -42,10 +62,11 @@ def differential_expression(
     *,
     reference: Any = None,
     pairs: Any = None,
+    patients: Any = None,
     covariates: pd.DataFrame | None = None,
     kind: Kind | str | None = None,
     trend: bool = False,
-    min_fold_change: float = 1.0,
+    min_fold_change: float | None = None,
 ) -> pd.DataFrame:
     """Compare groups in every feature of samples × features.
 
@@ -53,6 +74,8 @@ def differential_expression(
 
     Parameters
     ----------
+    values
+        Samples in rows.
     groups
         A label for each sample. Samples without one are left out.
     reference
@@ -60,6 +83,9 @@ def differential_expression(
         other samples. By default it is the one that `choose_reference` finds.
     pairs
         Who each sample came from, for a comparison within patients.
+    patients
+        Who each sample came from, in any design: patients may have several samples of one group,
+        and only some may be in several groups.
     covariates
         Columns to adjust for, indexed like `values`.
     kind
@@ -67,66 +93,65 @@ def differential_expression(
     trend
         Let the prior variance follow a feature's mean. Counts do not need it.
     min_fold_change
-        The least |log₂ fold change| that is called up or down.
+        The least difference that is called up or down. By default it is 1 for counts and
+        abundances, and one standard deviation for values that came logged or scaled.
 
     Returns
     -------
     contrast, feature, gene
-    log2_fold_change, lower, upper
-        With 95% limits.
+    log2_fold_change
+        The `difference`, where the scale is known to be log₂; else missing.
+    lower, upper
+        The 95% limits of the difference.
     mean, t, p_value, p_adjusted
         Benjamini-Hochberg within each contrast. Rows are sorted by p-value.
     call
-        ``up`` or ``down`` where p_adjusted < 0.05 and the fold change is large enough.
+        ``up`` or ``down`` where p_adjusted < 0.05 and the difference is large enough.
+    difference, standardised_difference
+        On the scale of the analysis, and in residual standard deviations.
+
+    References
+    ----------
+    Ritchie et al., Nucleic Acids Res. 43, e47 (2015).
+
+    Examples
+    --------
+    >>> counts = np.random.default_rng(0).poisson(500, (6, 100))
+    >>> counts[3:, 7] *= 4
+    >>> table = differential_expression(counts, ["a"] * 3 + ["b"] * 3)
+    >>> table.loc[table["call"] == "up", "feature"].tolist()
+    ['7']
     """
+    return compare_matrix(
+        values, groups, reference, pairs, patients, covariates, kind,
+        trend=trend, min_fold_change=min_fold_change,
+    ).table  # fmt: skip
+
+
+def compare_matrix(
+    values: pd.DataFrame,
+    groups: Any,
+    reference: Any,
+    pairs: Any,
+    patients: Any,
+    covariates: pd.DataFrame | None,
+    kind: Kind | str | None,
+    **options: Any,
+) -> GroupTests:
+    """`fit_groups`, from the arguments of `differential_expression`."""
     cohort = Cohort({"values": values}, covariates, kinds={"values": kind} if kind else None)
-    frame, kind = cohort.views["values"], cohort.kinds["values"]
     samples = pd.DataFrame(values).index.map(str)
     labels = group_labels(aligned(groups, samples))
-    return compare_groups(
-        "The matrix", frame, kind, labels, choose_reference(labels, reference), Ledger(),
-        pairs=None if pairs is None else aligned(pairs, samples),
-        covariates=cohort.clinical, trend=trend, min_fold_change=min_fold_change,
+    owners = patients if pairs is None else pairs
+    return fit_groups(
+        "The matrix", cohort.views["values"], cohort.kinds["values"], labels,
+        choose_reference(labels, reference), Ledger(),
+        patients=None if owners is None else aligned(owners, samples),
+        prefer_pairs=pairs is not None, covariates=cohort.clinical, **options,
     )  # fmt: skip
 
 
-def group_labels(column: pd.Series) -> pd.Series:
-    """The labels as text, in an ordered category. Refused unless they make a few groups."""
-    codes, levels = level_codes(column)
-    if not 2 <= len(levels) <= min(_MOST_GROUPS, (codes >= 0).sum() - 1):
-        raise InputError(
-            f"{column.name or 'The grouping'} has {len(levels):,} different values "
-            f"({examples(levels)}) in {(codes >= 0).sum():,} samples. A comparison needs from 2 to "
-            f"{_MOST_GROUPS} groups, with replicates. Choose another --by."
-        )
-    return pd.Series(pd.Categorical.from_codes(codes, levels), column.index, name=column.name)
-
-
-def choose_reference(labels: pd.Series, named: Any = None) -> str | None:
-    """The `named` group; else one called normal, control or the like; else the first of two.
-
-    None means that each of several groups is compared with the rest.
-    """
-    levels = list(labels.cat.categories)
-    if named is not None:
-        alike = [level for level in levels if level.lower() == str(named).lower()]
-        if not alike and named != REST:
-            raise unknown_name("group", named, [*levels, REST])
-        return str(named) if str(named) in levels else alike[0] if alike else None
-    for pattern in (NORMAL, _BASELINE):
-        if len(found := [level for level in levels if pattern.fullmatch(level)]) == 1:
-            return found[0]
-    return levels[0] if len(levels) == 2 else None
-
-
-def describe_method(kind: Kind, trend: bool) -> str:
-    """How a view of this kind is tested."""
-    if kind == Kind.COUNTS:
-        return "TMM, voom and moderated t"
-    return "moderated t with a variance trend" if trend else "moderated t"
-
-
-def compare_groups(
+def fit_groups(
     name: str,
     frame: pd.DataFrame,
     kind: Kind,
@@ -134,59 +159,120 @@ def compare_groups(
     reference: str | None,
     ledger: Ledger,
     *,
-    pairs: pd.Series | None = None,
+    patients: pd.Series | None = None,
+    prefer_pairs: bool = False,
     covariates: pd.DataFrame | None = None,
     trend: bool = False,
-    min_fold_change: float = 1.0,
-) -> pd.DataFrame:
+    min_fold_change: float | None = None,
+    score_genes: bool = False,
+) -> GroupTests:
     """`differential_expression` of one view, given `group_labels`. What it drops is recorded."""
-    check_memory(8 * 5 * frame.size, f"Testing {name}", "Leave it out with --views.")
+    check_memory(8 * 5 * frame.size, f"Testing {name}", f"Leave it out with {keyword('views')}.")
+    is_log2, moderate = on_log2_scale(name, frame, kind), not are_z_scores(frame, kind)
+    rule = calling_rule(kind, is_log2, min_fold_change)
     terms = design_matrix(pd.DataFrame(index=frame.index) if covariates is None else covariates)
-    known = labels.notna() & terms.notna().all(axis=1) & (True if pairs is None else pairs.notna())
+    known = labels.notna() & terms.notna().all(axis=1)
     usable = known.reindex(frame.index, fill_value=False).to_numpy(dtype=bool)
-    ledger.record(name, "dropped", "samples", "No group, pair or covariate.", frame.index[~usable])
+    ledger.record(name, "dropped", "samples", "No group or covariate.", frame.index[~usable])
     frame = frame if usable.all() else frame[usable]
     if kind == Kind.COUNTS:
         frame = _complete_counts(name, frame, ledger)
-    labels = labels[frame.index].cat.remove_unused_categories()
-    strata = None if pairs is None else pd.factorize(pairs[frame.index], sort=True)[0]
-    design, contrasts = _design(name, labels, reference, terms.loc[frame.index], strata)
+    labels, terms = labels[frame.index].cat.remove_unused_categories(), terms.loc[frame.index]
+    owners = np.arange(len(frame)) if patients is None else patient_codes(patients[frame.index])
+    frame, labels, terms, owners = _join_replicates(
+        name, frame, kind, labels, terms, owners, ledger
+    )
+    model = GroupModel.of(name, labels, reference, terms, owners, prefer_pairs=prefer_pairs)
 
-    values, weights, features = _on_log_scale(name, frame, kind, labels, design, ledger)
-    fit = design.fit(values, np.array(list(contrasts.values())), weights)
-    test = moderated_t(fit, trend=trend and weights is None)
-    genes, by_name = human_symbols(features), features.argsort().argsort()
+    values, weights, features = _on_log_scale(name, frame, kind, labels, model, ledger)
+    plain = model.design.fit(values, model.rows)
+    correlation = None
+    if model.patient_model == "mixed":
+        mixed = fit_mixed(values, model.columns, model.patients, model.rows, weights)
+        fits, correlation = mixed.contrasts, mixed.consensus
+    else:
+        fits = [plain if weights is None else model.design.fit(values, model.rows, weights)]
+    trend = trend and weights is None and moderate
+    tests = [moderated_t(fit, trend=trend, moderate=moderate) for fit in fits]
+    rows = [
+        (fit, test, row)
+        for fit, test in zip(fits, tests, strict=True)
+        for row in range(len(test.t))
+    ]
+
+    named = pd.DataFrame({"feature": features, "gene": human_symbols(features)})
     tables = []
-    for row, contrast in enumerate(contrasts):
-        change, adjusted = fit.estimates[row], benjamini_hochberg(test.p_value[row])
-        called = (adjusted < ALPHA) & (np.abs(change) >= min_fold_change)
-        table = {
-            "feature": features,
-            "gene": genes,
-            "log2_fold_change": change,
-            "lower": test.lower[row],
-            "upper": test.upper[row],
-            "mean": fit.mean,
-            "t": test.t[row],
-            "p_value": test.p_value[row],
-            "p_adjusted": adjusted,
-            "call": np.array(["", "down", "up"], dtype=object)[called * (1 + (change > 0))],
-        }
-        order = np.lexsort([by_name, -np.abs(test.t[row]), test.p_value[row]])
-        tested = ~np.isnan(adjusted)
-        ledger.record(
-            name, "dropped", "features", f"Too few values for {contrast}.", features[~tested]
-        )
-        tables.append(labelled(pd.DataFrame(table).iloc[order[tested[order]]], contrast=contrast))
+    for contrast, (fit, test, row) in zip(model.contrasts, rows, strict=True):
+        table = _tabulate(named, fit, test, row, np.sqrt(plain.variance), is_log2, rule)
+        untested = features.difference(table["feature"].tolist(), sort=False)
+        ledger.record(name, "dropped", "features", f"Too few values for {contrast}.", untested)
+        tables.append(labelled(table, contrast=contrast))
     if not any(len(table) for table in tables):
         raise UntestableError(f"{name}: no feature has enough values in the groups to be tested.")
-    return stacked(tables)
+    statistics = [(test.t[row], test.df) for _, test, row in rows]
+    scores = gene_scores(values, features, model, statistics) if score_genes else None
+    method = _describe_method(kind, trend, moderate, model.patient_model)
+    return GroupTests(
+        stacked(tables), method, rule, is_log2, model.patient_model, correlation, scores
+    )
+
+
+def compare_groups(*arguments: Any, **options: Any) -> pd.DataFrame:
+    """The table of `fit_groups`."""
+    return fit_groups(*arguments, **options).table
+
+
+def _describe_method(kind: Kind, trend: bool, moderate: bool, patients: PatientModel) -> str:
+    method = "moderated t" if moderate else "ordinary t"
+    if kind == Kind.COUNTS:
+        method = "TMM, voom and moderated t"
+    elif trend:
+        method += " with a variance trend"
+    return method + (" in a mixed model" if patients == "mixed" else "")
+
+
+def _tabulate(
+    named: pd.DataFrame,
+    fit: LinearFit,
+    test: ModeratedTest,
+    row: int,
+    deviations: Array,
+    is_log2: bool,
+    rule: CallingRule,
+) -> pd.DataFrame:
+    """One contrast's tested features, by rising p-value."""
+    change, adjusted = fit.estimates[row], benjamini_hochberg(test.p_value[row])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        effects = {"difference": change, "standardised_difference": change / deviations}
+    fold_change = change if is_log2 else np.full(len(change), np.nan)
+    size = (effects | {"log2_fold_change": fold_change})[rule.column]
+    called = (adjusted < ALPHA) & (np.abs(size) >= rule.least)
+    table = named.assign(
+        log2_fold_change=fold_change,
+        lower=test.lower[row],
+        upper=test.upper[row],
+        mean=fit.mean,
+        t=test.t[row],
+        p_value=test.p_value[row],
+        p_adjusted=adjusted,
+        call=np.array(["", "down", "up"], dtype=object)[called * (1 + (change > 0))],
+        **effects,
+    )
+    by_name = pd.Index(named["feature"]).argsort().argsort()
+    order = np.lexsort([by_name, -np.abs(test.t[row]), test.p_value[row]])
+    return table.iloc[order[~np.isnan(adjusted[order])]]
 
 
 def strongest_changes(differential: pd.DataFrame) -> pd.DataFrame:
-    """The called rows, by the fold change that is certain: the 95% limit nearer to zero."""
+    """The called rows, by the change that is certain: the 95% limit nearer to zero.
+
+    It is a fold change where there is one, and in standard deviations elsewhere.
+    """
     called = differential[differential["call"] != ""]
     certain = called[["lower", "upper"]].abs().min(axis=1)
+    if (unscaled := called["log2_fold_change"].isna()).any():
+        deviations = called["difference"] / called["standardised_difference"]
+        certain = certain.mask(unscaled, certain / deviations)
     return called.iloc[np.argsort(-certain.to_numpy(np.float32), kind="stable")]
 
 
@@ -198,9 +284,8 @@ def top_genes(differential: pd.DataFrame, by: str, count: int) -> pd.DataFrame:
     table = table[table["rank"] <= count].sort_values(
         [*keys, "rank"], ascending=[True, True, False, True]
     )
-    return table[[*keys, "rank", "feature", "gene", "log2_fold_change", "p_adjusted"]].reset_index(
-        drop=True
-    )
+    shown = ["rank", "feature", "gene", "log2_fold_change", "p_adjusted", "standardised_difference"]
+    return table[[*keys, *shown]].reset_index(drop=True)
 
 
 def _complete_counts(name: str, frame: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
@@ -216,43 +301,34 @@ def _complete_counts(name: str, frame: pd.DataFrame, ledger: Ledger) -> pd.DataF
     return frame.loc[~empty, ~gappy] if gappy.any() or empty.any() else frame
 
 
-def _design(
-    name: str, labels: pd.Series, reference: str | None, terms: pd.DataFrame, strata: Array | None
-) -> tuple[Design, dict[str, Array]]:
-    levels = list(labels.cat.categories)
-    if len(levels) < 2 or (reference is not None and reference not in levels):
-        held = f"only samples of {examples(levels)}" if levels else "no usable sample"
-        raise UntestableError(f"{name} has {held}, so there is nothing to compare.")
-    own = np.eye(len(levels))
-    design = Design(np.hstack([own[labels.cat.codes][:, 1:], terms.to_numpy(float)]), strata)
-    # In the rest a group counts by its size, so that a few odd samples do not make up half of it.
-    others = (1 - own) * np.bincount(labels.cat.codes)
-    against = (
-        others / others.sum(axis=1)[:, None] if reference is None else own[levels.index(reference)]
-    )
-    differences = np.pad((own - against)[:, 1:], ((0, 0), (0, terms.shape[1])))
-    contrasts = {
-        f"{level} vs {REST if reference is None else reference}": difference
-        for level, difference in zip(levels, differences, strict=True)
-        if level != reference
-    }
-    estimable = design.estimable(np.array(list(contrasts.values())))
-    if not estimable.all():
-        causes = [*(["the pairing"] if strata is not None else []), *terms.columns]
-        raise UntestableError(
-            f"{name}: {examples(np.array(list(contrasts))[~estimable])} cannot be told apart from "
-            f"{examples(causes, 6)}. Drop the --covariates or --paired that follow the groups."
-        )
-    if design.df < 1:
-        raise UntestableError(
-            f"{name}: {len(labels)} samples leave no replicate to estimate the noise from. "
-            "Add samples, or drop --covariates or --paired."
-        )
-    return design, contrasts
+def _join_replicates(
+    name: str,
+    frame: pd.DataFrame,
+    kind: Kind,
+    labels: pd.Series,
+    terms: pd.DataFrame,
+    patients: Array,
+    ledger: Ledger,
+) -> tuple[pd.DataFrame, pd.Series, pd.DataFrame, Array]:
+    """Where patients are in several groups, one row for each patient in each group.
+
+    Three regions of one tumour are one observation of how it differs from the normal tissue.
+    """
+    pairs = np.column_stack([patients, labels.cat.codes])
+    _, first, cells = np.unique(pairs, axis=0, return_index=True, return_inverse=True)
+    if len(first) in (len(frame), len(set(patients))):
+        return frame, labels, terms, patients
+    cells, kept = cells.ravel(), frame.index[first]
+    grouped = pd.DataFrame(dense_values(frame), columns=frame.columns).groupby(cells)
+    how, joined = ("Summed", grouped.sum()) if kind == Kind.COUNTS else ("Averaged", grouped.mean())
+    reason = f"{how} for testing: samples of one patient in one group."
+    ledger.record(name, "merged", "samples", reason, frame.index[np.bincount(cells)[cells] > 1])
+    terms = terms.groupby(cells).mean().set_axis(kept)
+    return joined.set_axis(kept), labels.iloc[first], terms, patients[first]
 
 
 def _on_log_scale(
-    name: str, frame: pd.DataFrame, kind: Kind, labels: pd.Series, design: Design, ledger: Ledger
+    name: str, frame: pd.DataFrame, kind: Kind, labels: pd.Series, model: GroupModel, ledger: Ledger
 ) -> tuple[Array, Array | None, pd.Index]:
     """The testable features' values, their weights if they are counts, and their names."""
     values = dense_values(frame)
@@ -265,9 +341,16 @@ def _on_log_scale(
     ledger.record(name, "dropped", "features", reason, frame.columns[~kept])
     values, features = values if kept.all() else values[:, kept], frame.columns[kept]
     if kind != Kind.COUNTS:
-        if kind in DESCRIPTIONS:
-            ledger.record(name, "transformed", "features", DESCRIPTIONS[kind], count=len(features))
-        return ValueTransform(kind).apply(values, np.ones(len(values))), None, features
+        transform, reason = ValueTransform.learn(frame, kind), DESCRIPTIONS.get(kind, "")
+        depths = transform.depths(frame)
+        if kind == Kind.LINEAR and np.nanmin(values) > 0:
+            # A pseudo-count would shrink the fold changes of small values, such as ratios.
+            values, reason = np.log2(values / depths[:, None]), reason.replace("x + 1", "x")
+        else:
+            values = transform.apply(values, depths)
+        if reason:
+            ledger.record(name, "transformed", "features", reason, count=len(features))
+        return values, None, features
     depths = values.sum(axis=1)
     if not depths.all():
         raise UntestableError(
@@ -276,4 +359,4 @@ def _on_log_scale(
         )
     reason = "For testing: TMM-scaled log2 counts per million, with voom's weights."
     ledger.record(name, "transformed", "features", reason, count=len(features))
-    return *voom(values, design, depths * tmm_factors(values)), features
+    return *voom(values, model.design, depths * tmm_factors(values)), features

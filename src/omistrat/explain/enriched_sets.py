@@ -1,15 +1,14 @@
 """The gene sets that stand out in each comparison."""
 
-import pandas as pd
-
 from omistrat.explain import enrichment
-from omistrat.explain.differential import ALPHA
-from omistrat.explain.gene_lists import ListOptions, Ranking
+from omistrat.explain.gene_lists import Ranking
 from omistrat.explain.labels import filled_tables, labelled, stacked
+from omistrat.explain.options import GeneOptions
 from omistrat.findings import Findings
 from omistrat.knowledge.gene_sets import GeneSets
 from omistrat.knowledge.ontology import Ontology
-from omistrat.parallel import run_tasks
+from omistrat.limits import ALPHA
+from omistrat.stats.camera import variance_inflation
 
 _MOST_TERMS = 300
 _LARGEST_RANKED_SET = 200
@@ -20,7 +19,7 @@ def over_represented(
     go: list[GeneSets],
     others: list[GeneSets],
     ontology: Ontology | None,
-    options: ListOptions,
+    options: GeneOptions,
 ) -> Findings:
     """The table ``enrichment``, and each label's best set among its raised genes as its theme."""
     tables, notes = [], []
@@ -29,7 +28,7 @@ def over_represented(
         lists = {way: ranking.listed(way, options.enrichment_genes) for way in ("up", "down")}
         found = []
         for collection in go + others:
-            sets = collection.among(ranking.statistic.index)
+            sets = collection.among(ranking.measured)
             sized = sets.sized(enrichment.MIN_SET_SIZE, enrichment.MAX_SET_SIZE)
             if not len(sized):
                 notes.append(
@@ -70,29 +69,29 @@ def ranked_enrichment(
     go: list[GeneSets],
     others: list[GeneSets],
     ontology: Ontology | None,
-    options: ListOptions,
+    options: GeneOptions,
 ) -> Findings:
-    """The table ``gsea``."""
-    draws = max(2000, 10_000 // len(rankings)) if options.gsea_draws is None else options.gsea_draws
-
-    def test(task: tuple[Ranking, GeneSets]) -> pd.DataFrame:
-        ranking, sets = task
-        if not sets.genes.isin(ranking.statistic.index).any():
-            return pd.DataFrame()
-        table = enrichment.gsea(
-            ranking.statistic,
-            sets,
-            max_size=_LARGEST_RANKED_SET,
-            draws=draws,
-            seed=options.seed,
-            alpha=ALPHA,
-        )
-        if sets in go:
-            table = enrichment.collapse_terms(table.head(_MOST_TERMS), ontology)
-        return labelled(table, **ranking.label, collection=sets.collection)
-
-    tasks = [(ranking, sets) for ranking in rankings for sets in go + others if draws]
-    table = stacked(run_tasks(test, tasks, "Testing gene sets"))
-    if tasks and table.empty:
-        return Findings(notes={"enrichment": [f"GSEA finds no set with {draws:,} random draws."]})
+    """The table ``gsea``: the sets that CAMERA finds, with their enrichment scores."""
+    draws = enrichment.SCORE_DRAWS if options.gsea_draws is None else options.gsea_draws
+    scored = [(each.label, each.scores) for each in rankings if each.scores and draws]
+    tables = {}
+    for number, collection in enumerate(go + others):
+        residuals = None
+        for place, (label, scores) in enumerate(scored):
+            # The contrasts of one model share their residuals, and so the sets' correlations.
+            if scores.residuals is not residuals:
+                residuals, largest = scores.residuals, min(_LARGEST_RANKED_SET, len(scores.z) - 2)
+                sets = collection.among(scores.z.index).sized(enrichment.MIN_RANKED_SIZE, largest)
+                inflation = variance_inflation(residuals, sets.membership)
+            if not len(sets):
+                continue
+            most = _MOST_TERMS if collection in go else None
+            table = enrichment.camera_table(scores, sets, inflation, ALPHA, most=most, draws=draws)
+            if collection in go:
+                table = enrichment.collapse_terms(table, ontology)
+            tables[place, number] = labelled(table, **label, collection=sets.collection)
+    table = stacked(tables[key] for key in sorted(tables))
+    if scored and table.empty:
+        note = "No gene set differs more than other genes do, given how its genes are correlated."
+        return Findings(notes={"enrichment": [note]})
     return Findings(tables=filled_tables(gsea=table))

@@ -2,23 +2,29 @@
 
 import itertools
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from omistrat.errors import InputError, examples
+from omistrat.explain.differential import compare_matrix
+from omistrat.explain.gene_scores import GeneScores
+from omistrat.explain.labels import labelled, stacked
 from omistrat.explain.similarity import term_similarity
 from omistrat.knowledge.gene_sets import GeneSets, incidence
 from omistrat.knowledge.genes import gene_keys
 from omistrat.knowledge.go_files import as_gene_sets
 from omistrat.knowledge.ontology import Ontology
 from omistrat.linalg import Array
-from omistrat.stats.gsea import preranked_gsea
+from omistrat.stats.camera import camera_test, variance_inflation
+from omistrat.stats.gsea import RankedEnrichment, preranked_gsea
 from omistrat.stats.hypergeometric import ease_score, overlap_p_value
 from omistrat.stats.multiple_testing import benjamini_hochberg
 
 MIN_SET_SIZE, MAX_SET_SIZE = 5, 500
+MIN_RANKED_SIZE, SCORE_DRAWS = 15, 1000
 _FEW_SETS = 30
 _SEPARATOR = ", "
 _SAME_MEANING, _SAME_GENES = 0.7, 0.6
@@ -57,6 +63,12 @@ def over_representation(
     -------
     term, name, overlap, set_size, fold_enrichment, p_value, p_adjusted, genes
         Benjamini-Hochberg runs over all sets within the limits, with or without overlap.
+
+    Examples
+    --------
+    >>> sets = {"first": list("abcde"), "second": list("fghij")}
+    >>> over_representation(list("abcd"), sets, measured=list("abcdefghij"))["overlap"].tolist()
+    [4, 0]
     """
     sets = _matched(as_gene_sets(gene_sets), pd.Index(gene_keys(measured)).unique())
     listed = sets.genes.isin(gene_keys([genes] if isinstance(genes, str) else genes))
@@ -102,7 +114,7 @@ def gsea(
     statistic: pd.Series,
     gene_sets: Any = "go",
     *,
-    min_size: int = 15,
+    min_size: int = MIN_RANKED_SIZE,
     max_size: int = MAX_SET_SIZE,
     draws: int = 10_000,
     seed: int = 0,
@@ -110,13 +122,33 @@ def gsea(
 ) -> pd.DataFrame:
     """Preranked gene set enrichment analysis of a signed statistic by gene, best first.
 
-    A gene with several values keeps the one farthest from zero. See `stats.gsea.preranked_gsea`.
+    Its p-values compare each set with random genes. Genes that are expressed together make them
+    far too small, so use `camera` if you have the samples' values.
+
+    Parameters
+    ----------
+    statistic
+        By gene. A gene with several values keeps the one farthest from zero.
+    gene_sets, min_size, max_size, alpha
+        As in `over_representation`.
+    draws, seed
+        The most random sets of each size, and their seed.
 
     Returns
     -------
     term, name, set_size, es, nes, p_value, p_adjusted
     leading_edge
         The members up to the peak of the running sum, strongest first.
+
+    References
+    ----------
+    Subramanian et al., PNAS 102, 15545 (2005).
+
+    Examples
+    --------
+    >>> statistic = pd.Series(np.linspace(3, -3, 50)).add_prefix("g")
+    >>> gsea(statistic, {"top": statistic.index[:15]})["es"].round(2).tolist()
+    [1.0]
     """
     values = pd.Series(statistic, dtype=float).dropna()
     if np.isinf(values).any() or draws < 1:
@@ -132,24 +164,106 @@ def gsea(
     test = preranked_gsea(ranked["value"].to_numpy(), sets.membership, draws=draws, seed=seed)
     adjusted = benjamini_hochberg(test.p_value)
     rows = _best_first(test.p_value, -np.abs(test.nes), adjusted, alpha)
-    genes, (indices, starts) = (
-        sets.genes.to_numpy(),
-        (sets.membership.indices, sets.membership.indptr),
+    return _ranked_table(sets, test, rows, test.p_value[rows], adjusted[rows])
+
+
+def camera(
+    values: pd.DataFrame,
+    groups: Any,
+    gene_sets: Any = "go",
+    *,
+    reference: Any = None,
+    pairs: Any = None,
+    patients: Any = None,
+    covariates: pd.DataFrame | None = None,
+    min_size: int = MIN_RANKED_SIZE,
+    max_size: int = MAX_SET_SIZE,
+    alpha: float | None = None,
+) -> pd.DataFrame:
+    """Test whether each set's genes differ more between groups than other genes do, best first.
+
+    The test allows for the correlation between a set's genes; see `stats.camera.camera_test`.
+
+    Parameters
+    ----------
+    values, groups, reference, pairs, patients, covariates
+        As in `differential_expression`.
+    gene_sets, min_size, max_size, alpha
+        As in `over_representation`.
+
+    Returns
+    -------
+    contrast, and the columns of `gsea`
+    correlation
+        The mean correlation between the set's genes, within the groups.
+
+    References
+    ----------
+    Wu and Smyth, Nucleic Acids Res. 40, e133 (2012).
+
+    Examples
+    --------
+    >>> values = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 100))).add_prefix("g")
+    >>> values.iloc[10:, :20] += 1
+    >>> sets = {"raised": values.columns[:20], "other": values.columns[20:40]}
+    >>> camera(values, [0] * 10 + [1] * 10, sets).loc[0, "term"]
+    'raised'
+    """
+    tests = compare_matrix(
+        values, groups, reference, pairs, patients, covariates, None, score_genes=True
+    )
+    scores = cast(GeneScores, tests.scores)
+    sets = _matched(as_gene_sets(gene_sets), scores.z.index)
+    sets = sets.sized(max(1, min_size), min(max_size, len(scores.z) - 2))
+    inflation = variance_inflation(scores.residuals, sets.membership)
+    return stacked(
+        labelled(camera_table(scores.of(name), sets, inflation, alpha), contrast=name)
+        for name in scores.z
     )
 
+
+def camera_table(
+    scores: GeneScores,
+    sets: GeneSets,
+    inflation: Array,
+    alpha: float | None,
+    *,
+    most: int | None = None,
+    draws: int = SCORE_DRAWS,
+) -> pd.DataFrame:
+    """`camera` of one contrast, given sets over its genes and their `variance_inflation`."""
+    z = scores.z.to_numpy().ravel()
+    test = camera_test(z, sets.membership, inflation, scores.df)
+    adjusted = benjamini_hochberg(test.p_value)
+    rows = _best_first(test.p_value, -np.abs(test.t), adjusted, alpha)[:most]
+    falling = np.argsort(-z.round(9), kind="stable")
+    kept = replace(
+        sets, terms=sets.terms[rows], names=sets.names[rows], membership=sets.membership[rows]
+    ).among(sets.genes[falling])
+    walks = preranked_gsea(z[falling], kept.membership, draws=draws, upward=test.t[rows] > 0)
+    table = _ranked_table(kept, walks, np.arange(len(rows)), test.p_value[rows], adjusted[rows])
+    return table.assign(correlation=test.correlation[rows])
+
+
+def _ranked_table(
+    sets: GeneSets, walks: RankedEnrichment, rows: Array, p_values: Array, adjusted: Array
+) -> pd.DataFrame:
+    """Some rows of sets whose genes are in ranked order."""
+    genes, indices, starts = sets.genes.to_numpy(), sets.membership.indices, sets.membership.indptr
+
     def leading_edge(row: int) -> str:
-        members, peak = indices[starts[row] : starts[row + 1]], test.peak[row]
-        edge = members[members <= peak] if test.es[row] > 0 else members[members >= peak][::-1]
+        members, peak = indices[starts[row] : starts[row + 1]], walks.peak[row]
+        edge = members[members <= peak] if walks.es[row] > 0 else members[members >= peak][::-1]
         return _SEPARATOR.join(genes[edge])
 
     found = {
         "term": sets.terms[rows],
         "name": sets.names[rows],
         "set_size": sets.sizes[rows],
-        "es": test.es[rows],
-        "nes": test.nes[rows],
-        "p_value": test.p_value[rows],
-        "p_adjusted": adjusted[rows],
+        "es": walks.es[rows],
+        "nes": walks.nes[rows],
+        "p_value": p_values,
+        "p_adjusted": adjusted,
         "leading_edge": [leading_edge(row) for row in rows],
     }
     return pd.DataFrame(found)

@@ -1,120 +1,205 @@
 """Everything that `omistrat diff` says about the groups in a clinical column."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TypedDict
 
 import pandas as pd
 
 from omistrat.cohort import Cohort, Ledger
 from omistrat.errors import examples
-from omistrat.explain import differential
-from omistrat.explain.gene_lists import ListOptions, Ranking
-from omistrat.explain.interpret import interpret
-from omistrat.explain.labels import filled_tables, stacked
+from omistrat.explain.differential import GroupTests, fit_groups, top_genes
+from omistrat.explain.gene_lists import Ranking
+from omistrat.explain.group_model import (
+    REST,
+    PatientModel,
+    UntestableError,
+    choose_reference,
+    group_labels,
+    patient_codes,
+)
+from omistrat.explain.interpret import GeneSummary, interpret
+from omistrat.explain.labels import filled_tables, labelled, stacked
 from omistrat.explain.markers import ALTERATION_KINDS, find_alterations
-from omistrat.explain.sources import Source, Sources
+from omistrat.explain.options import GeneOptions
+from omistrat.explain.sources import Sources
 from omistrat.findings import Findings
 from omistrat.knowledge.gene_views import choose_gene_view
+from omistrat.limits import ALPHA
+
+
+class ContrastCounts(TypedDict):
+    """Features of one view: `significant` at the FDR, and of those the ones called either way."""
+
+    contrast: str
+    view: str
+    tested: int
+    significant: int
+    up: int
+    down: int
+
+
+class ViewTest(TypedDict):
+    """How one view was tested, and the column and size by which its features were called."""
+
+    log2_scale: bool
+    called_by: str
+    least_effect: float
+    patients: PatientModel
+    within_patient_correlation: float | None
+
+
+class Comparison(TypedDict):
+    """``summary.diff``. `alterations` counts the significant genes of mutations and calls."""
+
+    by: str
+    reference: str | None
+    groups: dict[str, int]
+    paired: str | None
+    patient_column: str | None
+    covariates: list[str]
+    methods: dict[str, str]
+    views: dict[str, ViewTest]
+    contrasts: list[ContrastCounts]
+    alterations: dict[str, int]
+
+
+class GroupsSummary(TypedDict):
+    """The keys that `explain_groups` gives."""
+
+    diff: Comparison
+    biology: GeneSummary
 
 
 def explain_groups(
     cohort: Cohort,
     by: str,
     ledger: Ledger,
+    options: GeneOptions,
     *,
     reference: str | None = None,
-    paired: str | None = None,
+    patient_column: str | None = None,
+    prefer_pairs: bool = False,
     covariates: Sequence[str] = (),
-    gene_view: str | None = None,
-    gene_sets: Any = None,
-    go: Source | None = None,
-    go_annotations: Source | None = None,
-    network: Source | None = None,
-    min_fold_change: float = 1.0,
-    trend: bool = False,
-    **list_options: Any,
-) -> Findings:
+) -> Findings[GroupsSummary]:
     """Test every view between the groups of the column `by`, and interpret the genes.
 
-    `paired` and `covariates` name clinical columns. The other options and the tables are those of
-    `explain_subtypes`, with ``contrast`` in place of ``subtype``.
+    The tables are those of `explain_subtypes`, with ``contrast`` in place of ``subtype``.
     """
-    options, sources = ListOptions(**list_options), Sources(gene_sets, go, go_annotations, network)
-    view = choose_gene_view(cohort, gene_view, sources.own_genes())
-    labels = differential.group_labels(cohort.clinical[by])
-    baseline = differential.choose_reference(labels, reference)
-    tables, methods, failures = [], {}, []
+    sources = Sources(options.gene_sets, options.go, options.go_annotations, options.network)
+    view = choose_gene_view(cohort, options.gene_view, sources.own_genes())
+    labels = group_labels(cohort.clinical[by])
+    baseline = choose_reference(labels, reference)
+    patients = cohort.clinical[patient_column] if patient_column else None
+    tested: dict[str, GroupTests] = {}
+    failures = []
     for name, kind in cohort.kinds.items():
         if kind in ALTERATION_KINDS:
             continue
         try:
-            table = differential.compare_groups(
+            tested[name] = fit_groups(
                 name, cohort.views[name], kind, labels, baseline, ledger,
-                pairs=cohort.clinical[paired] if paired else None,
+                patients=patients, prefer_pairs=prefer_pairs,
                 covariates=cohort.clinical[list(covariates)],
-                trend=trend, min_fold_change=min_fold_change,
+                trend=options.trend, min_fold_change=options.min_fold_change,
+                score_genes=name == view and options.gsea_draws != 0,
             )  # fmt: skip
-        except differential.UntestableError as error:
+        except UntestableError as error:
             failures.append(error)
-            continue
-        table.insert(1, "view", name)
-        tables.append(table)
-        methods[name] = differential.describe_method(kind, trend)
-    if failures and not tables:
+    if failures and not tested:
         raise failures[0]
 
+    contrasts = [
+        (str(contrast), name, table)
+        for name, each in tested.items()
+        for contrast, table in each.table.groupby("contrast", sort=False)
+    ]
+    tests = stacked(labelled(table, contrast=c, view=name) for c, name, table in contrasts)
+    alterations = _alterations(cohort, labels, baseline, patients, options.top_genes)
+    is_paired = any(each.patient_model == "paired" for each in tested.values())
     notes = [str(failure) for failure in failures]
-    alterations = _alterations(cohort, labels, baseline, options.top_genes)
-    if len(alterations) and (paired or covariates):
+    if len(alterations) and (is_paired or covariates):
         views = examples(alterations["view"].unique(), 10)
         notes.append(f"Fisher's tests in {views} take no account of pairs or covariates.")
-    tests = stacked(tables)
-    contrasts = list(tests.groupby(["contrast", "view"], sort=False)) if tables else []
-    summary = {
+    summary: Comparison = {
         "by": by,
         "reference": baseline,
-        "groups": labels.value_counts(sort=False).to_dict(),
-        "paired": paired,
+        "groups": {str(group): int(n) for group, n in labels.value_counts(sort=False).items()},
+        "paired": patient_column if is_paired else None,
+        "patient_column": patient_column,
         "covariates": list(covariates),
-        "methods": methods,
-        "contrasts": [
-            {"contrast": contrast, "view": name, "tested": len(table)}
-            | {way: int((table["call"] == way).sum()) for way in ("up", "down")}
-            for (contrast, name), table in contrasts
-        ],
+        "methods": {name: each.method for name, each in tested.items()},
+        "views": {name: _view_test(each) for name, each in tested.items()},
+        "contrasts": [_counts(*each) for each in contrasts],
+        "alterations": {
+            name: _significant_genes(alterations, name)
+            for name, kind in cohort.kinds.items()
+            if kind in ALTERATION_KINDS
+        },
     }
-    top = differential.top_genes(tests, "contrast", options.top_genes) if tables else tests
+    scores = tested[view].scores if view is not None and view in tested else None
     rankings = [
-        Ranking.of_tests({"contrast": contrast}, baseline or differential.REST, table)
-        for (contrast, name), table in contrasts
+        Ranking.of_tests(
+            {"contrast": contrast}, baseline or REST, table, scores.of(contrast) if scores else None
+        )
+        for contrast, name, table in contrasts
         if name == view
     ]
+    top = top_genes(tests, "contrast", options.top_genes) if tested else tests
     return Findings(
-        {
-            "diff": summary,
-            "biology": {"alpha": differential.ALPHA, "min_fold_change": min_fold_change},
-        },
+        {"diff": summary, "biology": {"alpha": ALPHA, "min_fold_change": options.min_fold_change}},
         filled_tables(differential=tests, top_genes=top, alterations=alterations),
         {"diff": notes},
     ) | interpret(rankings, cohort, view, sources, options)
 
 
+def _view_test(tests: GroupTests) -> ViewTest:
+    return {
+        "log2_scale": tests.is_log2,
+        "called_by": tests.rule.column,
+        "least_effect": tests.rule.least,
+        "patients": tests.patient_model,
+        "within_patient_correlation": tests.correlation,
+    }
+
+
+def _counts(contrast: str, view: str, table: pd.DataFrame) -> ContrastCounts:
+    return {
+        "contrast": contrast,
+        "view": view,
+        "tested": len(table),
+        "significant": int((table["p_adjusted"] < ALPHA).sum()),
+        "up": int((table["call"] == "up").sum()),
+        "down": int((table["call"] == "down").sum()),
+    }
+
+
+def _significant_genes(alterations: pd.DataFrame, view: str) -> int:
+    if alterations.empty:
+        return 0
+    significant = (alterations["view"] == view) & (alterations["p_adjusted"] < ALPHA)
+    return int(alterations.loc[significant, "feature"].nunique())
+
+
 def _alterations(
-    cohort: Cohort, labels: pd.Series, baseline: str | None, count: int
+    cohort: Cohort, labels: pd.Series, baseline: str | None, patients: pd.Series | None, count: int
 ) -> pd.DataFrame:
-    """What is more common on either side of each contrast."""
-    if not set(cohort.kinds.values()) & set(ALTERATION_KINDS):
-        return pd.DataFrame()
+    """What is more common on either side of each contrast: the first `count`, and all that differ.
+
+    The samples of a tumour share its mutations, so a patient's first stands for each group.
+    """
     sides = [[level, baseline] for level in labels.cat.categories if level != baseline]
     tables = []
-    for groups in [list(labels.cat.categories)] if baseline is None else sides:
-        table = find_alterations(
-            cohort, labels.where(labels.isin(groups)), built_from=(), top=count
-        )
-        if len(table):
-            other = dict(zip(groups, groups[::-1], strict=True)) if baseline is not None else {}
-            table["subtype"] = [
-                f"{g} vs {other.get(g, differential.REST)}" for g in table["subtype"]
-            ]
-            tables.append(table.rename(columns={"subtype": "contrast"}))
+    for view in (name for name, kind in cohort.kinds.items() if kind in ALTERATION_KINDS):
+        one = cohort.only_views([view])
+        own = labels[one.patients]
+        if patients is not None:
+            whose = pd.DataFrame({"group": own, "patient": patient_codes(patients[one.patients])})
+            own = own.mask(whose.duplicated())
+        for groups in [list(labels.cat.categories)] if baseline is None else sides:
+            table = find_alterations(one, own.where(own.isin(groups)), built_from=(), top=None)
+            if len(table):
+                other = {} if baseline is None else dict(zip(groups, groups[::-1], strict=True))
+                table["subtype"] = [f"{g} vs {other.get(g, REST)}" for g in table["subtype"]]
+                shown = (table["rank"] <= count) | (table["p_adjusted"] < ALPHA)
+                tables.append(table[shown].rename(columns={"subtype": "contrast"}))
     return stacked(tables)

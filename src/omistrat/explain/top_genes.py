@@ -8,16 +8,18 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 
 from omistrat.cohort import Cohort
 from omistrat.cohort.blocks import dense_values
-from omistrat.explain.gene_lists import ListOptions, Ranking
+from omistrat.errors import keyword
+from omistrat.explain.gene_lists import Ranking
 from omistrat.explain.labels import filled_tables, labelled, stacked
 from omistrat.explain.network import interaction_network
+from omistrat.explain.options import GeneOptions
 from omistrat.explain.similarity import gene_similarity, similar_genes
 from omistrat.findings import Findings
 from omistrat.knowledge.ontology import Ontology
 from omistrat.prepare.transform import ValueTransform
 
 
-def compare_by_go(rankings: list[Ranking], ontology: Ontology, options: ListOptions) -> Findings:
+def compare_by_go(rankings: list[Ranking], ontology: Ontology, options: GeneOptions) -> Findings:
     """The tables ``go_similarity`` and ``similar_genes``."""
     how: dict[str, Any] = {
         "measure": options.go_measure,
@@ -53,7 +55,7 @@ def connect(
     cohort: Cohort,
     view: str,
     network: pd.DataFrame | None,
-    options: ListOptions,
+    options: GeneOptions,
 ) -> Findings:
     """The tables ``gene_correlation``, ``network`` and ``network_nodes``."""
     frame = cohort.views[view]
@@ -81,7 +83,7 @@ def connect(
     if network is None:
         notes.append(
             "For the interactions among the top genes, run `omistrat download string` once, or "
-            "give an edge list with --network."
+            f"give an edge list with {keyword('network')}."
         )
     tables = filled_tables(
         gene_correlation=stacked(correlations), network=stacked(edges), network_nodes=stacked(nodes)

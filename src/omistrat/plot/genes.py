@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from omistrat.knowledge.labels import feature_labels
+from omistrat.limits import ALPHA
 from omistrat.plot.callouts import call_out
 from omistrat.plot.canvas import (
     GUIDE,
@@ -22,19 +23,19 @@ from omistrat.plot.canvas import (
     write,
 )
 from omistrat.plot.hover import name_points
-from omistrat.plot.palette import ACCENT, DOWN, FAINT, GREY, UP, subtype_colour
+from omistrat.plot.palette import ACCENT, DOWN, FAINT, GREY, UP, subtype_colours
 from omistrat.subtypes import ordered_subtypes, subtype_name
 
 _GRID = 70
 _MOST_TERMS = 26
 _DIRECTIONS = {"up": ("^", UP), "down": ("v", DOWN), "either": ("o", ACCENT)}
-_ALPHA = 0.05
-_AREAS = {"0.05": _ALPHA, "1e-5": 1e-5, "≤ 1e-10": 1e-10}
+_AREAS = {"0.05": ALPHA, "1e-5": 1e-5, "≤ 1e-10": 1e-10}
 
 
 def volcano(table: pd.DataFrame, ax: Axes | None = None, *, labels: int = 7) -> Axes:
     """Fold change against p-value, from the rows of `differential` for one comparison and view.
 
+    Where the view's scale gives no fold change, the standardised difference stands for it.
     Each way, the `labels` called features whose interval lies farthest from zero are named. Of
     points that would hide one another, one is drawn; the legend counts them all.
     """
@@ -42,13 +43,17 @@ def volcano(table: pd.DataFrame, ax: Axes | None = None, *, labels: int = 7) -> 
 
     require(table, "feature", "log2_fold_change", "lower", "upper", "p_value", "call")
     require_one(table, "subtype", "contrast", "view")
-    rows = table.dropna(subset=["log2_fold_change", "p_value"], ignore_index=True)
+    effect, title = "log2_fold_change", "log2 fold change"
+    if table[effect].isna().all():
+        effect, title = "standardised_difference", "Standardised difference"
+        require(table, effect)
+    rows = table[np.isfinite(table[effect])].dropna(subset="p_value", ignore_index=True)
     rows = rows.assign(call=rows["call"].astype(object).where(rows["call"].notna(), ""))
     require(rows)
-    x = rows["log2_fold_change"].to_numpy(dtype=float)
+    x = rows[effect].to_numpy(dtype=float)
     y = -np.log10(np.maximum(rows["p_value"].to_numpy(dtype=float), 1e-300))
     calls = rows["call"].to_numpy()
-    ax = axes(ax, (280, 225), "log2 fold change", "−log10 p")
+    ax = axes(ax, (280, 225), title, "−log10 p")
     reach, top = 1.4 * np.abs(x).max() or 1.0, 1.08 * y.max() or 1.0
     ax.set(xlim=(-reach, reach), ylim=(-0.01 * top, top))
     cells = np.floor(x / reach * _GRID) * 4 * _GRID + np.floor(y / top * 1.5 * _GRID)
@@ -109,8 +114,10 @@ def enrichment_dots(
             pd.Index(groups).get_indexer(own[by]),
             pd.Index(best["term"]).get_indexer(own["term"]),
         )
-        colours = list(own[by].map(subtype_colour)) if by == "subtype" else [colour] * len(own)
-        fills = list(np.where(own["p_adjusted"] < _ALPHA, colours, "none"))
+        colours = (
+            list(own[by].map(subtype_colours(groups))) if by == "subtype" else [colour] * len(own)
+        )
+        fills = list(np.where(own["p_adjusted"] < ALPHA, colours, "none"))
         areas = _area(own["p_adjusted"])
         marks = ax.scatter(x, y, areas, marker=shape, linewidths=0.5, clip_on=False)
         marks.set(facecolor=fills, edgecolor=colours)

@@ -58,14 +58,20 @@ class RankedEnrichment:
 
 
 def preranked_gsea(
-    statistic: Array, membership: scipy.sparse.csr_array, *, draws: int = 10_000, seed: int = 0
+    statistic: Array,
+    membership: scipy.sparse.csr_array,
+    *,
+    draws: int = 10_000,
+    seed: int = 0,
+    upward: Array | None = None,
 ) -> RankedEnrichment:
     """Whether each set's genes gather at an end of a list that is sorted by falling `statistic`.
 
     ES is the largest deviation of the `walk` with weights |statistic|. It is compared with random
     sets of the same size whose ES has the same sign: NES = ES / |their mean|, and
     p = (1 + those as extreme)/(1 + all of them). Drawing stops early for a set that is plainly
-    not extreme. A set without members gives NaN.
+    not extreme. A set without members gives NaN. `upward` says, for each set, on which side of
+    zero the deviation is taken.
 
     References
     ----------
@@ -76,7 +82,11 @@ def preranked_gsea(
     for rows, members in sets_by_size(membership):
         members = np.sort(members, axis=1)
         after, before = walk(members, weights)
-        es[rows] = _signed_extreme(after, before)
+        es[rows] = (
+            _signed_extreme(after, before)
+            if upward is None
+            else np.where(upward[rows], after.max(axis=0), before.min(axis=0))
+        )
         member = np.where(es[rows] > 0, after.argmax(axis=0), before.argmin(axis=0))
         peak[rows] = members[np.arange(len(rows)), member]
 

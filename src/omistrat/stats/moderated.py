@@ -27,14 +27,16 @@ class ModeratedTest:
     upper: Array
     prior_variance: Array
     prior_df: float
+    df: Array
 
 
-def moderated_t(fit: LinearFit, *, trend: bool = False) -> ModeratedTest:
+def moderated_t(fit: LinearFit, *, trend: bool = False, moderate: bool = True) -> ModeratedTest:
     """t = β / √(v·(d₀s₀² + d·s²)/(d₀ + d)), on d₀ + d degrees of freedom.
 
-    With `trend`, the prior variance s₀² is a smooth function of the features' means.
+    With `trend`, the prior variance s₀² is a smooth function of the features' means. Without
+    `moderate`, d₀ = 0, which is the ordinary t.
     """
-    prior, prior_df = _variance_prior(fit, trend)
+    prior, prior_df = _variance_prior(fit, trend) if moderate else (np.zeros(len(fit.df)), 0.0)
     if np.isinf(prior_df):
         variance = prior
     else:
@@ -47,7 +49,7 @@ def moderated_t(fit: LinearFit, *, trend: bool = False) -> ModeratedTest:
     margin = stdtrit(distinct, 0.975)[which] * error
     p_value = 2 * stdtr(df, -np.abs(t))
     return ModeratedTest(
-        t, p_value, fit.estimates - margin, fit.estimates + margin, prior, prior_df
+        t, p_value, fit.estimates - margin, fit.estimates + margin, prior, prior_df, df
     )
 
 

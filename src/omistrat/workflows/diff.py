@@ -5,13 +5,16 @@ from typing import Any
 import pandas as pd
 
 from omistrat.cohort import Cohort, Ledger
-from omistrat.explain.differential import NORMAL
-from omistrat.explain.groups import explain_groups
+from omistrat.errors import InputError, keyword
+from omistrat.explain.group_model import NORMAL
+from omistrat.explain.groups import GroupsSummary, explain_groups
+from omistrat.explain.options import GeneOptions
 from omistrat.explain.sources import NONE
 from omistrat.findings import Findings
 from omistrat.options import takes
 from omistrat.parallel import using_jobs
 from omistrat.progress import stage
+from omistrat.read.vocabulary import PATIENT_COLUMNS, first_named
 from omistrat.workflows.inputs import CohortSource, build_settings, clinical_columns, load_cohort
 from omistrat.workflows.result import RecordSummary, Result, conclude
 from omistrat.workflows.settings.diff import DiffSettings
@@ -19,7 +22,7 @@ from omistrat.workflows.settings.diff import DiffSettings
 _PATIENT, _TISSUE = "patient", "tissue"
 
 
-class DiffSummary(RecordSummary):
+class DiffSummary(RecordSummary, GroupsSummary):
     """The keys of ``summary.json``."""
 
 
@@ -40,6 +43,15 @@ def diff(cohort: CohortSource = None, **options: Any) -> DiffResult:
         Those of ``omistrat diff``: `by`, `reference`, `paired`, `covariates`, `min_fold_change`,
         `gene_sets`... With `out`, the result is saved there.
 
+    Returns
+    -------
+    DiffResult
+        ``tables["differential"]`` is as from `explain.differential_expression`, for each view.
+
+    References
+    ----------
+    Ritchie et al., Nucleic Acids Res. 43, e47 (2015).
+
     Examples
     --------
     >>> from omistrat import simulate_cohort
@@ -56,24 +68,19 @@ def diff(cohort: CohortSource = None, **options: Any) -> DiffResult:
             samples, covariates = _with_batch(samples, settings.batch, covariates)
         samples = _without_stray_normals(samples, by, covariates)
         ledger = Ledger()
-        paired, pairing = _pairing(samples, by, settings.paired)
         with stage("Comparing the groups"):
             findings = explain_groups(
                 samples,
                 by,
                 ledger,
+                GeneOptions.among(settings),
                 reference=settings.reference,
-                paired=paired,
+                patient_column=_patient_column(samples, by, settings.paired),
+                prefer_pairs=settings.paired is not None,
                 covariates=covariates,
-                seed=settings.seed,
-                **settings.gene_options(),
             )
         return conclude(
-            DiffResult,
-            pairing | _on_clusters(samples, by) | findings,
-            settings,
-            samples,
-            ledger=ledger,
+            DiffResult, _on_clusters(samples, by) | findings, settings, samples, ledger=ledger
         )
 
 
@@ -115,7 +122,8 @@ def _without_stray_normals(cohort: Cohort, by: str, covariates: list[str]) -> Co
     if not stray.any():
         return cohort
     tumours = cohort.subset(cohort.patients[~stray])
-    reason = f"Normal tissue in the same {by} group as tumours. --covariates {_TISSUE} keeps it."
+    keeping = keyword("covariates", _TISSUE)
+    reason = f"Normal tissue in the same {by} group as tumours. {keeping} keeps it."
     tumours.ledger.record("clinical", "set aside", "samples", reason, cohort.patients[stray])
     return tumours
 
@@ -139,24 +147,16 @@ def _with_batch(cohort: Cohort, name: str, covariates: list[str]) -> tuple[Cohor
     return cohort, list(dict.fromkeys([*covariates, batch]))
 
 
-def _pairing(cohort: Cohort, by: str, named: str | None) -> tuple[str | None, Findings]:
-    """The column of pairs, if any, and a word on a choice that the user did not make."""
+def _patient_column(cohort: Cohort, by: str, named: str | None) -> str | None:
+    """The column that tells whose each sample is, where some patient has several."""
     if named is not None:
-        return (None if named.lower() == NONE else clinical_columns(cohort, [named])[0]), Findings()
-    if _PATIENT not in cohort.clinical or by == _PATIENT:
-        return None, Findings()
-    groups = cohort.clinical[by].dropna().groupby(cohort.clinical[_PATIENT])
-    known = groups.size().sum() == cohort.clinical[by].count()
-    if known and (groups.nunique() > 1).all():
-        note = (
-            f"Each of the {len(groups):,} patients is in several groups, so samples are compared "
-            "within patients. --paired none compares them as independent."
-        )
-        return _PATIENT, Findings(notes={"diff": [note]})
-    if repeated := int((groups.size() > 1).sum()):
-        note = (
-            f"{repeated:,} of {len(groups):,} patients have several samples, which are treated as "
-            f"independent. --paired {_PATIENT} compares within patients, using only those."
-        )
-        return None, Findings(notes={"input": [note]})
-    return None, Findings()
+        column = None if named.lower() == NONE else clinical_columns(cohort, [named])[0]
+        if column == by:
+            raise InputError(
+                f"{keyword('paired')} and {keyword('by')} both name {by!r}, so the groups cannot "
+                "be told apart from the pairing. Name the column of patients."
+            )
+        return column
+    grouped = cohort.clinical[cohort.clinical[by].notna()]
+    repeating = [c for c in grouped if c != by and grouped[c].dropna().duplicated().any()]
+    return first_named(repeating, PATIENT_COLUMNS)

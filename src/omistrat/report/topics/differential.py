@@ -1,40 +1,49 @@
 """Features that differ between given groups, or between each subtype and normal tissue."""
 
-from typing import Any
-
 import pandas as pd
 
-from omistrat import plot
 from omistrat.cohort import Kind
+from omistrat.explain.groups import Comparison, ContrastCounts, GroupsSummary, ViewTest
 from omistrat.findings import Findings
 from omistrat.knowledge.labels import feature_labels
 from omistrat.limits import ALPHA
+from omistrat.plot.genes import volcano
 from omistrat.report.page import Page, Section
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Statement, Topic
-from omistrat.report.words import counted, listed, sentences
+from omistrat.report.words import counted, listed, p_text, sentences
 
 _NAMED = 3
 _MOST_STATEMENTS = 12
+_MOST_CALLED = 20_000
 _GROUPS = ("subtype", "contrast")
+_EFFECTS = {
+    "log2_fold_change": "a log2 fold change of at least {:g}",
+    "difference": "a difference of at least {:g}",
+    "standardised_difference": "a standardised difference of at least {:g}",
+}
+_MIXED_MODELS = "Hoffman and Roussos, Bioinformatics 37, 192-201 (2021)."
 
 
-def _statements(findings: Findings) -> list[Statement]:
+def _statements(findings: Findings[GroupsSummary]) -> list[Statement]:
     """How many features differ, and the leading ones of each comparison."""
     summary, table = findings.summary["diff"], findings.tables.get("differential")
-    called = None if table is None else table[table["call"].isin(["up", "down"])]
-    count = 0 if called is None else len(called.drop_duplicates(["view", "feature"]))
+    count = sum(summary["alterations"].values())
+    if table is not None:
+        count += len(table[table["p_adjusted"] < ALPHA].drop_duplicates(["view", "feature"]))
     groups = [f"{name} ({size:,})" for name, size in summary["groups"].items()]
-    gene_view = findings.summary.get("biology", {}).get("gene_view")
+    gene_view = findings.summary["biology"].get("gene_view")
     contrasts = sorted(summary["contrasts"], key=lambda each: each["view"] != gene_view)
-    has_reference = summary.get("reference") in summary["groups"]
+    several = len({each["contrast"] for each in contrasts}) > 1
     detail = sentences(
         f"Groups: {listed(groups)}.",
-        f"The reference is {summary['reference']!r}." if has_reference else None,
-        f"Paired by {summary['paired']}." if summary.get("paired") else None,
-        f"Adjusted for {listed(summary['covariates'])}." if summary.get("covariates") else None,
-        f"A feature counts at {calling_rule(findings)}"
-        + (", in any comparison." if len({each["contrast"] for each in contrasts}) > 1 else "."),
+        None if summary["reference"] is None else f"The reference is {summary['reference']!r}.",
+        f"Paired by {summary['paired']}." if summary["paired"] else None,
+        f"The samples of one {summary['patient_column']} are modelled as correlated."
+        if _mixed_views(summary)
+        else None,
+        f"Adjusted for {listed(summary['covariates'])}." if summary["covariates"] else None,
+        f"A feature counts at an adjusted p < {ALPHA}{', in any comparison' if several else ''}.",
         f"The first {_MOST_STATEMENTS} of {len(contrasts)} comparisons follow."
         if len(contrasts) > _MOST_STATEMENTS
         else None,
@@ -42,33 +51,58 @@ def _statements(findings: Findings) -> list[Statement]:
     differ = f"{count:,} features differ" if count > 1 else f"{count or 'No'} feature differs"
     return [
         Statement("Differences", f"{differ} by {summary['by']}.", detail),
-        *(
-            _contrast(each, findings.tables.get("top_genes"))
-            for each in contrasts[:_MOST_STATEMENTS]
-        ),
+        *(_contrast(each, findings) for each in contrasts[:_MOST_STATEMENTS]),
+        *(_alterations(view, count, findings) for view, count in summary["alterations"].items()),
     ]
 
 
-def calling_rule(findings: Findings) -> str:
-    """When a feature is called up or down."""
-    fold = findings.summary.get("settings", {}).get("min_fold_change")
-    change = f" and a log2 fold change of at least {fold:g} either way" if fold else ""
-    return f"an adjusted p < {ALPHA}{change}"
+def _mixed_views(summary: Comparison) -> list[str]:
+    return [name for name, test in summary["views"].items() if test["patients"] == "mixed"]
 
 
-def _contrast(counts: dict[str, Any], top: pd.DataFrame | None) -> Statement:
+def _least_effect(test: ViewTest) -> str:
+    return _EFFECTS[test["called_by"]].format(test["least_effect"])
+
+
+def _contrast(counts: ContrastCounts, findings: Findings[GroupsSummary]) -> Statement:
     topic = f"{counts['contrast']}, {counts['view']}"
-    if top is None or not counts["up"] + counts["down"]:
+    if not counts["significant"]:
         return Statement(topic, f"No difference shown in {counted(counts['tested'], 'feature')}.")
-    own = top[(top["contrast"] == counts["contrast"]) & (top["view"] == counts["view"])]
-    names = pd.Series(feature_labels(own), own.index, dtype=object)
+
+    def own(name: str) -> pd.DataFrame:
+        table = findings.tables[name]
+        return table[(table["contrast"] == counts["contrast"]) & (table["view"] == counts["view"])]
+
+    answer = f"{counts['significant']:,} of {counts['tested']:,} differ."
+    least = _least_effect(findings.summary["diff"]["views"][counts["view"]])
+    if not counts["up"] + counts["down"]:
+        surest = own("differential").head(min(_NAMED, counts["significant"]))
+        detail = f"None has {least}. Surest: {listed(dict.fromkeys(feature_labels(surest)))}."
+        return Statement(topic, answer, detail)
+    top = own("top_genes")
+    names = pd.Series(feature_labels(top), top.index, dtype=object)
     leading = [
-        f"Most {call}: {listed(names[own['direction'] == call].unique()[:_NAMED])}."
-        for call in ("up", "down")
-        if counts[call]
+        f"Most {call}: {listed(names[top['direction'] == call].unique()[:_NAMED])}."
+        for call, count in (("up", counts["up"]), ("down", counts["down"]))
+        if count
     ]
-    answer = f"{counts['up']:,} up, {counts['down']:,} down of {counts['tested']:,}."
-    return Statement(topic, answer, sentences(*leading))
+    called = f"{counts['up']:,} up and {counts['down']:,} down with {least}."
+    return Statement(topic, answer, sentences(called, *leading))
+
+
+def _alterations(view: str, count: int, findings: Findings[GroupsSummary]) -> Statement:
+    if not count:
+        return Statement(view, "No difference shown.")
+    table = findings.tables["alterations"]
+    table = table[(table["view"] == view) & (table["p_adjusted"] < ALPHA)]
+    surest = table.sort_values("p_value", kind="stable").drop_duplicates("feature").head(_NAMED)
+    each = [
+        f"{row['feature']} ({row['alteration']}: {row['share_in']:.0%} against "
+        f"{row['share_out']:.0%} in {row['contrast']}, adjusted {p_text(row['p_adjusted'])})"
+        for row in surest.to_dict("records")
+    ]
+    answer = f"{counted(count, 'gene differs', 'genes differ')}."
+    return Statement(view, answer, f"Surest: {'; '.join(each)}.")
 
 
 def _section(page: Page) -> None:
@@ -94,16 +128,38 @@ def best_first(page: Page, name: str) -> pd.DataFrame | None:
     )
 
 
+def _calling_rule(findings: Findings) -> str:
+    """When a feature is called up or down."""
+    if "diff" in findings.summary:
+        rules: dict[str, list[str]] = {}
+        for name, test in findings.summary["diff"]["views"].items():
+            rules.setdefault(_least_effect(test), []).append(name)
+        least = [
+            f"{rule} ({listed(views)})" if len(rules) > 1 else rule for rule, views in rules.items()
+        ]
+    elif (given := findings.summary["settings"]["min_fold_change"]) is not None:
+        least = [_EFFECTS["difference"].format(given)]
+    else:
+        least = ["a twofold change or, in values that came logged, one standard deviation"]
+    return f"an adjusted p < {ALPHA} and {' or '.join(least)}"
+
+
 def _add_tests(page: Page, section: Section) -> None:
     if (table := page.get("differential")) is None:
         return
-    table = table.dropna(subset=["log2_fold_change", "p_value"])
+    unknown_scale = table.loc[table["log2_fold_change"].isna(), "view"].unique()
     section.figure(
-        plot.volcano,
+        volcano,
         "differential",
         "Volcano plot",
-        f"Each point is a feature. Coloured ones have {calling_rule(page.findings)}. The surest "
-        "large changes are named.",
+        sentences(
+            f"Each point is a feature. Coloured ones have {_calling_rule(page.findings)}. The "
+            "surest large changes are named.",
+            f"The values of {listed(unknown_scale)} do not show their scale, so their differences "
+            "are in standard deviations, and are no fold changes."
+            if len(unknown_scale)
+            else None,
+        ),
         per=[*_GROUPS, "view"],
         name="volcano",
         rows=_gene_view_first(page, table),
@@ -112,37 +168,62 @@ def _add_tests(page: Page, section: Section) -> None:
     section.table(
         "top_genes", "Top genes up and down", rows=best_first(page, "top_genes"), folded=False
     )
-    section.table("differential", "Every test", "Fold changes come with their 95% limits.")
+    hidden = ["lower", "upper", "mean", "t", "p_value", "difference"]
+    called = table[table["call"] != ""].drop(columns=hidden)
+    section.table("called", "Every called feature", rows=called, whole=len(called) <= _MOST_CALLED)
+    section.table("differential", "Every test", "Lower and upper are the difference's 95% limits.")
 
 
-def _methods(findings: Findings, cite: References) -> Sentences:
-    if (table := findings.tables.get("differential")) is None:
-        return
-    design, views = findings.summary.get("diff"), findings.tables["views"]
-    who = (
-        f"Groups of {design['by']} ({listed(table['contrast'].unique(), 12)}) were compared"
-        if design
-        else "Each subtype was compared with normal tissue"
-        if findings.summary["k"] > 1
-        else "Tumours were compared with normal tissue"
-    )
-    yield (
-        f"{who} by the moderated t-test{cite('limma')}"
-        + (f", within {design['paired']}" if design and design.get("paired") else "")
-        + (
-            f", adjusted for {listed(design['covariates'], 20)}"
-            if design and design.get("covariates")
-            else ""
+def _methods(findings: Findings[GroupsSummary], cite: References) -> Sentences:
+    design = findings.summary["diff"]
+    groups = listed([f"{name}, n = {size:,}" for name, size in design["groups"].items()], 50)
+    against = "all other samples" if design["reference"] is None else design["reference"]
+    yield f"The groups of {design['by']} ({groups}) were each compared with {against}."
+    tests: dict[str, list[str]] = {}
+    for view, method in design["methods"].items():
+        tests.setdefault(method, []).append(view)
+    if tests:
+        each = "; ".join(f"{listed(views, 20)} by {method}" for method, views in tests.items())
+        adjusted = listed(design["covariates"], 20)
+        yield (
+            f"Linear models{cite('limma')} tested {each}"
+            + (f", within {design['paired']}" if design["paired"] else "")
+            + (f", adjusted for {adjusted}." if adjusted else ".")
         )
-        + f", with Benjamini-Hochberg adjustment{cite('benjamini')}."
+        yield from _scaling(findings, cite)
+    if _mixed_views(design):
+        yield (
+            f"The mixed model{cite.mark(_MIXED_MODELS)} had a random intercept for each "
+            f"{design['patient_column']}, fitted to each feature by REML, and Satterthwaite's "
+            "degrees of freedom."
+        )
+    if design["alterations"]:
+        yield f"Alterations in {listed(design['alterations'], 20)} had Fisher's exact test."
+    yield f"P-values were adjusted by Benjamini-Hochberg{cite('benjamini')} within each view."
+    if tests:
+        yield f"Features were called at {_calling_rule(findings)}."
+
+
+def _normal_methods(findings: Findings, cite: References) -> Sentences:
+    if "differential" not in findings.tables:
+        return
+    who = "Each subtype was" if findings.summary["k"] > 1 else "Tumours were"
+    yield (
+        f"{who} compared with normal tissue by the moderated t-test{cite('limma')}, with "
+        f"Benjamini-Hochberg adjustment{cite('benjamini')}."
     )
-    yield f"Features were called at {calling_rule(findings)}."
-    counts = views["view"].isin(table["view"].unique()) & (
-        views["values"] == Kind.COUNTS.description
-    )
-    if counts.any():
+    yield from _scaling(findings, cite)
+    yield f"Features were called at {_calling_rule(findings)}."
+
+
+def _scaling(findings: Findings, cite: References) -> Sentences:
+    views = findings.tables["views"]
+    tested = views[views["view"].isin(findings.tables["differential"]["view"].unique())]
+    if (tested["values"] == Kind.COUNTS.description).any():
         yield f"Counts were scaled by TMM{cite('tmm')} and weighted by voom{cite('voom')}."
+    if (tested["values"] == Kind.LINEAR.description).any():
+        yield "Abundances were scaled by their median ratio where totals differed, and logged."
 
 
 DIFFERENCES = Topic(statements=_statements, section=_section, methods=_methods)
-AGAINST_NORMAL = Topic(section=_normal_section, methods=_methods)
+AGAINST_NORMAL = Topic(section=_normal_section, methods=_normal_methods)

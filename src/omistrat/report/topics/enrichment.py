@@ -6,7 +6,10 @@ from omistrat.limits import ALPHA
 from omistrat.report.page import Page
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Topic
-from omistrat.report.words import listed
+from omistrat.report.words import listed, listed_subtypes
+from omistrat.subtypes import ordered_subtypes
+
+_CAMERA = "Wu and Smyth, Nucleic Acids Res. 40, e133 (2012)."
 
 
 def _section(page: Page) -> None:
@@ -15,8 +18,8 @@ def _section(page: Page) -> None:
     themes = page.summary.get("biology", {}).get("themes", {})
     if themes and page.summary.get("k", 1) > 1:
         best = (
-            f"{theme} (subtype {subtype})"
-            for subtype, theme in sorted(themes.items(), key=lambda each: int(each[0]))
+            f"{themes[subtype]} ({listed_subtypes([subtype])})"
+            for subtype in ordered_subtypes(themes)
         )
         section.finding = f"The raised genes are most enriched for {listed(best)}."
     table = page.get("enrichment")
@@ -27,19 +30,20 @@ def _section(page: Page) -> None:
         plot.enrichment_dots,
         "enrichment",
         "Gene sets among the top genes",
-        "Sets that hold more of the top genes than chance would put there, among the genes that "
-        f"were measured (adjusted p < {ALPHA}). Genes rise and fall together, so read the "
-        "p-values as a ranking.",
+        "Sets that hold more of the significant genes than a random list of measured genes would "
+        f"(adjusted p < {ALPHA}).",
         per=["comparison"] if "k" in page.summary and page.get("differential") is not None else [],
         rows=table,
     )
-    if table is None:
-        reading = f"Sets whose genes gather at one end of the ranking (adjusted p < {ALPHA})."
-        section.figure(
-            plot.enrichment_dots, "gsea", "Gene sets along the ranking", reading, per=["comparison"]
-        )
+    section.figure(
+        plot.enrichment_dots,
+        "gsea",
+        "Gene sets along the whole ranking",
+        "Sets whose genes differ more than other genes do, allowing for their rising and falling "
+        f"together (adjusted p < {ALPHA}).",
+    )
     section.table("enrichment", "Over-represented sets")
-    section.table("gsea", "GSEA", "NES is the normalised enrichment score.")
+    section.table("gsea", "GSEA", "P-values are CAMERA's. NES is the normalised enrichment score.")
     section.table("knowledge", "Sources of gene sets")
 
 
@@ -55,8 +59,12 @@ def _methods(findings: Findings, cite: References) -> Sentences:
             f"in the sets of {listed(sets, 20)}{release}, with Benjamini-Hochberg "
             f"adjustment{cite('benjamini')}."
         )
-    if "gsea" in findings.tables:
-        yield f"Whole rankings were tested by preranked GSEA{cite('gsea')}."
+    if sets and settings["gsea_draws"] != 0:
+        yield (
+            f"Whole rankings were tested by CAMERA{cite.mark(_CAMERA)}, with correlations "
+            "estimated from the residuals and applied to the sampling variance of the genes' "
+            f"z-scores alone. Enrichment scores are those of GSEA{cite('gsea')}."
+        )
 
 
 ENRICHMENT = Topic(section=_section, methods=_methods)

@@ -19,8 +19,8 @@ class DiffSettings(GeneSettings, ResultSettings, InputSettings):
     )
     paired: str | None = option(
         None,
-        "The column that tells whose sample each is, or none; by default patient, if every "
-        "patient is in several groups.",
+        "The column that tells whose sample each is, or none; by default one named patient, "
+        "donor, subject or the like.",
         "Method",
     )
     covariates: Names = option([], "Clinical columns to adjust for.", "Method")
