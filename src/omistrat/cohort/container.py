@@ -34,6 +34,9 @@ class Cohort:
     normals
         Normal tissue for some views, with samples in rows. It is never clustered. A sample that
         is named after a patient is that patient's matched normal.
+    mutations
+        For a view made from a list of mutations, a row for each non-silent one: its ``patient``,
+        ``gene`` and ``consequence``.
     survival_columns
         Where survival is, when the column names do not tell.
     ledger, sources
@@ -54,6 +57,7 @@ class Cohort:
         *,
         kinds: Mapping[str, Kind | str] | None = None,
         normals: Mapping[str, pd.DataFrame] | None = None,
+        mutations: Mapping[str, pd.DataFrame] | None = None,
         survival_columns: SurvivalColumns | None = None,
         ledger: Ledger | None = None,
         sources: Iterable[Path] = (),
@@ -62,6 +66,7 @@ class Cohort:
             raise InputError("A cohort needs at least one named view: Cohort({'mrna': frame}).")
         self.ledger = Ledger(ledger or ())
         self.sources = tuple(sources)
+        self.mutations = dict(mutations or {})
         self.survival_columns = survival_columns or SurvivalColumns()
         self.views: dict[str, pd.DataFrame] = {}
         self.kinds: dict[str, Kind] = {}
@@ -176,6 +181,11 @@ class Cohort:
         vars(changed).update({"views": dict(self.views), **attributes})
         changed.ledger = Ledger(self.ledger)
         changed.kinds = {name: self.kinds[name] for name in changed.views}
+        changed.mutations = {
+            name: table[table["patient"].isin(changed.patients)]
+            for name, table in self.mutations.items()
+            if name in changed.views
+        }
         return changed
 
     def _add_view(self, name: str, frame: pd.DataFrame, declared: Kind | str | None) -> None:

@@ -200,9 +200,16 @@ def _cohort(
     normals: dict[str, pd.DataFrame],
 ) -> Cohort:
     options = intake.options
+<<<<<<< ours
     declared = {find_name("view", n, intake.offered_views): k for n, k in options.kind.items()}
     views, kinds = {}, {}
+=======
+    declared = {find_name("view", n, intake.offered_views): k for n, k in options.kinds.items()}
+    views, kinds, mutations = {}, {}, {}
+>>>>>>> theirs
     for name, matrix in intake.matrices.items():
+        if (listed := matrix.listed_mutations()) is not None:
+            mutations[name] = listed
         if matrix.lists_only_mutated:
             _settle_absent(matrix, text_index(patients), intake)
         views[name] = _frame(matrix, intake)
@@ -213,6 +220,7 @@ def _cohort(
         clinical,
         kinds=kinds,
         normals=normals,
+        mutations=mutations,
         survival_columns=options.survival_columns,
         ledger=intake.ledger,
         sources=dict.fromkeys(intake.sources),

@@ -32,6 +32,8 @@ class Matrix:
         Text that describes the rows until the matrix is oriented, and the features after.
     lists_only_mutated
         Whether a sample without mutations would be absent, as in a MAF.
+    mutations
+        The ``row``, ``column`` and ``consequence`` of each mutation behind the values.
     """
 
     values: Any
@@ -42,6 +44,7 @@ class Matrix:
     corner: str = ""
     annotation: dict[str, np.ndarray] = field(default_factory=dict)
     lists_only_mutated: bool = False
+    mutations: pd.DataFrame | None = None
     name: str = ""
     source: str = ""
 
@@ -57,11 +60,26 @@ class Matrix:
     def keep_rows(self, positions: np.ndarray) -> None:
         """Keep these samples, in this order."""
         self.values, self.rows = take(self.values, positions, 0), self.rows[positions]
+        self._keep_mutations("row", positions)
 
     def keep_columns(self, positions: np.ndarray) -> None:
         """Keep these features, in this order."""
         self.values, self.columns = take(self.values, positions, 1), self.columns[positions]
         self.annotation = {name: text[positions] for name, text in self.annotation.items()}
+        self._keep_mutations("column", positions)
+
+    def listed_mutations(self) -> pd.DataFrame | None:
+        """The `mutations`, by the present names of their patients and genes."""
+        if (found := self.mutations) is None:
+            return None
+        names = {"patient": self.rows[found["row"]], "gene": self.columns[found["column"]]}
+        table = pd.DataFrame(names).assign(consequence=found["consequence"].to_numpy())
+        return table.sort_values(list(table.columns), ignore_index=True)
+
+    def _keep_mutations(self, axis: str, positions: np.ndarray) -> None:
+        if self.mutations is not None:
+            moved = pd.Index(positions).get_indexer(pd.Index(self.mutations[axis]))
+            self.mutations = self.mutations.assign(**{axis: moved})[moved >= 0]
 
 
 def text_index(labels: Iterable[str]) -> pd.Index:
