@@ -200,13 +200,8 @@ def _cohort(
     normals: dict[str, pd.DataFrame],
 ) -> Cohort:
     options = intake.options
-<<<<<<< ours
     declared = {find_name("view", n, intake.offered_views): k for n, k in options.kind.items()}
-    views, kinds = {}, {}
-=======
-    declared = {find_name("view", n, intake.offered_views): k for n, k in options.kinds.items()}
     views, kinds, mutations = {}, {}, {}
->>>>>>> theirs
     for name, matrix in intake.matrices.items():
         if (listed := matrix.listed_mutations()) is not None:
             mutations[name] = listed
