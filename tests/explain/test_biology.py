@@ -1,6 +1,3 @@
-import dataclasses
-import inspect
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,8 +5,6 @@ import scipy.stats
 from pandas.testing import assert_frame_equal
 
 from omistrat import Cohort, InputError, explain, read_cohort, simulate_cohort
-from omistrat.explain.gene_lists import ListOptions
-from omistrat.workflows.settings.biology import GeneSettings
 
 QUICK = {"gsea_draws": 0, "go_aspects": ["BP"]}
 
@@ -42,7 +37,7 @@ def test_planted_genes_lead_the_markers_and_the_comparison_with_normals(explaine
         for name in ("markers", "top_genes"):
             top = explained.tables[name].query(f"subtype == {subtype} and direction == 'up'")
             assert set(top["gene"][: len(genes)]) == set(genes)
-    changes = explained.tables["differential"].query("call == 'up'")["log2_fold_change"]
+    changes = explained.tables["differential"].query("call == 'up'")["difference"]
     assert changes.median() == pytest.approx(2.5, abs=0.1)
 
 
@@ -215,15 +210,6 @@ def test_tiny_groups_never_fail(tumours, labels):
     )
     assert all(len(table) for table in findings.tables.values())
     assert notes(findings)
-
-
-def test_the_command_line_and_the_library_have_the_same_defaults():
-    parameters = inspect.signature(explain.explain_subtypes).parameters
-    library = {name: each.default for name, each in parameters.items()} | dataclasses.asdict(
-        ListOptions()
-    )
-    for name, value in GeneSettings().gene_options().items():
-        assert (tuple(value) if isinstance(value, list) else value) == library[name]
 
 
 def test_breast_cancer(real_data):

@@ -8,16 +8,19 @@ import pandas as pd
 from omistrat.cohort import Cohort, Ledger, as_cohort
 from omistrat.errors import InputError, examples
 from omistrat.explain.cooccurrence import cooccurrence
-from omistrat.explain.differential import ALPHA, UntestableError, compare_groups, top_genes
-from omistrat.explain.gene_lists import ListOptions, Ranking
+from omistrat.explain.differential import fit_groups, top_genes
+from omistrat.explain.gene_lists import Ranking, subtype_rankings
+from omistrat.explain.group_model import UntestableError
 from omistrat.explain.interpret import interpret
 from omistrat.explain.labels import aligned, filled_tables, labelled, stacked
 from omistrat.explain.markers import ALTERATION_KINDS, find_alterations, find_markers
+from omistrat.explain.options import GeneOptions
 from omistrat.explain.signatures import UNNAMED, name_clusters, signature_survival
-from omistrat.explain.sources import Source, Sources
+from omistrat.explain.sources import Sources
 from omistrat.findings import Findings
 from omistrat.knowledge.gene_views import choose_gene_view
 from omistrat.knowledge.go_files import as_gene_sets
+from omistrat.limits import ALPHA
 
 _HEADLINE_MARKERS = 5
 
@@ -28,20 +31,15 @@ def explain_subtypes(
     *,
     corrected: Cohort | None = None,
     built_from: Collection[str] | None = None,
-    gene_view: str | None = None,
     gene_sets: Any = None,
-    go: Source | None = None,
-    go_annotations: Source | None = None,
-    network: Source | None = None,
     rank_by: str = "effect",
-    min_fold_change: float = 1.0,
-    trend: bool = False,
     clinical_markers: Sequence[str] | None = None,
     marker_sets: Any = None,
     signatures: Any = None,
     covariates: Sequence[str] = (),
     ledger: Ledger | None = None,
-    **list_options: Any,
+    seed: int = 0,
+    **gene_options: Any,
 ) -> Findings:
     """Markers, comparisons with normal tissue, enrichment, GO similarity and networks. Offline.
 
@@ -54,12 +52,8 @@ def explain_subtypes(
         whose samples are not corrected.
     built_from, rank_by
         See `find_markers`.
-    gene_view
-        The view whose genes are interpreted; by default the expression view with the most genes.
-    gene_sets, go, go_annotations, network
-        See `Sources`. By default: the bundled GO, and whatever has been downloaded.
-    min_fold_change, trend
-        For the comparisons with normal tissue; see `differential_expression`.
+    gene_sets
+        See `Sources`. By default: the bundled sets, and whatever has been downloaded.
     clinical_markers
         Columns for `cooccurrence`; by default ER, PR and HER2.
     marker_sets
@@ -68,8 +62,8 @@ def explain_subtypes(
         For `signature_survival`.
     ledger
         Receives what the comparisons with normal tissue leave out.
-    **list_options
-        See `ListOptions`.
+    **gene_options
+        Those of `GeneOptions`: `gene_view`, `go`, `network`, `min_fold_change`, `top_genes`...
 
     Returns
     -------
@@ -84,30 +78,20 @@ def explain_subtypes(
         - similar_genes, network, network_nodes; knowledge: the files that were used
     """
     cohort = as_cohort(cohort)
-    labels, options = aligned(subtypes, cohort.patients), ListOptions(**list_options)
-    sources = Sources(gene_sets, go, go_annotations, network)
+    labels, options = aligned(subtypes, cohort.patients), GeneOptions.build(gene_options)
+    sources = Sources(gene_sets, options.go, options.go_annotations, options.network)
     naming = None if marker_sets is None else as_gene_sets(marker_sets)
     own_genes = sources.own_genes() + ([] if naming is None else list(naming.genes))
-    view = choose_gene_view(cohort, gene_view, own_genes)
+    view = choose_gene_view(cohort, options.gene_view, own_genes)
 
     corrected = cohort if corrected is None else corrected
     every_marker = find_markers(corrected, labels, built_from=built_from, rank_by=rank_by, top=None)
     findings = _markers(cohort, labels, every_marker, built_from, view, options.top_genes)
-    findings |= _against_normal(
-        cohort,
-        labels,
-        Ledger() if ledger is None else ledger,
-        trend,
-        min_fold_change,
-        options.top_genes,
+    normal, by_normal = _against_normal(
+        cohort, labels, Ledger() if ledger is None else ledger, view, options
     )
-    rankings = [
-        Ranking.of_markers({"subtype": subtype}, table)
-        for subtype, table in _by_subtype(every_marker, view)
-    ] + [
-        Ranking.of_tests({"subtype": subtype}, "normal", table)
-        for subtype, table in _by_subtype(findings.tables.get("differential"), view)
-    ]
+    findings |= normal
+    rankings = subtype_rankings(corrected, view, labels, every_marker) + by_normal
     if rankings or labels.nunique() > 1:
         findings |= interpret(rankings, corrected, view, sources, options)
     pairs = cooccurrence(cohort.clinical, labels, clinical_markers or None)
@@ -117,12 +101,6 @@ def explain_subtypes(
     if signatures is not None:
         findings |= _signatures(corrected, signatures, covariates, view)
     return findings
-
-
-def _by_subtype(table: pd.DataFrame | None, view: str | None) -> list[tuple[Any, pd.DataFrame]]:
-    if table is None or table.empty:
-        return []
-    return list(table[table["view"] == view].groupby("subtype"))
 
 
 def _markers(
@@ -174,12 +152,11 @@ def _against_normal(
     cohort: Cohort,
     labels: pd.Series,
     ledger: Ledger,
-    trend: bool,
-    min_fold_change: float,
-    count: int,
-) -> Findings:
+    view: str | None,
+    options: GeneOptions,
+) -> tuple[Findings, list[Ranking]]:
     """Each subtype is fitted with all the normals, apart from the other subtypes."""
-    tables, notes = [], []
+    tables, rankings, notes = [], [], []
     for name, normal in sorted(cohort.normals.items()):
         if name not in cohort.views or cohort.kinds[name] in ALTERATION_KINDS:
             continue
@@ -199,27 +176,33 @@ def _against_normal(
                 ["tumour"] * len(tumours) + ["normal"] * len(normal), both.index, "category"
             )
             try:
-                table = compare_groups(
+                tests = fit_groups(
                     f"{name}, subtype {subtype} against normal", both, cohort.kinds[name], groups,
-                    "normal", ledger, trend=trend, min_fold_change=min_fold_change,
+                    "normal", ledger, trend=options.trend, min_fold_change=options.min_fold_change,
+                    score_genes=name == view and labels.nunique() == 1,
                 )  # fmt: skip
             except UntestableError as error:
                 notes.append(str(error))
                 continue
-            tables.append(labelled(table.drop(columns="contrast"), subtype=subtype, view=name))
+            table = labelled(tests.table.drop(columns="contrast"), subtype=subtype, view=name)
+            tables.append(table)
+            if name == view:
+                rankings.append(
+                    Ranking.of_tests({"subtype": subtype}, "normal", table, tests.scores)
+                )
     if not tables:
-        return Findings(notes={"normal": notes} if notes else {})
+        return Findings(notes={"normal": notes} if notes else {}), []
     if labels.nunique() > 1:
         notes.append(
             "The subtypes were chosen on these tumours, so the p-values against normal tissue "
             "are somewhat too small."
         )
     differential = stacked(tables)
-    summary = {"biology": {"alpha": ALPHA, "min_fold_change": min_fold_change}}
+    summary = {"biology": {"alpha": ALPHA, "min_fold_change": options.min_fold_change}}
     found = filled_tables(
-        differential=differential, top_genes=top_genes(differential, "subtype", count)
+        differential=differential, top_genes=top_genes(differential, "subtype", options.top_genes)
     )
-    return Findings(summary, found, {"normal": notes})
+    return Findings(summary, found, {"normal": notes}), rankings
 
 
 def _names(cohort: Cohort, labels: pd.Series, sets: Any, view: str | None, size: int) -> Findings:
