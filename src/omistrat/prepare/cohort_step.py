@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from typing import Self
 
 from sklearn.base import BaseEstimator
@@ -100,13 +99,13 @@ def replay_steps(steps: Sequence[CohortStep], cohort: Cohort) -> Cohort:
 
 def _without_outcome(cohort: Cohort) -> Cohort:
     blind = cohort.with_clinical(cohort.clinical.drop(columns=cohort.outcome_columns))
-    return blind.with_survival(**asdict(SurvivalColumns(endpoint="none")))
+    return blind.with_survival(**dict(SurvivalColumns(endpoint="none")))
 
 
 def _with_outcome(blind: Cohort, original: Cohort) -> Cohort:
     outcomes = original.clinical[original.outcome_columns]
     restored = blind.with_clinical(blind.clinical.join(outcomes))
-    return restored.with_survival(**asdict(original.survival_columns))
+    return restored.with_survival(**dict(original.survival_columns))
 
 
 @contextmanager
