@@ -42,6 +42,19 @@ def unit_rows(matrix: Array) -> Array:
     return matrix / np.where(lengths > 0, lengths, 1)
 
 
+def median_length(points: Array) -> float:
+    """The median length of the rows."""
+    return float(np.median(np.linalg.norm(points, axis=1)))
+
+
+def shortened(points: Array, radius: float) -> Array:
+    """Each row cut to a length of at most `radius`; 0 leaves them alone."""
+    if not radius:
+        return points
+    lengths: Array = np.linalg.norm(points, axis=1, keepdims=True)
+    return points / np.maximum(lengths / radius, 1)
+
+
 def one_hot(labels: Array, n_classes: int | None = None) -> Array:
     """Indicators of integer labels, along a new last axis. A negative label gives zeros."""
     classes = np.arange(labels.max() + 1 if n_classes is None else n_classes)

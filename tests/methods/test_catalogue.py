@@ -91,7 +91,7 @@ def test_a_plain_array_with_gaps_and_twins_is_one_view(name, training):
 
 
 def test_k_must_be_below_the_number_of_patients(name, training):
-    with pytest.raises(InputError, match="smaller --k"):
+    with pytest.raises(InputError, match="smaller k"):
         get_method(name, n_clusters=91).fit(training)
 
 

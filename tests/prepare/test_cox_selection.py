@@ -54,7 +54,7 @@ def test_a_view_of_patients_without_follow_up_is_kept(planted):
 
 
 def test_selection_needs_deaths(planted):
-    with pytest.raises(InputError, match="--time"):
+    with pytest.raises(InputError, match="`time=`"):
         Prepare("cox").fit_transform(Cohort(planted.views))
     with pytest.raises(InputError, match="deaths"):
         Prepare("cox").fit_transform(planted.with_clinical(planted.clinical.assign(os_event=0)))

@@ -39,5 +39,5 @@ def test_ties_count_against_the_observed_value(value):
 
 
 def test_needs_a_permutation():
-    with pytest.raises(InputError, match="--permutations"):
+    with pytest.raises(InputError, match="`permutations=`"):
         sequential_test(1, np.zeros(1).take, 0)

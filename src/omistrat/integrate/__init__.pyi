@@ -8,12 +8,16 @@ from .factors.icluster import ICluster as ICluster
 from .factors.icluster import IClusterBayes as IClusterBayes
 from .factors.icluster import IClusterPlus as IClusterPlus
 from .factors.intnmf import IntNmf as IntNmf
+from .factors.low_rank import LowRank as LowRank
 from .factors.mofa import Mofa as Mofa
+from .factors.multiblock import ConsensusPca as ConsensusPca
+from .factors.multiblock import SparseMcca as SparseMcca
 from .factors.nmf import IntegrativeNmf as IntegrativeNmf
 from .factors.nmf import JointNmf as JointNmf
 from .factors.nmf import PcaNmf as PcaNmf
 from .factors.pca import Hpca as Hpca
 from .graphs.anf import ANF as ANF
+from .graphs.cimlr import CIMLR as CIMLR
 from .graphs.lssd import LSSD as LSSD
 from .graphs.nemo import NEMO as NEMO
 from .graphs.snf import SNF as SNF

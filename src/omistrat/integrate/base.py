@@ -61,7 +61,7 @@ class Embedding:
 
 @dataclass(frozen=True)
 class SharedFactors(Embedding):
-    """The factors that are clustered. `whole` adds the view-specific ones, for `transform`."""
+    """The factors as they are clustered. `whole` has all of them as fitted, for `transform`."""
 
     whole: Embedding = field(kw_only=True)
 
@@ -148,8 +148,8 @@ def components_to_keep(rank: int) -> int:
 
 
 def with_findings(representation: Representation, findings: Findings) -> Representation:
-    """The same representation, with more to report."""
-    return replace(representation, findings=representation.findings | findings)
+    """The same representation, with more to report; a later stage's keys win."""
+    return replace(representation, findings=representation.findings.revised(findings))
 
 
 class Integrator(BaseEstimator):

@@ -7,7 +7,7 @@ import numpy as np
 from omistrat.errors import check_at_least
 from omistrat.integrate.base import Embedding, Integrator, components_to_keep
 from omistrat.integrate.complete import Completion
-from omistrat.linalg import Array, principal_components
+from omistrat.linalg import Array, median_length, principal_components, shortened
 from omistrat.prepare.views import Views
 
 
@@ -47,14 +47,28 @@ class Stack(Integrator):
     rotate
         False keeps all the features as they are, for models that depend on the axes. None rotates
         only to drop components, for partitions that take the distances once.
+    winsorise
+        Draw each patient who lies further from the centre than the median one in to that distance.
+        Subtypes then follow the direction of a profile, and none is spent on a few extreme ones.
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> Method(integrate=Stack(5), n_clusters=3).fit(simulate_cohort()).embedding_.shape
+    (120, 5)
     """
 
     def __init__(
-        self, n_components: int | None = None, equal_views: bool = False, rotate: bool | None = True
+        self,
+        n_components: int | None = None,
+        equal_views: bool = False,
+        rotate: bool | None = True,
+        winsorise: bool = False,
     ) -> None:
         self.n_components = n_components
         self.equal_views = equal_views
         self.rotate = rotate
+        self.winsorise = winsorise
 
     def represent(self, views: Views, seed: int) -> Stacked:
         if self.n_components is not None:
@@ -72,8 +86,10 @@ class Stack(Integrator):
         if self.rotate or (self.rotate is None and count < min(stacked.shape)):
             components = principal_components(stacked, count)
             stacked, loadings = components.scores, components.loadings
+        radius = median_length(stacked) if self.winsorise else 0.0
+        stacked = shortened(stacked, radius)
         unknown = _unknown(~views.presence, stacked)
-        return Stacked(stacked, _Project(join, mean, loadings), unknown=unknown, join=join)
+        return Stacked(stacked, _Project(join, mean, loadings, radius), unknown=unknown, join=join)
 
 
 def _unknown(lacking: Array, scores: Array) -> Array | None:
@@ -90,7 +106,9 @@ class _Project:
     join: Join
     mean: Array
     loadings: Array | None
+    radius: float
 
     def __call__(self, views: Views) -> Array:
         centred = self.join(views) - self.mean
-        return centred if self.loadings is None else centred @ self.loadings
+        scores = centred if self.loadings is None else centred @ self.loadings
+        return shortened(scores, self.radius)

@@ -5,10 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from omistrat.partition.base import Partition
-from omistrat.stats.cuts import most_outliers
-
-_MOST_STRAYS = 5
+from omistrat.partition.base import Partition, least_size
 
 
 def without_outlier_splits(scores: pd.Series, partitions: Mapping[int, Partition]) -> pd.Series:
@@ -23,5 +20,5 @@ def best_k(scores: pd.Series) -> int:
 
 
 def _sheds_outliers(partition: Partition) -> bool:
-    few = min(most_outliers(len(partition.labels)), _MOST_STRAYS)
-    return bool(np.count_nonzero(np.bincount(partition.labels) > few) < 2)
+    least = least_size(len(partition.labels))
+    return bool(np.count_nonzero(np.bincount(partition.labels) >= least) < 2)

@@ -294,7 +294,7 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):
         self.labels_ = order.argsort()[inverse][self._rows]
         self.membership_ = partition.membership[np.ix_(self._rows, self._clusters_by_size)]
         self.confidence_ = self.membership_[np.arange(len(self.labels_)), self.labels_]
-        self.findings_ = _with_convergence_note(self.representation_.findings | partition.findings)
+        self.findings_ = _joined(self.representation_.findings, partition.findings)
 
     def _prepare_new(self, cohort: Any) -> Views:
         check_is_fitted(self, "representation_")
@@ -303,15 +303,18 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):
         return self.prepare_.transform(new_cohort(cohort, self._widths))
 
 
-def _with_convergence_note(findings: Findings) -> Findings:
-    fit = findings.summary.get("fit", {})
-    if fit.get("converged") is not False:
+def _joined(integration: Findings, partition: Findings) -> Findings:
+    """Both steps' findings. Where each is a model's fit, both must have converged."""
+    findings = integration.revised(partition)
+    fits = (each.summary.get("fit", {}) for each in (integration, partition))
+    if all(fit.get("converged", True) for fit in fits):
         return findings
     note = (
         "The fit had not converged when its iterations ran out, so the subtypes may still change. "
-        "Allow more with --param max_iter=N."
+        "Allow more, as with `param={'max_iter': 5000}`."
     )
-    return Findings(notes={"method": [note]}) | findings
+    unfinished = findings.revised(Findings({"fit": {"converged": False}}))
+    return Findings(notes={"method": [note]}) | unfinished
 
 
 def _check_ks(ks: Sequence[int], n_patients: int) -> None:
@@ -321,7 +324,7 @@ def _check_ks(ks: Sequence[int], n_patients: int) -> None:
         if k >= n_patients:
             raise InputError(
                 f"k = {k} needs more patients than subtypes, and the cohort has {n_patients}. "
-                "Choose a smaller --k."
+                "Choose a smaller k."
             )
 
 

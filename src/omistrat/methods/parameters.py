@@ -1,6 +1,7 @@
 """A method's parameters by their plain names, whichever step owns them."""
 
 import functools
+import re
 import typing
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -10,11 +11,12 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from sklearn.base import BaseEstimator
 
 from omistrat.errors import InputError, check_choice, examples, unknown_name
+from omistrat.names import match_name
 
 Estimator = TypeVar("Estimator", bound=BaseEstimator)
 
 # The commands' names for what a method calls as scikit-learn does.
-_COMMAND_NAMES = {"k": "`n_clusters=` or `k_range=`", "seed": "`random_state=`"}
+_COMMAND_NAMES = {"k": "n_clusters or k_range", "seed": "random_state"}
 
 
 def set_parameters(method: Estimator, parameters: Mapping[str, Any]) -> Estimator:
@@ -46,16 +48,12 @@ def plain_parameters(method: BaseEstimator) -> dict[str, Any]:
 
 
 def _owners(method: BaseEstimator, name: str) -> list[str]:
-    wanted = name.replace("-", "_").replace(".", "__")
-    known = method.get_params()
-    if wanted in known:
-        return [wanted]
-    return [full for full in known if _spelled(f"__{full}").endswith(_spelled(f"__{wanted}"))]
-
-
-def _spelled(name: str) -> str:
-    """One form for every letter case, and for scikit-learn's American spellings."""
-    return name.lower().replace("our", "or").replace("ise", "ize").replace("centre", "center")
+    *path, last = re.split(r"\.|__", name)
+    known = {full: full.split("__") for full in method.get_params()}
+    if (exact := "__".join([*path, last])) in known:
+        return [exact]
+    found = match_name(last, (steps[-1] for steps in known.values()))
+    return [full for full, steps in known.items() if steps[-len(path) - 1 :] == [*path, found]]
 
 
 def full_name(method: BaseEstimator, name: str) -> str:

@@ -80,7 +80,7 @@ class Resampling(Integrator):
         whole = base.cluster(views, ks, seed)[0]
         runs = _run(base, views, whole, drawn, seed)
         matrices = {k: consensus_matrix(runs[k], np.float64 if small else np.float32) for k in ks}
-        findings = _findings(matrices)
+        findings = consensus_findings(matrices)
         return {
             k: ConsensusGraph(matrix, _links(whole[k], k), findings, patients=views.patients)
             for k, matrix in matrices.items()
@@ -166,7 +166,8 @@ def _kmeans_runs(space: lloyd.Space, settings: KMeans, drawn: Array, seed: int, 
     return np.vstack(labels)[best + settings.n_starts * np.arange(len(drawn))]
 
 
-def _findings(matrices: dict[int, Array]) -> Findings:
+def consensus_findings(matrices: dict[int, Array]) -> Findings:
+    """The tables ``consensus_cdf`` and ``pac`` of each k's consensus matrix."""
     curves = [
         pd.DataFrame({"k": k, "consensus": _CDF_POINTS, "cdf": consensus_cdf(matrix, _CDF_POINTS)})
         for k, matrix in matrices.items()

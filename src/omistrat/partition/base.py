@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 
 from omistrat.findings import Findings
 from omistrat.integrate.base import Embedding, Representation
+from omistrat.limits import MIN_SUBTYPE_SIZE
 from omistrat.linalg import Array
 from omistrat.prepare.views import Views
 from omistrat.stats.silhouette import silhouettes
@@ -35,6 +36,11 @@ class Partition:
     assign: Callable[[Views], Array]
     score: float = float("nan")
     findings: Findings = field(default_factory=Findings)
+
+
+def least_size(n_patients: int) -> int:
+    """The smallest group that is a subtype and not a few outliers; less in a very small cohort."""
+    return min(MIN_SUBTYPE_SIZE, max(2, n_patients // 10 + 1))
 
 
 def undivided(n_patients: int) -> Partition:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 import numpy as np
 from scipy.special import softmax
@@ -15,7 +16,8 @@ from omistrat.linalg import Array, gram_distances, one_hot, squared_distances, u
 from omistrat.partition.base import Partition
 from omistrat.prepare.views import Views
 
-DISTANCES = ("euclidean", "pearson", "spearman")
+Distance = Literal["euclidean", "pearson", "spearman"]
+DISTANCES = get_args(Distance)
 
 
 @dataclass(frozen=True)
@@ -25,13 +27,13 @@ class Ruler:
     Profiles are centred and scaled to length 1, where (1 − ρ) / 2 is a quarter of d².
     """
 
-    distance: str
+    distance: Distance
     points: Array
     place: Callable[[Views], Array]
     unknown: Array | None = None
 
     @classmethod
-    def of(cls, embedding: Embedding, distance: str) -> "Ruler":
+    def of(cls, embedding: Embedding, distance: Distance) -> "Ruler":
         """Correlations are taken over the features where the embedding has them."""
         check_choice("distance", distance, DISTANCES)
         if distance == "euclidean":
@@ -68,7 +70,7 @@ class Ruler:
         return np.divide(squared, 4, out=squared)
 
 
-def _profiles(points: Array, distance: str) -> Array:
+def _profiles(points: Array, distance: Distance) -> Array:
     if distance == "euclidean":
         return points
     if distance == "spearman":

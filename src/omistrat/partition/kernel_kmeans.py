@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 import numpy as np
 import scipy.linalg
@@ -17,7 +18,8 @@ from omistrat.partition.base import Partition, Partitioner
 from omistrat.partition.kmeans import by_nearest_centre
 from omistrat.prepare.views import Views
 
-STARTS = ("k-means++", "global", "spectral", "spectral-qr")
+Start = Literal["k-means++", "global", "spectral", "spectral-qr"]
+STARTS = get_args(Start)
 _GLOBAL_CANDIDATES = 10
 _BLOCK_ROWS = 500
 
@@ -38,7 +40,9 @@ class KernelKMeans(Partitioner):
         Reassign patients after a spectral start until the labels hold.
     """
 
-    def __init__(self, start: str = "k-means++", n_starts: int = 100, refine: bool = True) -> None:
+    def __init__(
+        self, start: Start = "k-means++", n_starts: int = 100, refine: bool = True
+    ) -> None:
         self.start = start
         self.n_starts = n_starts
         self.refine = refine

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,11 @@ from omistrat.linalg import Array, one_hot, squared_distances
 from omistrat.parallel import random_stream
 from omistrat.partition.base import Partition, Partitioner
 from omistrat.partition.kmeans import plus_plus_starts
-from omistrat.partition.mixture_fit import COVARIANCES, Gaussians, expect, fit_mixtures
+from omistrat.partition.mixture_fit import COVARIANCES, Covariance, Gaussians, expect, fit_mixtures
 from omistrat.prepare.views import Views
 
-_STARTS = ("k-means++", "random")
+Start = Literal["k-means++", "random"]
+_STARTS = get_args(Start)
 _PATIENTS_PER_DIMENSION = 5
 
 
@@ -51,9 +53,9 @@ class GaussianMixture(Partitioner):
 
     def __init__(
         self,
-        algorithm: str = "em",
-        covariance: str = "full",
-        init: str = "k-means++",
+        algorithm: Literal["em", "em-star"] = "em",
+        covariance: Covariance = "full",
+        init: Start = "k-means++",
         n_starts: int = 10,
         shrinkage: float | None = None,
         max_iter: int = 200,
@@ -99,7 +101,9 @@ class GaussianMixture(Partitioner):
             # Likelihoods of different embeddings do not compare.
             return super().rate(representations, partitions)
         _, _, points = self._leading(embedding.values, 1)
-        forms = ("tied", "full") if self.covariance == "full" else (self.covariance,)
+        forms: tuple[Covariance, ...] = (
+            ("tied", "full") if self.covariance == "full" else (self.covariance,)
+        )
         families = [Gaussians(form, points.var(axis=0), 1) for form in forms]
         scores = {
             k: -min(family.bic(points, partition.labels) for family in families)

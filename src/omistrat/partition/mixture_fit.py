@@ -6,13 +6,15 @@ sufficient statistics. So each E step and each M step of all starts is one matri
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal, get_args
 
 import numpy as np
 
 from omistrat.limits import check_memory
 from omistrat.linalg import Array, one_hot
 
-COVARIANCES = ("full", "tied", "diagonal", "spherical")
+Covariance = Literal["full", "tied", "diagonal", "spherical"]
+COVARIANCES = get_args(Covariance)
 # Keeps a covariance invertible without shrinkage, as a share of each variance.
 _RIDGE = 1e-9
 _MOST_RESTARTS = 4
@@ -27,7 +29,7 @@ class Gaussians:
     Σ₀ is diagonal and holds `variances`, and ν is `shrinkage`.
     """
 
-    covariance: str
+    covariance: Covariance
     variances: Array
     shrinkage: float
 
@@ -36,7 +38,7 @@ class Gaussians:
         x = points.T
         if self._has_correlations:
             rows, columns = self._pairs
-            cure = "Keep fewer with --param n_components=10, or take covariance=diagonal."
+            cure = "Keep fewer with `param={'n_components': 10}`, or take covariance=diagonal."
             check_memory(24 * len(rows) * len(points), f"A mixture in {len(x)} dimensions", cure)
             products = x[rows] * x[columns]
         else:

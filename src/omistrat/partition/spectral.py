@@ -1,6 +1,6 @@
 """Spectral clustering, and the estimates of k from a graph's eigenvalues."""
 
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,8 @@ from omistrat.partition.base import Partition, Partitioner
 from omistrat.partition.graph import by_neighbours
 from omistrat.partition.kmeans import kmeans
 
-CRITERIA = ("eigengap", "weighted-eigengap", "rotation")
+Criterion = Literal["eigengap", "weighted-eigengap", "rotation"]
+CRITERIA = get_args(Criterion)
 _ROTATIONS = 20
 _EIGENVALUES_SHOWN = 10
 
@@ -39,7 +40,10 @@ class Spectral(Partitioner):
     """
 
     def __init__(
-        self, labelling: str = "rotation", criterion: str = "eigengap", n_starts: int = 10
+        self,
+        labelling: Literal["rotation", "kmeans"] = "rotation",
+        criterion: Criterion = "eigengap",
+        n_starts: int = 10,
     ) -> None:
         self.labelling = labelling
         self.criterion = criterion
@@ -111,7 +115,7 @@ def _findings(graph: Graph, n_clusters: int) -> Findings:
     n_pieces = len(graph.spectrum.pieces)
     note = (
         f"The graph falls into {n_pieces} pieces with no link between them, so which pieces share "
-        f"one of the {n_clusters} subtypes is arbitrary. Try --k {n_pieces}, or more n_neighbours."
+        f"one of the {n_clusters} subtypes is arbitrary. Try `k={n_pieces}`, or more neighbours."
     )
     notes = {"method": [note]} if n_pieces > n_clusters else {}
     return Findings(tables={"eigengaps": pd.DataFrame(columns)}, notes=notes)

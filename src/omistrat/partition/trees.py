@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -11,18 +12,24 @@ from omistrat.findings import Findings
 from omistrat.integrate.base import Embedding, Representation
 from omistrat.linalg import Array
 from omistrat.partition.base import Partition, Partitioner, shared_embeddings
-from omistrat.partition.distances import Ruler, by_mean_distance
+from omistrat.partition.distances import Distance, Ruler, by_mean_distance
 from omistrat.partition.kmeans import by_nearest_centre
 
-LINKAGES = ("ward", "average", "complete", "single", "weighted")
+Linkage = Literal["ward", "ward.D", "average", "complete", "single", "weighted"]
+LINKAGES = get_args(Linkage)
 
 
-def agglomerate(distances: Array, linkage: str) -> Array:
+def agglomerate(distances: Array, linkage: Linkage) -> Array:
     """SciPy's linkage matrix for a square matrix of distances."""
     from scipy.cluster import hierarchy
     from scipy.spatial.distance import squareform
 
-    return hierarchy.linkage(squareform(distances, checks=False), linkage)
+    pairs = squareform(distances, checks=False)
+    if linkage != "ward.D":
+        return np.asarray(hierarchy.linkage(pairs, linkage))
+    merges: Array = hierarchy.linkage(np.sqrt(pairs), "ward")
+    merges[:, 2] **= 2
+    return merges
 
 
 def cut(merges: Array, k: int) -> Array:
@@ -69,13 +76,14 @@ class Hierarchical(_Tree):
     Parameters
     ----------
     linkage
-        The distance between clusters: ward, average, complete, single or weighted.
+        The distance between clusters: ward, average, complete, single or weighted. R calls this
+        ward ward.D2; its ward.D, which treats the distances as already squared, is here too.
     distance
         The distance between patients: euclidean, or (1 − correlation) / 2 by pearson or spearman.
-        Ward's linkage takes only the first.
+        The linkage ward takes only the first.
     """
 
-    def __init__(self, linkage: str = "ward", distance: str = "euclidean") -> None:
+    def __init__(self, linkage: Linkage = "ward", distance: Distance = "euclidean") -> None:
         self.linkage = linkage
         self.distance = distance
 
@@ -85,7 +93,7 @@ class Hierarchical(_Tree):
         if self.linkage == "ward" and self.distance != "euclidean":
             raise InputError(
                 f"Ward's linkage needs Euclidean distances. With distance={self.distance}, "
-                "add --param linkage=average or --param linkage=complete."
+                "add `param={'linkage': 'average'}` or `param={'linkage': 'complete'}`."
             )
         distances = ruler.within()
         merges = agglomerate(distances, self.linkage)
@@ -109,7 +117,7 @@ class Diana(_Tree):
         The distance between patients: euclidean, or (1 − correlation) / 2 by pearson or spearman.
     """
 
-    def __init__(self, distance: str = "euclidean") -> None:
+    def __init__(self, distance: Distance = "euclidean") -> None:
         self.distance = distance
 
     def _cut_each(self, embedding: Embedding, ks: list[int]) -> Iterator[tuple[int, Partition]]:

@@ -33,7 +33,7 @@ class _Encoding:
                 raise InputError(
                     f"The clinical column {values.name!r} holds {len(levels):,} different texts, "
                     f"such as {examples(levels)}; a category has at most {_MOST_LEVELS}. Make it "
-                    "numeric, group its values, or leave it out of --clinical-view."
+                    "numeric, group its values, or leave it out of `clinical_view=`."
                 )
         columns = _as_numbers(values, levels)
         return cls(str(values.name), levels, columns.mean(), float(np.sqrt(columns.var().sum())))
@@ -88,7 +88,7 @@ class ClinicalView(CohortStep):
         if not varying:
             raise InputError(
                 f"No clinical column of [{examples(columns)}] differs between patients. "
-                "Name others with --clinical-view."
+                "Name others with `clinical_view=`."
             )
         self.constant_ = [column for column in columns if column not in varying]
         self.encodings_ = [_Encoding.learn(cohort.clinical[column]) for column in varying]

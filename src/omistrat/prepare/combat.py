@@ -75,7 +75,7 @@ class ComBat(CohortStep):
         if not (sizes > 1).any():
             raise InputError(
                 f"No two patients share a value of {self.column!r}, so it holds no batches. "
-                "Name another column with --batch."
+                "Name another column with `batch=`."
             )
         if self.reference is not None:
             check_choice("batch", str(self.reference), sizes.index[sizes > 1])
@@ -92,7 +92,7 @@ class ComBat(CohortStep):
                 cohort = cohort.with_view(name, corrected, Kind.CONTINUOUS)
             else:
                 why = "its values are discrete" if cohort.kinds[name] in _DISCRETE else "one batch"
-                reason = f"Kept without correction for --batch {self.column}: {why}."
+                reason = f"Kept without correction for the batch {self.column}: {why}."
                 cohort.ledger.record(name, "assumed", "features", reason, count=frame.shape[1])
         return cohort
 
@@ -175,7 +175,7 @@ class ComBat(CohortStep):
         record("transformed", "features", done, count=features.isin(learned.features).sum())
         unseen = "A new batch, estimated against the training patients."
         record("transformed", "samples", unseen, batch_of.index[batch_of.isin(new)])
-        left = f"Kept without correction for --batch {self.column}: "
+        left = f"Kept without correction for the batch {self.column}: "
         constant = features.difference(learned.features)
         record("assumed", "features", left + "constant within a batch.", constant)
         alone = batch_of.index[~batch_of.isin([*learned.effects, *new])]

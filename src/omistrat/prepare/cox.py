@@ -22,14 +22,14 @@ def follow_up(cohort: Cohort) -> pd.DataFrame:
     """The `time` and `event` of each of the cohort's patients; NaN for no follow-up."""
     if cohort.survival is None:
         raise InputError(
-            "Selection by cox needs survival, and the clinical table shows none. "
-            "Name its columns with --time and --event, or choose another --select."
+            "Selecting by the outcome needs survival, and the clinical table shows none. "
+            "Name its columns with `time=` and `event=`, or choose another `select=`."
         )
     table = cohort.survival.table
     if not table["event"].any():
         raise InputError(
-            f"Selection by cox needs deaths, and {cohort.survival.columns[-1]!r} shows none. "
-            "Check --event and --event-value, or choose another --select."
+            f"Selecting by the outcome needs deaths, and {cohort.survival.columns[-1]!r} shows "
+            "none. Check `event=` and `event_value=`, or choose another `select=`."
         )
     return table[["time", "event"]].astype(float).reindex(cohort.patients)
 

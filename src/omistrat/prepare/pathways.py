@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,8 @@ from omistrat.prepare.transform import ValueTransform
 from omistrat.stats import set_scores
 from omistrat.stats.kernel_cdf import gaussian_cdf, poisson_cdf
 
-METHODS = ("gsva", "gsva-poisson", "ssgsea", "diffrank", "zscore", "rwr-fgsea")
+PathwayScore = Literal["gsva", "gsva-poisson", "ssgsea", "diffrank", "zscore", "rwr-fgsea"]
+METHODS = get_args(PathwayScore)
 _PATIENTS_AT_ONCE = 128
 _MOST_MISSING = 0.3
 
@@ -96,7 +97,7 @@ class PathwayScores(CohortStep):
 
     def __init__(
         self,
-        method: str = "gsva",
+        method: PathwayScore = "gsva",
         gene_sets: str | Path | Mapping[str, Any] | GeneSets = "go",
         views: Sequence[str] | None = None,
         min_size: int = 5,
@@ -160,7 +161,7 @@ class PathwayScores(CohortStep):
             return [chosen]
         raise InputError(
             f"Pathway scores need a view of genes, and these have too few: "
-            f"{count_genes(cohort, sets.genes)}. Give --pathway-sets a GMT file of your own ids."
+            f"{count_genes(cohort, sets.genes)}. Give `pathway_sets=` a GMT file of your ids."
         )
 
     def _learn_network(self) -> None:
@@ -176,7 +177,7 @@ class PathwayScores(CohortStep):
         if sets.collection.startswith("GO ") and (foreign := count_foreign(frame.columns)):
             raise InputError(
                 f"{name}: {foreign:,} of {frame.shape[1]:,} ids are not human, and the bundled GO "
-                "is. Give --pathway-sets a GMT file of that species."
+                "is. Give `pathway_sets=` a GMT file of that species."
             )
         raw_counts = self.method == "gsva-poisson"
         if raw_counts and kind != Kind.COUNTS:
@@ -192,7 +193,7 @@ class PathwayScores(CohortStep):
             raise InputError(
                 f"{name}: none of the {len(sets):,} sets of {sets.collection} has from "
                 f"{self.min_size} to {self.max_size} of its genes; {usable:,} of "
-                f"{len(genes.genes):,} are in any. Choose other --pathway-sets."
+                f"{len(genes.genes):,} are in any. Choose other `pathway_sets=`."
             )
         if self.method == "ssgsea":
             self.ranges_[name] = float(np.ptp(self._scores(name, genes.training))) or 1.0

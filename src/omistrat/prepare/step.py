@@ -113,8 +113,9 @@ class Prepare(BaseEstimator):
             if learned := self._learn(cohort, name, outcome):
                 self.recipes_[name], views[name] = learned
         usable = "has a feature that varies and is mostly measured"
-        if any(len(features.sex_linked(frame.columns)) for frame in cohort.views.values()):
-            usable += "" if self.keep_sex_chromosomes else ", off X and Y (`keep_sex_chromosomes=`)"
+        linked = (len(features.sex_linked(frame.columns)) for frame in cohort.views.values())
+        if not self.keep_sex_chromosomes and any(linked):
+            usable += ", off X and Y (see keep_sex_chromosomes)"
         return _covering(cohort.patients, views, usable)
 
     def transform(self, cohort: Cohort) -> Views:
@@ -209,7 +210,7 @@ class Prepare(BaseEstimator):
         usable = np.flatnonzero(~gappy & ~constant)
         if not self.keep_sex_chromosomes:
             linked = np.intersect1d(usable, features.sex_linked(frame.columns))
-            reason = "On a sex chromosome; `keep_sex_chromosomes=` keeps them."
+            reason = "On a sex chromosome; the parameter keep_sex_chromosomes keeps them."
             self.ledger_.record(
                 name, "dropped", "features", reason, frame.columns[linked].sort_values()
             )

@@ -55,7 +55,7 @@ def sequential_test(
     Besag and Clifford, Biometrika 78, 301-304 (1991).
     """
     if not isinstance(most, int | np.integer) or most < 1:
-        raise InputError(f"--permutations must be a whole number of at least 1, not {most!r}.")
+        raise InputError(f"`permutations=` must be a whole number above 0, not {most!r}.")
     clear_after = min(clear_after or most, most)
     bar = observed - _ROUNDING * abs(observed)
     drawn, found = 0, 0

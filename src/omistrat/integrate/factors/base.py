@@ -92,7 +92,7 @@ def check_factors(n_factors: int, views: Views) -> None:
     if n_factors > (most := min(views.n_patients - 1, n_features)):
         raise InputError(
             f"n_factors = {n_factors} is more than {views.n_patients:,} patients and "
-            f"{n_features:,} features can hold. Choose --param n_factors={most} or fewer."
+            f"{n_features:,} features can hold. Choose `param={{'n_factors': {most}}}` or fewer."
         )
 
 

@@ -1,6 +1,7 @@
 """The hidden layer of an extreme-learning-machine autoencoder."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -46,7 +47,7 @@ class ElmAutoencoder(Integrator):
     def __init__(
         self,
         n_hidden: int = 1000,
-        features: str = "hidden",
+        features: Literal["hidden", "learned"] = "hidden",
         penalty: float = 1.0,
         n_factors: int | None = None,
         other_platform: bool = False,
@@ -64,7 +65,7 @@ class ElmAutoencoder(Integrator):
             check_factors(self.n_factors, views)
         n_features = sum(len(view.features) for view in views.values())
         needed = 16 * self.n_hidden * (n_features + views.n_patients)
-        check_memory(needed, f"A layer of {self.n_hidden:,} units", "Lower --param n_hidden.")
+        check_memory(needed, f"A layer of {self.n_hidden:,} units", "Lower its n_hidden.")
 
         rng = random_stream(seed)
         weights = rng.normal(0, n_features**-0.5, (n_features, self.n_hidden))

@@ -7,7 +7,7 @@ from omistrat.errors import check_at_least
 from omistrat.integrate.base import Representation
 from omistrat.integrate.factors.nmf import JointNmf
 from omistrat.integrate.factors.nmf_solver import Problem
-from omistrat.integrate.factors.nonnegative import NonNegative
+from omistrat.integrate.factors.nonnegative import NonNegative, Transform, ViewScaling
 from omistrat.parallel import random_stream, run_tasks
 from omistrat.prepare.views import Views
 from omistrat.stats.agreement import adjusted_rand
@@ -44,8 +44,8 @@ class IntNmf(JointNmf):
     def __init__(
         self,
         n_factors: int | None = None,
-        nonnegative: str = "offset",
-        view_scaling: str = "inverse-norm",
+        nonnegative: Transform = "offset",
+        view_scaling: ViewScaling = "inverse-norm",
         n_starts: int = 30,
         max_iter: int = 500,
         tol: float = 1e-6,

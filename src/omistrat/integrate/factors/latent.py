@@ -53,7 +53,7 @@ class LatentModel:
         check_share(tol=self.tol)
         copies = {name: 2 if family is Gaussian else 9 for name, family in self.likelihoods.items()}
         needed = 8 * sum(view.values.size * copies[name] for name, view in self.views.items())
-        cure = "Keep fewer features with --param n_features=N, or use --param likelihoods=gaussian."
+        cure = "Keep fewer n_features, or use `param={'likelihoods': 'gaussian'}`."
         check_memory(needed, "This factor model", cure)
 
     @cached_property
@@ -98,7 +98,7 @@ class LatentModel:
             The strongest features of each view come first.
         """
         r2 = {name: explained_by_factor(view) for name, view in fit.views.items()}
-        strength = np.sum(list(r2.values()), axis=0)
+        strength = factor_strengths(fit)
         order = np.argsort(-strength, kind="stable")
         findings |= self._findings(fit, order, {name: each[order] for name, each in r2.items()})
         if strength.max() < _LEAST_EXPLAINED:
@@ -161,6 +161,12 @@ def explained_by_factor(view: ViewFit) -> Array:
     mean, regression = view.model.loadings.mean, view.regression
     gain = mean * (2 * regression.products - mean * np.einsum("llp->lp", regression.grams))
     return np.maximum(gain.sum(axis=1), 0) / view.working.centred_squares.sum()
+
+
+def factor_strengths(fit: Fit) -> Array:
+    """What each factor explains alone, summed over the views."""
+    strengths: Array = np.sum([explained_by_factor(view) for view in fit.views.values()], axis=0)
+    return strengths
 
 
 def _varimax(loadings: Array) -> Array:

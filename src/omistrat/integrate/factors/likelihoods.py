@@ -13,7 +13,7 @@ from scipy.special import gammaln
 from sklearn.utils import gen_batches
 
 from omistrat.cohort import Kind
-from omistrat.errors import InputError, check_choice
+from omistrat.errors import InputError, check_choice, keyword
 from omistrat.integrate.factors.base import observed_entries
 from omistrat.integrate.factors.moments import Predictor
 from omistrat.integrate.per_view import by_view
@@ -294,5 +294,6 @@ def _refuse_unless(view: View, allowed: Array, need: str) -> None:
         row, column = np.argwhere(wrong)[0]
         raise InputError(
             f"{view.name}: the {need}, but feature {view.features[column]!r} holds "
-            f"{view.raw[row, column]:.4g}. Choose --param likelihoods={view.name}=gaussian."
+            f"{view.raw[row, column]:.4g}. "
+            f"Choose {keyword('param', {'likelihoods': view.name + '=gaussian'})}."
         )

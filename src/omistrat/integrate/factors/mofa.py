@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from omistrat.findings import Findings
-from omistrat.integrate.base import Embedding, Integrator
+from omistrat.integrate.base import Embedding, Integrator, SharedFactors
 from omistrat.integrate.factors.ascent import Ascent
 from omistrat.integrate.factors.base import check_factors, check_share
 from omistrat.integrate.factors.inference import Data, Fit
-from omistrat.integrate.factors.latent import LatentModel, explained_by_factor
+from omistrat.integrate.factors.latent import LatentModel, explained_by_factor, factor_strengths
 from omistrat.integrate.factors.likelihoods import LikelihoodChoice
 from omistrat.integrate.factors.moments import Loadings
+from omistrat.integrate.factors.pca import Chain, Rotation
 from omistrat.integrate.factors.priors import Prior, RelevanceSpikeSlab
 from omistrat.prepare.views import Views
 from omistrat.progress import stage
@@ -38,6 +39,9 @@ class Mofa(Integrator):
         The most iterations.
     tol
         It has converged when an iteration raises the ELBO by less than this per measured value.
+    weigh_factors
+        Cluster the factors in proportion to the variance that each explains. False clusters them at
+        equal variance, as MOFA2 does, where a weak factor counts as much as the strongest.
     """
 
     def __init__(
@@ -47,12 +51,14 @@ class Mofa(Integrator):
         prune_below: float = 0.005,
         max_iter: int = 1000,
         tol: float = 2e-6,
+        weigh_factors: bool = True,
     ) -> None:
         self.n_factors = n_factors
         self.likelihoods = likelihoods
         self.prune_below = prune_below
         self.max_iter = max_iter
         self.tol = tol
+        self.weigh_factors = weigh_factors
 
     def represent(self, views: Views, seed: int) -> Embedding:
         """The factors, with the tables of `LatentModel.embed` and ``elbo`` (iteration, elbo)."""
@@ -64,7 +70,13 @@ class Mofa(Integrator):
             ascent = self._fit(model)
         trace = pd.DataFrame({"iteration": np.arange(len(ascent.trace)) + 1, "elbo": ascent.trace})
         elbo = Findings({"fit": {"elbo": ascent.state.objective}}, {"elbo": trace})
-        return model.embed(ascent.state, ascent.findings | elbo)
+        factors = model.embed(ascent.state, ascent.findings | elbo)
+        strength = np.sort(factor_strengths(ascent.state))[::-1]
+        if not self.weigh_factors or not strength.any():
+            return factors
+        weigh = Rotation(np.zeros(len(strength)), np.diag(np.sqrt(strength / strength[0])))
+        place = Chain(factors.place, weigh)
+        return SharedFactors(weigh(factors.values), place, factors.findings, whole=factors)
 
     def _fit(self, model: LatentModel) -> Ascent[Fit]:
         priors = dict.fromkeys(model.views, RelevanceSpikeSlab())

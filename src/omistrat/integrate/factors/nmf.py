@@ -11,7 +11,7 @@ from omistrat.findings import Findings
 from omistrat.integrate.base import Embedding, SharedFactors
 from omistrat.integrate.factors.base import FactorsByK, check_share
 from omistrat.integrate.factors.nmf_solver import Problem
-from omistrat.integrate.factors.nonnegative import NonNegative
+from omistrat.integrate.factors.nonnegative import NonNegative, Transform, ViewScaling
 from omistrat.integrate.factors.pca import Chain, ViewComponents, reduced
 from omistrat.integrate.factors.tables import regression_findings
 from omistrat.linalg import Array
@@ -80,8 +80,8 @@ class JointNmf(FactorsByK):
     def __init__(
         self,
         n_factors: int | None = None,
-        nonnegative: str = "offset",
-        view_scaling: str = "equal-norm",
+        nonnegative: Transform = "offset",
+        view_scaling: ViewScaling = "equal-norm",
         n_starts: int = 10,
         max_iter: int = 500,
         tol: float = 1e-6,
@@ -156,8 +156,8 @@ class IntegrativeNmf(JointNmf):
         self,
         n_factors: int | None = None,
         penalty: float = 1.0,
-        nonnegative: str = "offset",
-        view_scaling: str = "equal-norm",
+        nonnegative: Transform = "offset",
+        view_scaling: ViewScaling = "equal-norm",
         n_starts: int = 10,
         max_iter: int = 500,
         tol: float = 1e-6,
@@ -204,8 +204,8 @@ class PcaNmf(IntegrativeNmf):
         variance: float = 0.9,
         max_components: int = 50,
         final_pca: bool = False,
-        nonnegative: str = "offset",
-        view_scaling: str = "equal-norm",
+        nonnegative: Transform = "offset",
+        view_scaling: ViewScaling = "equal-norm",
         n_starts: int = 10,
         max_iter: int = 500,
         tol: float = 1e-6,

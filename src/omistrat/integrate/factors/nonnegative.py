@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal, get_args
 
 import numpy as np
 from scipy.special import expit
@@ -11,8 +12,10 @@ from omistrat.integrate.factors.base import observed_entries
 from omistrat.linalg import Array
 from omistrat.prepare.views import View, Views
 
-TRANSFORMS = ("offset", "logistic", "rank", "none")
-VIEW_SCALINGS = ("equal-norm", "inverse-norm", "max", "none")
+Transform = Literal["offset", "logistic", "rank", "none"]
+TRANSFORMS = get_args(Transform)
+ViewScaling = Literal["equal-norm", "inverse-norm", "max", "none"]
+VIEW_SCALINGS = get_args(ViewScaling)
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class NonNegative:
     scales: dict[str, float]
 
     @classmethod
-    def learn(cls, views: Views, transform: str, view_scaling: str) -> "NonNegative":
+    def learn(cls, views: Views, transform: Transform, view_scaling: ViewScaling) -> "NonNegative":
         """Learn on the training patients."""
         check_choice("non-negativity transform", transform, TRANSFORMS)
         check_choice("view scaling", view_scaling, VIEW_SCALINGS)
@@ -89,8 +92,9 @@ class NonNegative:
             feature = view.features[view.values.min(axis=0).argmin()]
             raise InputError(
                 f"{view.name}: NMF takes no negative values, and feature {feature!r} reaches "
-                f"{view.values.min():.3g} once prepared. Choose --param nonnegative=offset, "
-                "logistic or rank; or keep non-negative data as it is with --param scale=none."
+                f"{view.values.min():.3g} once prepared. Choose "
+                "`param={'nonnegative': 'offset'}`, logistic or rank; or keep non-negative data "
+                "as it is with `param={'scale': 'none'}`."
             )
         return view.values
 

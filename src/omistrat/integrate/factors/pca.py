@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -62,10 +63,10 @@ class Rotation:
 class Chain:
     """One step of placing new patients after another; unlike a closure, it pickles."""
 
-    first: Callable
-    second: Callable
+    first: Callable[[Views], Any]
+    second: Callable[[Any], Any]
 
-    def __call__(self, views: Views) -> Array:
+    def __call__(self, views: Views) -> Any:
         return self.second(self.first(views))
 
 

@@ -85,7 +85,7 @@ class Kernels(Integrator):
         for kernel in kernels.values():
             check_choice("kernel", kernel, KERNELS)
         if self.gamma is not None and "rbf" not in kernels.values():
-            raise InputError("gamma belongs to the rbf kernel. Add --param kernel=rbf.")
+            raise InputError("gamma belongs to the rbf kernel. Add `param={'kernel': 'rbf'}`.")
         on_pathways = set(kernels.values()) & set(PATHWAY_KERNELS)
         edges = read_pathway_networks(self.pathways) if on_pathways else None
         forms: dict[str, Whole | Thin] = {}

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
@@ -61,7 +62,7 @@ class ECMC(Kernels):
         restart: float = 0.7,
         agreement: float = 1.0,
         separation: float = 1.0,
-        combination: str = "mkkm-mr",
+        combination: Literal["mkkm-mr", "mean"] = "mkkm-mr",
         penalty: float = 1.0,
         max_iter: int = 100,
     ) -> None:

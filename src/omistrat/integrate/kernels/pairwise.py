@@ -53,7 +53,7 @@ class Jaccard:
             raise InputError(
                 f"The Jaccard kernel needs 0/1 values, and {training.name} holds "
                 f"{training.kind.description}. Name the views that it is for, as in "
-                "--param kernel=mutation=jaccard; the others are then linear."
+                "`param={'kernel': 'mutation=jaccard'}`; the others are then linear."
             )
         self.training = training
 
@@ -77,7 +77,7 @@ class Precomputed:
             raise InputError(
                 f"{self.name}: a precomputed kernel has a column for each patient, named by id, "
                 f"and there is none for {examples(patients[self.columns < 0])}. "
-                "If the file has them, keep them all with --select none."
+                "If the file has them, keep them all with `select='none'`."
             )
         gram = self._similarities(training)
         slack = 0.01 * np.abs(np.diag(gram)).mean()

@@ -93,8 +93,8 @@ class PathwayFactors:
             raise InputError(
                 f"{view.name}: no pathway gives a {kernel} kernel. {len(genes):,} of its features, "
                 f"such as {examples(view.features)}, are among the pathways' genes, such as "
-                f"{examples(edges['source'].unique())}. Use gene-level features and --select none, "
-                "or name the views that it is for, as in --param kernel=mrna=bwk."
+                f"{examples(edges['source'].unique())}. Use gene-level features and "
+                "`select='none'`, or name its views, as in `param={'kernel': 'mrna=bwk'}`."
             )
         self.names = [pathway.name for pathway in self._pathways]
         self.widths = np.array([pathway.root.shape[1] for pathway in self._pathways])

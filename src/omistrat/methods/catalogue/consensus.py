@@ -2,7 +2,9 @@
 
 from omistrat.methods.catalogue.entry import Entry
 from omistrat.methods.resampling import Resampling
+from omistrat.methods.view_clusters import ClusterOfClusters, StableClusters
 from omistrat.partition.consensus import ConsensusTree
+from omistrat.partition.trees import Hierarchical
 
 ENTRIES = [
     Entry(
@@ -18,5 +20,19 @@ ENTRIES = [
         ConsensusTree(),
         "The consensus of many single starts of k-means on all patients.",
         "Fred and Jain, IEEE Trans. Pattern Anal. Mach. Intell. 27, 835-850 (2005).",
+    ),
+    Entry(
+        "coca",
+        ClusterOfClusters(),
+        ConsensusTree(),
+        "k-means in each view, then the consensus of k-means on those clusters.",
+        "Hoadley et al., Cell 158, 929-944 (2014).",
+    ),
+    Entry(
+        "pins",
+        StableClusters(),
+        Hierarchical("average"),
+        "The clusters of each view that best withstand noise, joined by a tree.",
+        "Nguyen et al., Genome Res. 27, 2025-2039 (2017).",
     ),
 ]

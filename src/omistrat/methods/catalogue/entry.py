@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from sklearn.base import clone
 
-from omistrat.errors import unknown_name
 from omistrat.integrate.base import Integrator
 from omistrat.methods.estimator import Method
+from omistrat.names import find_name
 from omistrat.partition.base import Partitioner
 from omistrat.prepare.step import Prepare
 
@@ -34,10 +34,7 @@ class Entry:
 def find_entry(name: str, entries: Iterable[Entry]) -> Entry:
     """The entry of this name, in any letter case."""
     by_name = {entry.name: entry for entry in entries}
-    spelling = name.strip().lower().replace("_", "-")
-    if spelling not in by_name:
-        raise unknown_name("method", name, by_name)
-    return by_name[spelling]
+    return by_name[find_name("method", name, by_name)]
 
 
 def as_member(method: str | Method, entries: Iterable[Entry]) -> Method:

@@ -3,11 +3,14 @@
 from omistrat.integrate.factors.elm import ElmAutoencoder
 from omistrat.integrate.factors.icluster import ICluster, IClusterBayes, IClusterPlus
 from omistrat.integrate.factors.intnmf import IntNmf
+from omistrat.integrate.factors.low_rank import LowRank
 from omistrat.integrate.factors.mofa import Mofa
+from omistrat.integrate.factors.multiblock import ConsensusPca, SparseMcca
 from omistrat.integrate.factors.nmf import IntegrativeNmf, JointNmf, PcaNmf
 from omistrat.integrate.factors.pca import Hpca
 from omistrat.methods.catalogue.entry import Entry
 from omistrat.partition.factors import ElmClassifier, FactorKMeans, LargestFactor
+from omistrat.partition.trees import Hierarchical
 
 _INMF = "Yang and Michailidis, Bioinformatics 32, 1-8 (2016)."
 
@@ -88,5 +91,26 @@ ENTRIES = [
         ElmClassifier(),
         "k-means on the hidden layer of an extreme learning machine, which then classifies.",
         "Wang et al., PLoS ONE 13, e0203824 (2018).",
+    ),
+    Entry(
+        "mocluster",
+        ConsensusPca(),
+        Hierarchical("ward.D"),
+        "Consensus principal components of the views, sparse if asked; Ward's linkage.",
+        "Meng et al., J. Proteome Res. 15, 755-765 (2016).",
+    ),
+    Entry(
+        "lracluster",
+        LowRank(),
+        FactorKMeans(),
+        "A low-rank model of continuous and 0/1 views together; k-means.",
+        "Wu et al., BMC Genomics 16, 1022 (2015).",
+    ),
+    Entry(
+        "mcca",
+        SparseMcca(),
+        FactorKMeans(),
+        "Sparse canonical variates that covary most between the views; k-means.",
+        "Witten and Tibshirani, Stat. Appl. Genet. Mol. Biol. 8, 28 (2009).",
     ),
 ]

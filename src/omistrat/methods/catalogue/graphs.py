@@ -1,6 +1,7 @@
 """Methods that fuse similarity graphs."""
 
 from omistrat.integrate.graphs.anf import ANF
+from omistrat.integrate.graphs.cimlr import CIMLR
 from omistrat.integrate.graphs.lssd import LSSD
 from omistrat.integrate.graphs.nemo import NEMO
 from omistrat.integrate.graphs.snf import SNF, LocalScalingSNF
@@ -53,5 +54,12 @@ ENTRIES = [
         Spectral(criterion="rotation"),
         "Fusion of locally scaled affinities with self-diffusion, then spectral clustering.",
         f"{_LS_SNF} {_LSSD}",
+    ),
+    Entry(
+        "cimlr",
+        CIMLR(),
+        Spectral(),
+        "A graph of k blocks learned from many weighted kernels, then spectral clustering.",
+        "Ramazzotti et al., Nat. Commun. 9, 4453 (2018).",
     ),
 ]

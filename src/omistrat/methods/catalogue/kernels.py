@@ -23,7 +23,7 @@ ENTRIES = [
     ),
     Entry(
         "ecmc",
-        ECMC(),
+        ECMC(combination="mean"),
         KernelKMeans(),
         "Kernel k-means on the part of each kernel that agrees with the others.",
         "Cai and Li, BMC Med. Genomics 10, 75 (2017).",

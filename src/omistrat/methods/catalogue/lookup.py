@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from omistrat.methods.catalogue import consensus, standalone
+from omistrat.methods.catalogue import consensus, ensemble, standalone
 from omistrat.methods.catalogue.entry import Entry, find_entry
 from omistrat.methods.estimator import Method
 from omistrat.methods.parameters import set_parameters
 
 CATALOGUE: dict[str, Entry] = {
-    entry.name: entry for family in (standalone, consensus) for entry in family.ENTRIES
+    entry.name: entry for family in (standalone, consensus, ensemble) for entry in family.ENTRIES
 }
 
 

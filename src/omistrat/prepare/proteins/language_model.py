@@ -47,7 +47,7 @@ class LanguageModel:
         inner = self._tokens([_PROBE])[0]
         whole = self.tokenizer(self._separator.join(_PROBE))["input_ids"]
         if unknown in inner or not inner:
-            raise InputError(f"{name} does not read amino acids. Choose another --protein-model.")
+            raise InputError(f"{name} does not read amino acids. Change `protein_model=`.")
         start = whole.index(inner[0])
         self._before, self._after = whole[:start], whole[start + len(inner) :]
         limits = [getattr(model.config, "max_position_embeddings", None) or _DEFAULT_CONTEXT]
@@ -144,7 +144,7 @@ def _load(transformers: Any, name: str) -> tuple[Any, Any]:
     except (OSError, ValueError) as error:
         raise InputError(
             f"The protein model {name!r} cannot be loaded: {str(error).splitlines()[0]} Give "
-            "--protein-model a Hugging Face name, or the folder of a saved model."
+            "`protein_model=` a Hugging Face name, or the folder of a saved model."
         ) from error
     finally:
         transformers.logging.set_verbosity(verbosity)

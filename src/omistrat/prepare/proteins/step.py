@@ -1,7 +1,7 @@
 """Expression weighted by what each protein's sequence looks like."""
 
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,8 @@ from omistrat.parallel import random_stream
 from omistrat.prepare.cohort_step import CohortStep
 from omistrat.prepare.step import Prepare
 
-FORMS = ("mean", "published")
+Form = Literal["mean", "published"]
+FORMS = get_args(Form)
 
 
 class ProteinEmbedding(CohortStep):
@@ -39,7 +40,7 @@ class ProteinEmbedding(CohortStep):
         self,
         embeddings: pd.DataFrame | str | Path,
         view: str | None = None,
-        form: str = "mean",
+        form: Form = "mean",
         shuffle: int | None = None,
     ) -> None:
         self.embeddings = embeddings
