@@ -44,7 +44,7 @@ def test_an_object_is_read_and_never_changed(container, warned):
     np.testing.assert_array_equal(frame.to_numpy(), values[::-1])
     np.testing.assert_array_equal(data.to_df(), values)
     np.testing.assert_array_equal(to_anndata(cohort).to_df(), values[::-1])
-    assert "--measure" in warned(cohort)
+    assert "measure=" in warned(cohort)
     assert read_cohort(data, measure="counts").views["data"].loc["a", "TP53"] == 60
     data.obs_names = ["a", "a", "b"]
     assert read_cohort(data, replicates="mean").views["data"].loc["a", "TP53"] == 1.5

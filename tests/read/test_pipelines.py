@@ -42,7 +42,10 @@ def test_a_matrix_as_it_was_left(write, view, clinical, edit):
 
 
 def test_text_that_is_called_a_workbook(write, view, clinical):
-    write("mrna.xls", view.T)
+    path = write("mrna.xls", view.T)
+    with pytest.raises(InputError, match=r"needs \.tsv"):
+        read_cohort(clinical.parent)
+    path.rename(path.with_suffix(".tsv"))
     assert_reads_as(view, read_cohort(clinical.parent))
 
 
@@ -82,7 +85,7 @@ def test_what_would_pass_unnoticed_is_announced(write, view, warned, tmp_path):
     write("clinical.tsv", pd.DataFrame({"os_days": range(8), "fate": 1}, view.index))
     warnings = warned(read_cohort(tmp_path))
     assert "copy of mrna" in warnings
-    assert "--clinical labs.tsv" in warnings
+    assert "clinical='labs.tsv'" in warnings
     assert "No survival was read" in warnings
     assert "No survival" not in warned(read_cohort(tmp_path, endpoint="none"))
 
@@ -91,17 +94,9 @@ def test_names_in_options_take_any_letter_case(write, view, clinical):
     write("mrna.tsv", view)
     write("other.tsv", view + 1)
     options = {"id_column": "PATIENT", "ignore": "Other", "patients_in": "MRNA=Rows"}
-    cohort = read_cohort(clinical.parent, kinds={"mRNA": "Continuous"}, samples="ALL", **options)
+    cohort = read_cohort(clinical.parent, kind={"mRNA": "Continuous"}, samples="ALL", **options)
     assert_reads_as(view, cohort.only_views(["MRNA"]))
     assert list(cohort.views) == ["mrna"]
-
-
-@pytest.mark.parametrize(("name", "opener"), [("x.rds", "readRDS"), ("x.RData", "load")])
-def test_files_of_r_get_the_lines_that_convert_them(write, name, opener):
-    with pytest.raises(InputError, match=f"{opener}.*write.csv"):
-        read_cohort(write(name, ""))
-    with pytest.raises(InputError, match=f"{opener}.*write.csv"):
-        read_cohort([], clinical=write(name, ""))
 
 
 @pytest.mark.parametrize("version", [2, 3])

@@ -104,7 +104,7 @@ def test_gdc_files_need_their_sheet_or_their_cart(gdc, tmp_path):
 def test_mixed_platforms_are_refused_until_settled(gdc):
     small, large = ["cg00000001|0.1", "cg00000002|0.2"], ["cg00000002|0.3", "cg00000003|0.4"]
     folder = gdc(*((f"s{n}", f"c{n}", "Tumor", x) for n, x in enumerate([large, small, large])))
-    with pytest.raises(InputError, match="--platforms"):
+    with pytest.raises(InputError, match="platforms="):
         read_cohort(folder)
     shared = read_cohort(folder, platforms="shared").views["methylation"]
     assert shared.to_dict("list") == {"cg00000002": [0.3, 0.2, 0.3]}
@@ -139,8 +139,7 @@ def test_a_cbioportal_study(write, tmp_path):
     assert "secret" not in str(cohort.ledger)
     assert "extra.tsv: dropped" in str(cohort.ledger)
     profile("array", "MRNA_EXPRESSION", "CONTINUOUS", header, "TP53|7157|1|2|3")
-    with pytest.raises(InputError, match="--measure array"):
-        read_cohort(tmp_path)
+    assert "array is read" in str(read_cohort(tmp_path).ledger)
     assert list(read_cohort(tmp_path, measure="rna_z").views) == ["cna", "mutations", "rna_z"]
 
 
@@ -155,7 +154,7 @@ def test_a_maf(write, tmp_path, warned):
     write("x.tsv", "gene|a|b|c", "TP53|1|2|3")
     cohort = read_cohort(tmp_path)
     assert cohort.views["m"].to_dict() == {"TP53": {"a": 1, "b": 0}}
-    assert "--absent-from-maf" in warned(cohort)
+    assert "absent_from_maf=" in warned(cohort)
     assert read_cohort(tmp_path, absent_from_maf="wild-type").views["m"].loc["c", "TP53"] == 0
 
 
@@ -179,7 +178,7 @@ def test_a_firehose_folder(write, tmp_path, warned):
     cohort = read_cohort(tmp_path)
     assert cohort.views["RSEM_genes"].to_dict("list") == {"TP53": [10.5, 20]}
     assert cohort.survival.table.to_numpy().tolist() == [[30, True], [60, False]]
-    assert "--measure" in warned(cohort)
+    assert "measure=" in warned(cohort)
 
 
 def test_a_geo_series_matrix(write):
@@ -224,7 +223,7 @@ def test_maxquant(write):
     cohort = read_cohort(groups("LFQ intensity"))
     np.testing.assert_array_equal(cohort.views["p"][["P1", "P4"]], [[500, 9], [np.nan, 8]])
     assert (cohort.shape, cohort.kinds["p"]) == ((2, 2), "linear")
-    with pytest.raises(InputError, match="--measure"):
+    with pytest.raises(InputError, match="measure="):
         read_cohort(groups("iBAQ"))
     assert read_cohort(groups("iBAQ"), measure="ibaq").views["p"].loc["a", "P1"] == 500
 

@@ -125,5 +125,5 @@ def write_parquet(table: pd.DataFrame, path: Path) -> None:
 
 def read_parquet(path: Path) -> pa.Table:
     """Read a table."""
-    with reading(path, "a Parquet table; if omistrat downloaded it, fetch it with --refresh"):
+    with reading(path, "a Parquet table; if omistrat downloaded it, fetch it with `refresh=True`"):
         return pq.ParquetFile(path).read(use_threads=False)

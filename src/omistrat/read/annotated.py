@@ -14,13 +14,19 @@ from omistrat.errors import InputError, check_choice, examples, import_extra
 from omistrat.limits import check_memory
 from omistrat.read.arrays import check_shape, precision_for
 from omistrat.read.intake import ClinicalTable, Intake, Matrix
+from omistrat.read.portals.files import DataFile
 from omistrat.read.streams import check_unpacked_size, damaged
 
 _SUBTYPE_COLUMNS = {"subtype": "omistrat_subtype", "confidence": "omistrat_confidence"}
 
 
-def read_file(path: Path, name: str, intake: Intake) -> None:
-    """Read an ``.h5ad`` or ``.h5mu`` file."""
+def read_files(files: list[DataFile], intake: Intake) -> None:
+    """Read ``.h5ad`` and ``.h5mu`` files."""
+    for file in files:
+        _read_file(file.path, file.view, intake)
+
+
+def _read_file(path: Path, name: str, intake: Intake) -> None:
     is_single = path.suffix.lower() == ".h5ad"
     library = _library("anndata" if is_single else "mudata", f"Reading {path.name}")
     try:
@@ -76,7 +82,7 @@ def _matrix(data: Any, source: str, intake: Intake, owned: bool) -> Matrix:
         raise InputError(f"{source} holds no values: it has neither X nor a layer.")
     chosen = intake.measure(source, layers, "X" if "X" in layers else None)
     if len(layers) > 1 and not intake.options.measure:
-        reason = f"X is read. For a layer ({examples(list(layers)[1:], 6)}), pass --measure."
+        reason = f"X is read. For a layer ({examples(list(layers)[1:], 6)}), pass `measure=`."
         intake.ledger.record(source, "assumed", "columns", reason, ["X"])
     values = layers[chosen]
     values = values.to_memory() if hasattr(values, "to_memory") else values
@@ -115,6 +121,12 @@ def to_anndata(
 
     `subtypes` is indexed by patient, as `Result.subtypes` is. It becomes the columns
     ``omistrat_subtype`` and ``omistrat_confidence``, and ``subtype`` too where that name is free.
+
+    Examples
+    --------
+    >>> from omistrat import simulate_cohort
+    >>> to_anndata(simulate_cohort(), view="mrna").uns["omistrat"]["view"]
+    'mrna'
     """
     if view is None and len(cohort.views) > 1:
         raise InputError(
@@ -127,7 +139,14 @@ def to_anndata(
 
 
 def to_mudata(cohort: Cohort, subtypes: pd.DataFrame | None = None) -> Any:
-    """Every view as a modality of a MuData, whose `obs` is as in `to_anndata`."""
+    """Every view as a modality of a MuData, whose `obs` is as in `to_anndata`.
+
+    Examples
+    --------
+    >>> from omistrat import simulate_cohort
+    >>> "mrna" in to_mudata(simulate_cohort()).mod
+    True
+    """
     mudata = _library("mudata", "Writing a MuData")
     obs = _obs(cohort, subtypes)
     with warnings.catch_warnings():

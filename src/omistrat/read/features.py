@@ -10,7 +10,7 @@ import pandas as pd
 from omistrat.cohort.ledger import Unit
 from omistrat.cohort.missing import MISSING
 from omistrat.errors import InputError, examples
-from omistrat.knowledge.genes import to_symbols
+from omistrat.knowledge.genes import count_foreign, to_symbols
 from omistrat.names import squash
 from omistrat.read import vocabulary
 from omistrat.read.arrays import combine_rows, dense_rows
@@ -83,6 +83,12 @@ def name_features(matrix: Matrix, intake: Intake) -> None:
         _average_by_gene(matrix, genes, intake)
     else:
         _rename_gene_ids(matrix, intake)
+    if count_foreign(matrix.columns):
+        reason = (
+            "Mouse genes, or another species'. They keep their own names, and the human gene sets "
+            "do not apply; give your own with `gene_sets=`."
+        )
+        intake.ledger.record(matrix.name, "assumed", "features", reason, count=len(matrix.columns))
 
 
 def _annotation(matrix: Matrix, names: tuple[str, ...]) -> np.ndarray | None:
@@ -102,7 +108,7 @@ def _keep_dates_apart(matrix: Matrix, intake: Intake) -> None:
         return
     reason = (
         f"A spreadsheet has turned genes into dates: {examples(names[at] for at in dates)}. They "
-        "are kept under those names; restore them in the file, or drop them with --ignore."
+        "are kept under those names; restore them in the file, or drop them with `ignore=`."
     )
     intake.ledger.record(matrix.name, "assumed", "features", reason, matrix.columns[dates])
     seen: dict[str, int] = {}
@@ -145,7 +151,7 @@ def _merge_repeats(matrix: Matrix, intake: Intake) -> None:
     else:
         reason = (
             f"{len(names):,} repeated with different values ({examples(names)}); the one with the "
-            "highest mean is kept. To choose otherwise, pass --repeated-features mean or sum."
+            "highest mean is kept. To choose otherwise, pass `repeated_features='mean'` or 'sum'."
         )
         intake.ledger.record(matrix.name, "assumed", "features", reason, names)
     matrix.keep_columns(np.flatnonzero(kept))
@@ -195,7 +201,7 @@ def _rename_gene_ids(matrix: Matrix, intake: Intake) -> None:
 def _rename(matrix: Matrix, names: pd.Index, what: str, intake: Intake) -> None:
     if len(changed := np.flatnonzero(names != matrix.columns)):
         old, new = matrix.columns[changed[0]], names[changed[0]]
-        reason = f"{what}: {old!r} is {new!r}. --features keep leaves them as written."
+        reason = f"{what}: {old!r} is {new!r}. `features='keep'` leaves them as written."
         intake.ledger.record(matrix.name, "renamed", "features", reason, count=len(changed))
     matrix.columns = names
 
@@ -214,11 +220,14 @@ def _listed_genes(matrix: Matrix, intake: Intake) -> np.ndarray | None:
         if matrix.columns[:1000].str.match(r"cg\d{6}").mean() > 0.5:
             raise InputError(
                 f"{matrix.source} does not say which gene each probe is in. Give the array's "
-                "manifest with --probe-genes, or drop --features symbols."
+                "manifest with `probe_genes=`, or drop `features='symbols'`."
             )
         listed = np.full(len(matrix.columns), "", dtype=object)
     firsts = text_index([_GENE_LIST.split(genes)[0] for genes in listed])
     firsts = firsts.where(~firsts.isin(_BLANKS), None)
+    own = firsts if firsts.notna().any() else matrix.columns
+    if count_foreign(own.dropna()):
+        return own.to_numpy()
     genes = to_symbols(firsts.fillna("")).to_numpy()
     for fallback in (firsts.to_numpy(), to_symbols(matrix.columns).to_numpy()):
         genes = np.where(pd.isna(genes), fallback, genes)
@@ -232,7 +241,7 @@ def _probe_genes(path: Path, intake: Intake) -> pd.Series:
     if name is None and len(sheet.header) != 2:
         raise InputError(
             f"{path.name} has no column of genes among {examples(sheet.header, 6)}. "
-            "--probe-genes takes probes in the first column, and genes in one named gene."
+            "`probe_genes=` takes probes in the first column, and genes in one named gene."
         )
     texts, _ = sheet.read([0, sheet.header.index(name) if name else 1], is_matrix=False)
     probes, genes = map(label_text, texts)

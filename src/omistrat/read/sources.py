@@ -1,79 +1,70 @@
-"""Which files there are, and which reader takes each."""
+"""Which files there are. `formats` says which reader takes each."""
 
 import os
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from omistrat.errors import InputError, check_choice, examples
+from omistrat.names import match_name
 from omistrat.read import annotated
-from omistrat.read.generic import read_generic
-from omistrat.read.header import NoTableError
+from omistrat.read.formats import FILES, FileFormat
 from omistrat.read.intake import ClinicalTable, Intake
+from omistrat.read.opening import open_sheets
 from omistrat.read.options import ReadOptions
-from omistrat.read.portals import cbioportal, gdc, per_sample, tenx
-from omistrat.read.portals.layouts import read_layout
-from omistrat.read.portals.stacking import layout_of
-from omistrat.read.sheets import Sheet, TextSheet
+from omistrat.read.portals import cbioportal, gdc, geo, per_sample, tenx
+from omistrat.read.portals.files import R_FILES, UUID, DataFile, no_sample_sheet
 from omistrat.read.tables import read_table
-from omistrat.read.workbooks import ParquetSheet, workbook_sheet, workbook_texts
 
-_COMPRESSED = re.compile(r"(?i)\.(?:gz|bgz|bz2|xz|zip)$")
-_TEXT = (".tsv", ".csv", ".tab", ".txt", ".gct", ".maf", ".counts", ".dat")
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_PARQUET = (".parquet", ".pq")
-_ANNOTATED = (".h5ad", ".h5mu")
-_TABLES = _TEXT + _WORKBOOKS + _PARQUET + _ANNOTATED
-_NOT_TABLES = re.compile(
-    r"(?i)(?:[.~].*|(?:readme|licen[sc]e|manifest|changelog|md5sums?|sha256sums?|gdc_manifest)"
-    r"(?:[\W_].*)?|annotations\.txt|thumbs\.db|.*\.(?:md|rst|pdf|docx?|pptx?|html?|png|jpe?g|svg|"
-    r"tiff?|json|toml|ya?ml|xml|ini|log|out|err|py|ipynb|r|rmd|sh|fa|fasta|faa|fastq|bam|vcf|bed|"
-    r"gtf|gff3?|gmt|obo|gaf|seg|md5|bak|tmp|part|pyc|omistrat|probemap))"
-)
-_FROM_R = (
-    "Save each matrix and the clinical table with write.csv(x, 'NAME.csv'); they are assay(x) and "
-    "colData(x) of a SummarizedExperiment, and exprs(x) and pData(x) of an ExpressionSet."
-)
-# What a workbook starts with. Sequencing services often call tab-separated text ".xls".
-_WORKBOOK_SIGNATURES = (b"PK", b"\xd0\xcf")
-_OTHER_FORMATS = {
-    r"tar|tgz": "is an archive. Unpack it, and give its folder.",
-    r"rds": "is in R's own format. In R, x <- readRDS(FILE) opens it. " + _FROM_R,
-    r"rda|rdata": "is in R's own format. In R, print(load(FILE)) names its objects. " + _FROM_R,
-    r"hdf5|loom|npy|npz|pkl|pickle|mat|feather|sav|dta": "is in a format that is not read. "
-    "Save it as TSV, Parquet or h5ad.",
-}
 # Archives from the portals unpack into folders of these names, beside the rest of the download.
 _PORTAL_FOLDER = re.compile(r"gdac\.broadinstitute\.org_.*|clinical(?:\..*)?")
+# A program's main table, and the others that it writes beside it about the same measurements.
+_SIDE_OUTPUTS = {
+    r"proteinGroups\.txt": r"(?:allPeptides|evidence|libraryMatch|matchedFeatures|ms3?Scans|msms"
+    r"|msmsScans|mzRange|parameters|peptides|summary|.*Sites|modificationSpecificPeptides)\.txt",
+    r".*pg_matrix\.tsv": r".*(?:(?:pr|gg|unique_genes)_matrix|stats|protein_description|lib)\.tsv"
+    r"|.*report.*\.(?:parquet|txt)|report\.tsv",
+    r"combined_protein\.tsv": r"combined_(?:ion|peptide|modified_peptide)\.tsv",
+    r".*genes\.results": r".*isoforms\.results",
+    r"all_thresholded\.by_genes\.txt": r"(?:(?:all|broad|focal)_(?:data|lesions|values|signif)"
+    r"|(?:table_)?(?:amp|del)[_.]|regions_track|sample_(?:cutoffs|seg)|scores\.gistic).*",
+    r"(?:sample_)?filtered_(?:feature|gene)_bc_matri.*": r"(?:sample_)?raw_(?:feature|gene)_bc_.*"
+    r"|molecule_info\.h5|metrics_summary\.csv",
+    r"(?:sample_)?filtered_feature_bc_matrix": r"(?:sample_)?filtered_feature_bc_matrix\.h5",
+}
 
 
-def gather(data: Any, options: ReadOptions) -> Intake:
+def gather(data: object, options: ReadOptions) -> Intake:
     """Read whatever `data` names, without yet relating the files to each other."""
     intake = Intake(options)
-    items = list(data) if isinstance(data, list | tuple) else [data]
-    clinical = [] if options.clinical is None else options.clinical
-    tables = list(clinical) if isinstance(clinical, list | tuple) else [clinical]
-    for table in tables:
+    for table in [] if options.clinical is None else _listed(options.clinical):
         _read_given_clinical(table, intake)
-    for item in items:
-        if hasattr(item, "obs_names"):
-            annotated.read_object(item, "data", type(item).__name__, intake)
-    paths = [_existing(item) for item in items if not hasattr(item, "obs_names")]
-    for folder in sorted({path for path in paths if path.is_dir()}):
-        _read_folder(folder, intake)
-    _read_files(sorted({path for path in paths if not path.is_dir()}), intake, in_folder=False)
+    objects = [item for item in _listed(data) if hasattr(item, "obs_names")]
+    for item in objects:
+        annotated.read_object(item, "data", type(item).__name__, intake)
+    paths = sorted({_existing(item) for item in _listed(data) if not hasattr(item, "obs_names")})
+    folders = [path for path in paths if path.is_dir()]
+    files = [DataFile(path, options) for path in paths if path not in folders]
+    for folder in folders:
+        files += _files_in(folder, intake)
+    _read_files(files, intake)
 
     if not intake.offered_measures:
         reason = "No file holds several measures of a sample, so there was nothing to choose."
-        intake.ledger.record("--measure", "assumed", "values", reason, options.measure)
+        intake.ledger.record("measure", "assumed", "values", reason, options.measure)
     for name in options.measure if intake.offered_measures else ():
         check_choice("measure", name.lower(), {each.lower() for each in intake.offered_measures})
     return intake
 
 
-def _existing(item: Any) -> Path:
+def _listed(items: object) -> list[object]:
+    return list(items) if isinstance(items, list | tuple) else [items]
+
+
+def _existing(item: object) -> Path:
     if not isinstance(item, str | os.PathLike):
         raise InputError(
             f"read_cohort takes paths, an AnnData or a MuData, not a {type(item).__name__}. "
@@ -90,7 +81,7 @@ def _existing(item: Any) -> Path:
     return path
 
 
-def _read_given_clinical(given: Any, intake: Intake) -> None:
+def _read_given_clinical(given: object, intake: Intake) -> None:
     if isinstance(given, pd.DataFrame):
         frame = given.rename(columns=str)
         numbered = isinstance(frame.index, pd.RangeIndex) and frame.index.name is None
@@ -99,132 +90,77 @@ def _read_given_clinical(given: Any, intake: Intake) -> None:
             frame = frame.rename_axis(index_name).reset_index()
         tables = [ClinicalTable("the clinical DataFrame", frame.reset_index(drop=True))]
     else:
-        path = _existing(given)
-        if advice := _advice_for(_suffix(path)):
-            raise InputError(f"{path.name} {advice}")
-        sheets = _sheets(path, intake).values()
-        tables = [read_table(sheet, intake.ledger) for sheet in sheets]
-        intake.sources.append(path)
+        file = DataFile(_existing(given), intake.options)
+        if file.suffix in R_FILES:
+            from omistrat.read.r.studies import clinical_sheets
+
+            sheets = clinical_sheets(file)
+        else:
+            sheets = list(open_sheets(file.path, file.view, intake).values())
+        tables = [
+            geo.clinical_table(s) if geo.is_series_matrix(s) else read_table(s, intake.ledger)
+            for s in sheets
+        ]
+        intake.sources.append(file.path)
     intake.tables += tables
     intake.taken_for |= {table.source: "clinical table" for table in tables}
 
 
-def _read_folder(folder: Path, intake: Intake) -> None:
-    entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-    files = [path for path in entries if path.is_file()]
-    if cbioportal.is_study(folder, intake.options.encoding):
+def _files_in(folder: Path, intake: Intake) -> list[DataFile]:
+    """The files that are left to read. A portal's folder describes its own, and is read here."""
+    entries = sorted(folder.glob("[!.]*"))
+    if cbioportal.is_study(folder, intake.options):
         cbioportal.read_study(folder, intake)
-        for path in files:
-            if path.name not in intake.taken_for and not path.name.startswith("meta_"):
-                intake.skip(path.name, "No meta file describes it; give it by name to read it.")
-        return
-    used = gdc.read_download(folder, files, intake)
-    used |= per_sample.read_folders([path for path in entries if path not in used], intake)
-    _read_files([path for path in files if path not in used], intake, in_folder=True)
-    for inner in entries:
-        if inner in used or inner.is_file() or intake.skips(f"{inner.name}/", inner.name):
-            continue
-        is_part = inner.is_dir() and (
-            _PORTAL_FOLDER.fullmatch(inner.name) or tenx.is_matrix_folder(inner)
-        )
-        if is_part and not inner.is_symlink():
-            _read_folder(inner, intake)
-        else:
-            intake.skip(
-                f"{inner.name}/", "A folder inside the data folder; give it by name to read it."
-            )
+        return []
+    used = gdc.read_download(folder, [path for path in entries if path.is_file()], intake)
+    files = []
+    for path in _without_side_outputs([path for path in entries if path not in used], intake):
+        if path.is_file():
+            files.append(DataFile(path, intake.options, in_folder=True))
+        elif not intake.skips(f"{path.name}/", path.name):
+            files += _files_in_inner(path, intake, lacks_sheet=not used)
+    return files
 
 
-def _read_files(paths: list[Path], intake: Intake, *, in_folder: bool) -> None:
-    single_samples: list[Path] = []
-    # A sparse matrix goes first, since it claims the lists of names beside it.
-    for path in sorted(paths, key=lambda path: _suffix(path) != ".mtx"):
-        suffix = _suffix(path)
-        if any(path.name == read.name and path.samefile(read) for read in intake.sources):
-            continue
-        if intake.skips(path.name, path.name, str(path)):
-            continue
-        if _NOT_TABLES.fullmatch(_COMPRESSED.sub("", path.name)) and (
-            in_folder or suffix not in _TABLES
-        ):
-            intake.skip(path.name, "Not a data table.")
-        elif advice := _advice_for(suffix):
-            if not in_folder:
-                raise InputError(f"{path.name} {advice}")
-            intake.skip(path.name, f"It {advice}", warn=True)
-        elif suffix == ".mtx":
-            tenx.read_matrix_file(path, intake)
-        elif suffix in _ANNOTATED:
-            annotated.read_file(path, _view_name(path), intake)
-        else:
-            try:
-                if suffix == ".h5":
-                    tenx.read_h5(path, intake)
-                else:
-                    single_samples += _read_sheets(path, intake)
-            except NoTableError as error:
-                # A note in a data folder is no fault, but an empty table is.
-                if not in_folder or (suffix in _TABLES and suffix != ".txt"):
-                    raise
-                intake.skip(path.name, str(error), warn=True)
-    per_sample.read_files(single_samples, intake)
-
-
-def _read_sheets(path: Path, intake: Intake) -> list[Path]:
-    """Read a file's tables, or hand the file back if it is one sample among others."""
-    sheets = _sheets(path, intake)
-    for name, sheet in sheets.items():
-        if _suffix(path) not in _WORKBOOKS + _PARQUET and layout_of(sheet):
-            return [path]
-        try:
-            if not read_layout(sheet, name, intake):
-                read_generic(sheet, name, intake)
-        except NoTableError as error:
-            if len(sheets) == 1:
-                raise
-            intake.skip(sheet.source, str(error), warn=True)
-    intake.sources.append(path)
+def _files_in_inner(folder: Path, intake: Intake, *, lacks_sheet: bool) -> list[DataFile]:
+    """A folder inside the data folder is read only if a portal or a program made it."""
+    if folder.is_dir():
+        if _PORTAL_FOLDER.fullmatch(folder.name) and not folder.is_symlink():
+            return _files_in(folder, intake)
+        outputs = tenx.matrix_in(folder) or per_sample.outputs_in(folder)
+        if outputs and (lacks_sheet or not UUID.fullmatch(folder.name)):
+            return [DataFile(path, intake.options, True, len(outputs) == 1) for path in outputs]
+        if lacks_sheet and UUID.fullmatch(folder.name):
+            raise no_sample_sheet(str(folder.parent))
+    intake.skip(f"{folder.name}/", "A folder inside the data folder; give it by name to read it.")
     return []
 
 
-def _suffix(path: Path) -> str:
-    return Path(_COMPRESSED.sub("", path.name)).suffix.lower()
+def _without_side_outputs(paths: list[Path], intake: Intake) -> list[Path]:
+    def named(pattern: str) -> list[Path]:
+        return [p for p in paths if re.fullmatch(rf"(?i)(?:{pattern})(?:\.gz)?", p.name)]
+
+    for main, others in _SIDE_OUTPUTS.items():
+        mains = [path for path in named(main) if not match_name(path.name, intake.options.ignore)]
+        sides = {path for path in named(others) if path not in mains} if mains else set()
+        for path in sorted(sides):
+            intake.skip(path.name, f"{mains[0].name} stands for it; give it by name to read it.")
+        paths = [path for path in paths if path not in sides]
+    return paths
 
 
-def _advice_for(suffix: str) -> str | None:
-    return next(
-        (text for kind, text in _OTHER_FORMATS.items() if re.fullmatch(kind, suffix[1:])), None
-    )
-
-
-def _view_name(path: Path) -> str:
-    plain = Path(_COMPRESSED.sub("", path.name))
-    return plain.stem if plain.suffix.lower() in _TABLES else plain.name
-
-
-def _is_workbook(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(2) in _WORKBOOK_SIGNATURES
-
-
-def _sheets(path: Path, intake: Intake) -> dict[str, Sheet]:
-    """The tables in a file, by the name that each would have as a view."""
-    name, suffix, options = _view_name(path), path.suffix.lower(), intake.options
-    if suffix in _PARQUET:
-        return {name: ParquetSheet(path, options)}
-    if _suffix(path) in _WORKBOOKS + _PARQUET and suffix not in _WORKBOOKS:
-        raise InputError(f"{path.name} is compressed twice over. Unpack it first.")
-    if suffix not in _WORKBOOKS or (suffix == ".xls" and not _is_workbook(path)):
-        return {name: TextSheet.of_file(path, options)}
-    sheets: dict[str, Sheet] = {}
-    texts = workbook_texts(path)
-    for title, text in texts.items():
-        source = path.name if len(texts) == 1 else f"{path.name} [{title}]"
-        try:
-            if not intake.skips(source, title):
-                sheets[title] = workbook_sheet(source, text, options)
-        except NoTableError:
-            intake.skip(source, "This sheet holds no table.")
-    if not sheets:
-        raise InputError(f"{path.name} holds no table on any sheet.")
-    return {name: next(iter(sheets.values()))} if len(sheets) == 1 else sheets
+def _read_files(files: Iterable[DataFile], intake: Intake) -> None:
+    files = list(files)
+    seen = {path.resolve() for path in intake.sources}
+    seen |= {part.resolve() for file in files for part in tenx.lists_of(file)}
+    by_format = defaultdict[FileFormat, list[DataFile]](list)
+    for file in files:
+        # Links to one file under two names may be meant as two samples or views.
+        path = file.path
+        place = path.parent.resolve() / path.name
+        if place not in seen and not intake.skips(path.name, path.name, str(path)):
+            by_format[next(each for each in FILES if each.fits(file))].append(file)
+        seen.add(place)
+    for each in FILES:
+        if each in by_format:
+            each.read(sorted(by_format[each], key=lambda file: file.path), intake)

@@ -11,22 +11,22 @@ import pandas as pd
 
 from omistrat.errors import InputError, examples
 from omistrat.read.barcodes import parse_barcode
-from omistrat.read.header import NoTableError
 from omistrat.read.intake import ClinicalTable, Intake, Matrix
-from omistrat.read.portals import maf
+from omistrat.read.portals import maf, segments
+from omistrat.read.portals.files import DataFile
 from omistrat.read.portals.stacking import Layout, layout_of, stack
 from omistrat.read.sheets import TextSheet
 from omistrat.read.tables import text_frame
 
-UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 _SHEET_NAME = re.compile(r"(?i).*sample[\W_]?sheet.*\.(?:tsv|txt|csv)")
 _NOT_TEXT = re.compile(r"(?i).*\.(?:idat|bam|bai|svs|pdf|xml|cel|vcf|vcf\.gz|tar\.gz|xlsx)")
 # Pipelines whose files look alike, the preferred first.
-_PIPELINES = ("htseq.counts", "fpkm-uq", "fpkm", "ascat3", "absolute_liftover")
-_MUTATION = Layout("mutation", "", {})
+_PIPELINES = ("htseq.counts", "fpkm-uq", "fpkm", "ascat3", "absolute_liftover", "nocnv", "ascat2")
+_MUTATION = Layout("GDC", "mutation", None, {})
+_SEGMENTS = Layout("GDC", "cnv_segments", None, {})
 _TISSUE_FIELDS = ("Tissue Type", "Sample Type", "Tumor Descriptor")
 
-Files = list[tuple[Path, str]]
+Files = list[tuple[DataFile, str]]
 
 
 def read_download(folder: Path, files: list[Path], intake: Intake) -> set[Path]:
@@ -37,8 +37,6 @@ def read_download(folder: Path, files: list[Path], intake: Intake) -> set[Path]:
         carts = [path for path in files if re.fullmatch(r"metadata\..*json", path.name)]
         listings = {path: rows for path in carts if (rows := _cart_rows(path))}
     if not listings:
-        if any(UUID.fullmatch(path.name) for path in folder.iterdir() if path.is_dir()):
-            raise no_sheet(str(folder))
         return set()
     rows = list({row["File ID"]: row for found in listings.values() for row in found}.values())
     located = _locate(folder, rows, next(iter(listings)).name, intake)
@@ -48,15 +46,15 @@ def read_download(folder: Path, files: list[Path], intake: Intake) -> set[Path]:
     by_view, layouts = defaultdict[str, Files](list), dict[str, Layout]()
     unread = []
     for path, row in located:
-        layout = _layout(path, intake)
+        layout = _layout(file := DataFile(path, intake.options))
         if layout is None:
             unread.append(path.name)
         else:
             # A headerless file and a STAR file are both mrna, but cannot share a matrix.
             is_other = layouts.setdefault(layout.view, layout) != layout
-            view = f"{layout.view}_{layout.ids}" if is_other else layout.view
+            view = f"{layout.view}_{layout.program.lower()}" if is_other else layout.view
             layouts[view] = layout
-            by_view[view].append((path, row["Sample ID"]))
+            by_view[view].append((file, row["Sample ID"]))
     intake.ledger.record("GDC", "dropped", "files", "Not a kind of file that is read.", unread)
     for view, members in sorted(by_view.items()):
         source = f"{len(members):,} GDC {view} files"
@@ -64,15 +62,6 @@ def read_download(folder: Path, files: list[Path], intake: Intake) -> set[Path]:
         intake.add_view(view, source, "GDC", load)
     _add_samples(next(iter(listings)).name, [row for _, row in located], intake)
     return {*listings, *(folder / path.relative_to(folder).parts[0] for path, _ in located)}
-
-
-def no_sheet(what: str) -> InputError:
-    """The error for files of the GDC's that came without their sample sheet."""
-    return InputError(
-        f"{what}: these files hold one sample each, and do not say whose. Put the GDC sample sheet "
-        "(in the portal's cart: Download Associated Data, Sample Sheet) in their folder, and give "
-        "that folder; or join them into one matrix with a header."
-    )
 
 
 def _sheet_rows(path: Path, intake: Intake) -> list[dict[str, str]]:
@@ -142,41 +131,41 @@ def _locate(
     return located
 
 
-def _layout(path: Path, intake: Intake) -> Layout | None:
-    if _NOT_TEXT.fullmatch(path.name):
+def _layout(file: DataFile) -> Layout | None:
+    if _NOT_TEXT.fullmatch(file.path.name):
         return None
-    try:
-        sheet = TextSheet.of_file(path, intake.options)
-    except NoTableError as error:
-        raise InputError(f"{error} Download it again, or remove it.") from None
-    return _MUTATION if maf.is_maf(sheet) else layout_of(sheet)
+    if file.text is None:
+        raise InputError(f"{file.path.name} holds no table. Download it again, or remove it.")
+    if maf.is_maf(file.text):
+        return _MUTATION
+    return _SEGMENTS if segments.is_segmentation(file.text) else layout_of(file)
 
 
 def _read_view(files: Files, layout: Layout, source: str, intake: Intake) -> Matrix:
     files = _one_file_each(_one_pipeline(files, source, intake), layout.view, intake)
-    if layout is not _MUTATION:
+    if layout not in (_MUTATION, _SEGMENTS):
         return stack(files, layout, source, intake)
-    intake.sources += [path for path, _ in files]
-    calls = [
-        maf.read_calls(TextSheet.of_file(path, intake.options)).assign(sample=sample)
-        for path, sample in files
-    ]
-    filled = [each for each in calls if len(each)] or calls
-    return maf.mutation_matrix(source, pd.concat(filled), intake, [sample for _, sample in files])
+    intake.sources += [file.path for file, _ in files]
+    read = maf.read_calls if layout is _MUTATION else segments.read_segments
+    lists = [read(layout.open(file)).assign(sample=sample) for file, sample in files]
+    records = pd.concat([each for each in lists if len(each)] or lists)
+    if layout is _SEGMENTS:
+        return segments.binned(source, records, intake)
+    return maf.mutation_matrix(source, records, intake, [sample for _, sample in files])
 
 
 def _one_pipeline(files: Files, source: str, intake: Intake) -> Files:
     """Values from different pipelines would cluster by pipeline, so the commonest is kept."""
     made_by = [
-        next((p for p in _PIPELINES if p in path.name.lower()), "other") for path, _ in files
+        next((p for p in _PIPELINES if p in file.name.lower()), "other") for file, _ in files
     ]
     counts = Counter(made_by)
     if len(counts) == 1:
         return files
     offered = sorted(counts, key=lambda name: (-counts[name], [*_PIPELINES, "other"].index(name)))
     chosen = intake.measure(source, offered, offered[0])
-    left_out = [path.name for (path, _), name in zip(files, made_by, strict=True) if name != chosen]
-    reason = f"Made by {examples(offered)}; only {chosen} is read. For another, pass --measure."
+    left_out = [file.name for (file, _), name in zip(files, made_by, strict=True) if name != chosen]
+    reason = f"Made by {examples(offered)}; only {chosen} is read. For another, pass `measure=`."
     intake.ledger.record(
         source, "dropped" if intake.options.measure else "assumed", "files", reason, left_out
     )
@@ -187,14 +176,14 @@ def _one_file_each(files: Files, view: str, intake: Intake) -> Files:
     """A sheet names the vial and not the aliquot, so replicates of one vial look alike."""
     if intake.options.replicates:
         return files
-    last = {sample: path for path, sample in files}
-    repeated = [sample for path, sample in files if last[sample] != path]
+    last = {sample: file for file, sample in files}
+    repeated = [sample for file, sample in files if last[sample] is not file]
     reason = (
         f"{examples(repeated)} have several files; the one whose name sorts last is kept. "
-        "To choose otherwise, pass --replicates first or mean."
+        "To choose otherwise, pass `replicates='first'` or 'mean'."
     )
     intake.ledger.record(view, "assumed", "samples", reason, repeated)
-    return [(path, sample) for sample, path in last.items()]
+    return [(file, sample) for sample, file in last.items()]
 
 
 def _add_samples(source: str, rows: list[dict[str, str]], intake: Intake) -> None:

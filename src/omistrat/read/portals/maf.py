@@ -1,63 +1,169 @@
 """A list of mutations as a 0/1 matrix of samples and genes."""
 
+import functools
+import re
 from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 from omistrat.cohort import Kind
-from omistrat.errors import InputError
+from omistrat.cohort.endpoints import find_endpoints
+from omistrat.cohort.mutations import Consequence
+from omistrat.errors import InputError, examples, keyword
+from omistrat.names import squash
+from omistrat.read import vocabulary
 from omistrat.read.arrays import check_shape, precision_for
+from omistrat.read.fields import is_missing
 from omistrat.read.intake import Intake, Matrix, text_index
-from omistrat.read.sheets import Sheet, label_text
+from omistrat.read.portals.columns import find, has, matching, read_records
+from omistrat.read.portals.files import UUID, DataFile, lists_by_view, sample_names, source_of
+from omistrat.read.sheets import Sheet
 
-_LAYOUTS = (
-    ("Tumor_Sample_Barcode", "Hugo_Symbol", "Variant_Classification"),
-    # Xena
-    ("sample", "gene", "effect"),
-    ("Sample_ID", "gene", "effect"),
+_SAMPLES = (
+    "Tumor_Sample_Barcode", "icgc_donor_id", "Tumor_Sample", *vocabulary.SAMPLE_COLUMNS,
+    *vocabulary.PATIENT_COLUMNS, "ModelID", "DepMap_ID",
+)  # fmt: skip
+_GENES = ("Hugo_Symbol", "Gene.refGene", *vocabulary.SYMBOL_COLUMNS, "gene_affected")
+_CLASSES = (
+    "Variant_Classification", "ExonicFunc.refGene", "ExonicFunc", "consequence_type", "Consequence",
+    "effect", "VariantInfo", "Variant_Class", "Mutation_Class", "Mutation_Type", "Alteration",
+)  # fmt: skip
+# The words of MAF, the Sequence Ontology and ANNOVAR, squashed. The first that matches counts.
+_CONSEQUENCES: dict[Consequence, str] = {
+    "nonsense": "nonsense(?!mediated)|stopgain",
+    "frameshift": "(?<!non)frameshift",
+    "splice site": "splice(?:site|acceptor|donor(?!region|5th))|^(?:exonic)?splic(?:e|ing)$",
+    "start or stop lost": "nonstop|(?:stop|start)los|translationstart|startcodon(?!gain)|initiator",
+    "in-frame": "inframe|nonframeshift|codon(?:insertion|deletion)",
+    "missense": "missense|nonsynonymous",
+    "other": "proteinaltering|trunc|ablation|exonloss",
+}
+_SILENT = re.compile(
+    "silent|synonymous|intron|utr|flank|^igr$|inte?r[ag]+enic|stream|rna|retained|noncoding|splice"
+    "|targetedregion|exonvariant|regulatory|bindingsite|promoter|nmdtranscript|outofframe"
 )
-# Classes that change the protein, in MAF's words and in the Sequence Ontology's.
-_NON_SILENT = (
-    "missense|nonsense|nonstop|frame_?shift|in_?frame|splice_site|translation_start|start_codon"
-    "|stop_gained|stop_lost|start_lost|splice_acceptor|splice_donor_variant|protein_altering"
-)
+# What cBioPortal does not load either.
+_NOT_MUTATED = "(?:none|loh|wildtype)$"
 
 
 def is_maf(sheet: Sheet) -> bool:
     """Whether a sheet has a mutation on each line."""
-    return any(sheet.columns(*names) for names in _LAYOUTS)
+    if has(sheet, "Tumor_Sample_Barcode", "Hugo_Symbol", "Variant_Classification"):
+        return True
+    classes = find(sheet, *_CLASSES)
+    if classes is None or find(sheet, *_SAMPLES) is None or find(sheet, *_GENES) is None:
+        return False
+    words = [squash(row[classes]) for row in sheet.preview if not is_missing(row[classes])]
+    known = sum(bool(_consequence(word) or _SILENT.search(word)) for word in words)
+    # A clinical table may name each patient's driver mutation.
+    return known > len(words) / 2 and not find_endpoints(sheet.header)
+
+
+def _consequence(word: str) -> Consequence | None:
+    return next((name for name, words in _CONSEQUENCES.items() if re.search(words, word)), None)
 
 
 def read_calls(sheet: Sheet) -> pd.DataFrame:
-    """A row for each mutation: its ``sample``, its ``gene``, and whether it ``counts``."""
-    columns = next(found for names in _LAYOUTS if (found := sheet.columns(*names)))
-    texts, _ = sheet.read(columns, is_matrix=False)
-    samples, genes, effects = map(label_text, texts)
-    codes, classes = pd.factorize(effects)
-    changes_protein = text_index(classes).str.contains(_NON_SILENT, case=False)
-    has_gene = ~text_index(genes).isin(["", "Unknown", "NA", "."])
-    counts = np.asarray(changes_protein, dtype=bool)[codes] & has_gene
-    return pd.DataFrame({"sample": samples, "gene": genes, "counts": counts})
+    """A row for each mutation, with its ``sample``, ``gene``, ``class`` and ``status``."""
+    columns = {
+        "sample": _SAMPLES,
+        "gene": _GENES,
+        "class": _CLASSES,
+        "region": ("Func.refGene", "Func"),
+        "status": ("Mutation_Status",),
+        "id": ("icgc_mutation_id",),
+    }
+    calls = read_records(sheet, {name: find(sheet, *names) for name, names in columns.items()})
+    # ANNOVAR gives a class only to exonic variants, and says elsewhere where the others lie.
+    calls["class"] = calls["class"].mask(matching(calls["class"], r"(?:\.|NA)?$"), calls["region"])
+    return calls
 
 
-def read_maf(sheet: Sheet, intake: Intake, sequenced: Iterable[str] | None = None) -> Matrix:
-    """The matrix of one MAF. `sequenced` lists every sample that was, mutated or not."""
-    return mutation_matrix(sheet.source, read_calls(sheet), intake, sequenced)
+def read_sheet(sheet: Sheet, name: str, intake: Intake) -> None:
+    """Take one list of mutations as a view."""
+    source = sheet.source
+    intake.add_view(name, source, "MAF", lambda: mutation_matrix(source, read_calls(sheet), intake))
+
+
+def read_files(files: list[DataFile], intake: Intake) -> None:
+    """Take MAFs as views. Those of different samples make one view together."""
+    for view, lists in lists_by_view(files, "mutation", read_calls).items():
+        source = source_of(list(lists), view)
+        calls = pd.concat([calls for calls in lists.values() if len(calls)] or lists.values())
+        sequenced = _sequenced(lists, source, intake) if len(lists) > 1 else None
+        load = functools.partial(mutation_matrix, source, calls, intake, sequenced)
+        intake.add_view(view, source, "MAF", load)
+        intake.sources += [file.path for file in lists]
+
+
+def _sequenced(
+    lists: dict[DataFile, pd.DataFrame], source: str, intake: Intake
+) -> list[str] | None:
+    """The samples of empty files, if files are named after their samples."""
+    if not any(UUID.search(file.name) for file in lists):
+        names = sample_names(list(lists))
+        if all((c["sample"] == name).all() for c, name in zip(lists.values(), names, strict=True)):
+            return names
+    empty = [file.path.name for file, calls in lists.items() if calls.empty]
+    reason = f"No mutation, and so no sample's name, in {examples(empty)}. It is left out."
+    intake.ledger.record(source, "assumed", "files", reason, empty)
+    return None
 
 
 def mutation_matrix(
-    source: str, calls: pd.DataFrame, intake: Intake, sequenced: Iterable[str] | None
+    source: str, calls: pd.DataFrame, intake: Intake, sequenced: Iterable[str] | None = None
 ) -> Matrix:
-    """1 where a sample has a non-silent mutation of a gene."""
+    """1 where a sample has a non-silent mutation of a gene.
+
+    `sequenced` lists every sample that was, mutated or not.
+    """
     samples = text_index(sorted({*calls["sample"].unique(), *(sequenced or ())}))
-    counted = calls[calls["counts"]]
+    counted = _non_silent(source, calls, intake)
     if counted.empty:
-        raise InputError(f"{source} holds no non-silent mutation. Leave it out with --ignore.")
+        raise InputError(f"{source} holds no non-silent mutation. Leave it out with `ignore=`.")
     columns, genes = pd.factorize(counted["gene"], sort=True)
     check_shape(source, len(samples), len(genes))
+    rows = samples.get_indexer(pd.Index(counted["sample"]))
     values = np.zeros((len(samples), len(genes)), precision_for(len(samples) * len(genes)))
-    values[samples.get_indexer(counted["sample"]), columns] = 1
+    values[rows, columns] = 1
+    return Matrix(
+        values,
+        samples,
+        genes,
+        kind=Kind.BINARY,
+        lists_only_mutated=sequenced is None,
+        mutations=pd.DataFrame(
+            {"row": rows, "column": columns, "consequence": counted["consequence"].to_numpy()}
+        ),
+    )
+
+
+def _non_silent(source: str, calls: pd.DataFrame, intake: Intake) -> pd.DataFrame:
+    """The calls that count, with their ``consequence``: all but those known to be silent."""
+    ledger = intake.ledger
+    refuted = matching(calls["status"], _NOT_MUTATED)
+    if not refuted.all():
+        reason = "Its Mutation_Status is None, LOH or Wildtype."
+        ledger.record(source, "dropped", "rows", reason, count=int(refuted.sum()))
+        calls = calls[~refuted]
+    in_genes = calls[~calls["gene"].isin(["", "Unknown", "NA", "."])]
+    classes = sorted(in_genes["class"].unique())
+    ignored = [name for name in classes if name in intake.options.ignore]
+    intake.record_ignored(source, "values", ignored)
+    found = {name: _consequence(squash(name)) for name in classes if name not in ignored}
+    unknown = [name for name in found if not found[name] and not _SILENT.search(squash(name))]
+    reason = (
+        f"Unknown classes of mutation count as non-silent: {examples(unknown, 10)}. To leave one "
+        f"out, pass {keyword('ignore', next(iter(unknown), ''))}."
+    )
+    ledger.record(
+        source, "assumed", "rows", reason, count=int(in_genes["class"].isin(unknown).sum())
+    )
+    consequences = in_genes["class"].map(found | dict.fromkeys(unknown, "other"))
+    counted = in_genes.assign(consequence=consequences).dropna(subset="consequence")
     reason = "Silent, non-coding, or in no known gene."
-    intake.ledger.record(source, "dropped", "rows", reason, count=len(calls) - len(counted))
-    return Matrix(values, samples, genes, kind=Kind.BINARY, lists_only_mutated=sequenced is None)
+    ledger.record(source, "dropped", "rows", reason, count=len(calls) - len(counted))
+    # The ICGC repeats a mutation for each transcript that it affects.
+    ordered = counted.sort_values("consequence", kind="stable")
+    return ordered[(ordered["id"] == "") | ~ordered.duplicated(["sample", "gene", "id"])]

@@ -1,63 +1,183 @@
 """Files of one sample each, and their stacking into a matrix."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from omistrat.cohort import Kind
-from omistrat.errors import InputError
+from omistrat.errors import InputError, keyword
+from omistrat.names import squash
 from omistrat.progress import stage
 from omistrat.read.arrays import GrowingMatrix, check_shape
+from omistrat.read.fields import is_number_like
 from omistrat.read.intake import Intake, Matrix, text_index
+from omistrat.read.portals.columns import find
+from omistrat.read.portals.files import DataFile
 from omistrat.read.sheets import Sheet, TextSheet, label_text
+from omistrat.read.streams import open_text
+from omistrat.read.vocabulary import PATIENT_COLUMNS, SAMPLE_COLUMNS
+
+# A squashed header that says what a column measures, and not whose it is.
+VALUE_NAME = re.compile(
+    r"(?:log2?|raw|norm|normali[sz]ed|read)?(?:values?|expr(?:ession)?|counts?|abundance|intensity"
+    r"|beta|tpm|cpm|[fr]pkm)"
+)
+# The measure of a layout whose values are in the last column, whatever that is called.
+_LAST = "value"
+_FEATURECOUNTS = ("Geneid", "Chr", "Start", "End", "Strand", "Length")
 
 
-@dataclass(frozen=True)
+def _as_written(file: DataFile) -> Sheet:
+    return file.text or TextSheet.of_file(file.path, file.options)
+
+
+def _lines(file: DataFile) -> list[str]:
+    with open_text(file.path, file.options.encoding) as stream:
+        return list(stream)
+
+
+def _under(header: Callable[[int], list[str]]) -> Callable[[DataFile], Sheet]:
+    """Opens a file that has no header under one, which is made for its number of columns."""
+
+    def open_file(file: DataFile) -> Sheet:
+        lines = _lines(file)
+        names = "\t".join(header(lines[0].count("\t") + 1))
+        return TextSheet.of_text(file.path.name, "".join([names, "\n", *lines]), file.options)
+
+    return open_file
+
+
+def _code_summary(file: DataFile) -> Sheet:
+    """An RCC file's counts of genes. The others are of spiked-in controls."""
+    genes = [line for line in _lines(file) if line.startswith(("Endogenous,", "Housekeeping,"))]
+    text = "".join(["CodeClass,Name,Accession,Count\n", *genes])
+    return TextSheet.of_text(file.path.name, text, file.options)
+
+
+@dataclass(frozen=True, eq=False)
 class Layout:
-    """A kind of file: its view, its id column, and its measures with the default first."""
+    """A kind of file with one sample.
 
+    Attributes
+    ----------
+    ids, symbols
+        The columns of the features' ids (by default the first) and of their genes.
+    measures
+        The columns of values with their kinds, the default first.
+    fits
+        How such a file is known, if not by having the ids and the default measure.
+    open
+        Makes a table of the file.
+    """
+
+    program: str
     view: str
-    ids: str
-    measures: dict[str, Kind | None]
+    ids: str | None
+    measures: Mapping[str, Kind | None]
     symbols: str | None = None
+    fits: Callable[[DataFile, Sheet], object] | None = None
+    open: Callable[[DataFile], Sheet] = _as_written
 
 
-_RNA = dict.fromkeys(("unstranded", "stranded_first", "stranded_second"), Kind.COUNTS)
+def _is_htseq_with_attributes(_: DataFile, sheet: Sheet) -> bool:
+    """There is no header, so what was taken for one ends in a count as every row does."""
+    rows = [sheet.header, *sheet.preview]
+    has_text = any(re.search("[A-Za-z]", cell) for cell in sheet.header[1:-1])
+    counts_last = all(row[-1].isdecimal() for row in rows)
+    only_last = not any(is_number_like(row[-2]) for row in rows)
+    return len(sheet.header) < 7 and len(rows) > 2 and has_text and counts_last and only_last
+
+
+def _is_one_column(file: DataFile, sheet: Sheet) -> bool:
+    """Ids and values, headed by the name of a measure or by the file's own."""
+    name = sheet.header[-1]
+    is_own = file.name.partition(".")[0] == name and re.search(r"\d", name)
+    is_of_patients = squash(sheet.header[0]) in (*SAMPLE_COLUMNS, *PATIENT_COLUMNS)
+    is_value = is_own or VALUE_NAME.fullmatch(squash(name))
+    return len(sheet.header) == 2 and bool(is_value) and not is_of_patients
+
+
+_STAR = ("unstranded", "stranded_first", "stranded_second")
+_RNA = dict.fromkeys(_STAR, Kind.COUNTS)
 _NORMALISED = dict.fromkeys(
     ("tpm_unstranded", "fpkm_unstranded", "fpkm_uq_unstranded"), Kind.LINEAR
 )
 _MIRNA = {"read_count": Kind.COUNTS, "reads_per_million_miRNA_mapped": Kind.LINEAR}
-_LAYOUTS = (
-    Layout("mrna", "gene_id", {**_RNA, **_NORMALISED}, "gene_name"),
-    Layout("mirna_mature", "miRNA_region", {**_MIRNA}),
-    Layout("mirna", "miRNA_ID", {**_MIRNA}),
-    Layout("cnv", "gene_id", {"copy_number": Kind.COPIES}, "gene_name"),
-    Layout("rppa", "peptide_target", {"protein_expression": Kind.CONTINUOUS}),
-    # RSEM, Salmon and kallisto. Their counts are estimates, with decimals.
-    Layout("mrna", "gene_id", {"expected_count": Kind.COUNTS, "TPM": Kind.LINEAR}),
-    Layout("mrna", "Name", {"NumReads": Kind.COUNTS, "TPM": Kind.LINEAR}),
-    Layout("mrna", "target_id", {"est_counts": Kind.COUNTS, "tpm": Kind.LINEAR}),
-    Layout("methylation", "Composite Element REF", {"Beta_value": Kind.BETA}, "Gene_Symbol"),
+_RSEM = {"expected_count": Kind.COUNTS, "TPM": Kind.LINEAR, "FPKM": Kind.LINEAR}
+
+RCC = Layout("NanoString", "mrna", "Name", {"Count": Kind.COUNTS}, open=_code_summary)
+LAYOUTS = (
+    Layout("GDC", "mrna", "gene_id", {**_RNA, **_NORMALISED}, "gene_name"),
+    Layout("GDC", "mirna_mature", "miRNA_region", _MIRNA),
+    Layout("GDC", "mirna", "miRNA_ID", _MIRNA),
+    Layout("GDC", "cnv", "gene_id", {"copy_number": Kind.COPIES}, "gene_name"),
+    Layout("GDC", "rppa", "peptide_target", {"protein_expression": Kind.CONTINUOUS}),
+    Layout("GDC", "methylation", "Composite Element REF", {"Beta_value": Kind.BETA}, "Gene_Symbol"),
+    # RSEM's isoforms name their gene too, which would make every gene a repeat.
+    Layout("RSEM", "isoforms", "transcript_id", _RSEM),
+    Layout("RSEM", "mrna", "gene_id", _RSEM),
+    Layout("Salmon", "mrna", "Name", {"NumReads": Kind.COUNTS, "TPM": Kind.LINEAR}),
+    Layout("kallisto", "mrna", "target_id", {"est_counts": Kind.COUNTS, "tpm": Kind.LINEAR}),
+    Layout(
+        "STAR",
+        "mrna",
+        None,
+        _RNA,
+        fits=lambda _, sheet: sheet.header[0] == "N_unmapped" and len(sheet.header) == 4,
+        open=_under(lambda _: ["gene_id", *_STAR]),
+    ),
+    Layout(
+        "featureCounts",
+        "mrna",
+        None,
+        {_LAST: Kind.COUNTS},
+        fits=lambda _, sheet: tuple(sheet.header[:-1]) == _FEATURECOUNTS,
+    ),
+    Layout(
+        "betas",
+        "methylation",
+        None,
+        {_LAST: Kind.BETA},
+        fits=lambda _, sheet: (
+            sheet.head.headerless and re.match(r"(?:cg|ch|rs|nv)[\d.-]", sheet.preview[0][0])
+        ),
+    ),
+    Layout("HTSeq", "mrna", None, {_LAST: None}, fits=lambda _, sheet: sheet.head.headerless),
+    Layout(
+        "HTSeq",
+        "mrna",
+        None,
+        {_LAST: Kind.COUNTS},
+        "attribute 1",
+        fits=_is_htseq_with_attributes,
+        open=_under(lambda n: ["gene_id", *(f"attribute {at}" for at in range(1, n - 1)), _LAST]),
+    ),
+    Layout("lists", "mrna", None, {_LAST: None}, fits=_is_one_column),
 )
 
 
-def layout_of(sheet: Sheet) -> Layout | None:
+def layout_of(file: DataFile) -> Layout | None:
     """The layout of a file that holds one sample without naming it, or None for any other."""
-    if sheet.head.headerless:
-        if re.match(r"(?:cg|ch|rs|nv)[\d.-]", sheet.preview[0][0]):
-            return Layout("methylation", "id", {"value": Kind.BETA})
-        return Layout("mrna", "id", {"value": None})
-    # RSEM's isoforms name their gene too, which would make every gene a repeat.
-    if sheet.columns("transcript_id", "IsoPct"):
-        return Layout("isoforms", "transcript_id", {"expected_count": Kind.COUNTS})
-    return next(
-        (each for each in _LAYOUTS if sheet.columns(each.ids, next(iter(each.measures)))), None
-    )
+    if file.suffix == ".rcc":
+        return RCC
+    if (sheet := file.text) is None:
+        return None
+    # With a column of samples, the same columns make a long table.
+    if find(sheet, *SAMPLE_COLUMNS, *PATIENT_COLUMNS) is not None:
+        return None
+    for layout in LAYOUTS:
+        usual = sheet.columns(layout.ids or "", next(iter(layout.measures)))
+        if layout.fits(file, sheet) if layout.fits else usual:
+            return layout
+    return None
+
+
+def _position(sheet: Sheet, measure: str) -> int | None:
+    return len(sheet.header) - 1 if measure == _LAST else sheet.column(measure)
 
 
 @dataclass
@@ -71,17 +191,19 @@ class _Platform:
     samples: list[str] = field(default_factory=list)
 
 
-def stack(files: Sequence[tuple[Path, str]], layout: Layout, source: str, intake: Intake) -> Matrix:
+def stack(
+    files: Sequence[tuple[DataFile, str]], layout: Layout, source: str, intake: Intake
+) -> Matrix:
     """One matrix from files of the same layout, each given with the id of its sample."""
-    first = TextSheet.of_file(files[0][0], intake.options)
-    offered = [name for name in layout.measures if first.columns(name)]
+    first = layout.open(files[0][0])
+    offered = [name for name in layout.measures if _position(first, name) is not None]
     measure = intake.measure(source, offered, offered[0])
     platforms: list[_Platform] = []
     with stage(f"Reading {layout.view}", len(files)) as advance:
-        for path, sample in files:
-            _add_file(TextSheet.of_file(path, intake.options), sample, layout, measure, platforms)
+        for file, sample in files:
+            _add_file(layout.open(file), sample, layout, measure, platforms)
             check_shape(source, len(files), min(len(each.features) for each in platforms))
-            intake.sources.append(path)
+            intake.sources.append(file.path)
             advance(1)
     matrix = _join(platforms, layout, source, intake)
     matrix.kind = layout.measures[measure]
@@ -91,13 +213,14 @@ def stack(files: Sequence[tuple[Path, str]], layout: Layout, source: str, intake
 def _add_file(
     sheet: Sheet, sample: str, layout: Layout, measure: str, platforms: list[_Platform]
 ) -> None:
-    if not (columns := sheet.columns(layout.ids, measure)) or not sheet.preview:
+    ids, numbers = sheet.column(layout.ids) if layout.ids else 0, _position(sheet, measure)
+    if ids is None or numbers is None or not sheet.preview:
         raise InputError(
-            f"{sheet.source} has no {measure!r} values, unlike the other {layout.view} files. "
-            "Download it again."
+            f"{sheet.source} has no {measure!r} of any gene, as a file of {layout.program} should. "
+            f"Get it again, or pass {keyword('ignore', sheet.source)}."
         )
     symbols = sheet.columns(layout.symbols) if layout.symbols else []
-    (written, *genes), values = sheet.read([columns[0], *symbols], columns[1:])
+    (written, *genes), values = sheet.read([ids, *symbols], [numbers])
     row = values[:, 0]
     if layout.ids == "miRNA_region":
         written, row = _mature_totals(label_text(written), row)
@@ -133,7 +256,7 @@ def _join(platforms: list[_Platform], layout: Layout, source: str, intake: Intak
             )
             raise InputError(
                 f"{source} come from different platforms, or some are cut short: {sizes}. Pass "
-                "--platforms commonest to keep one, or --platforms shared for the features of all."
+                "`platforms='commonest'` to keep one, or `platforms='shared'` for common features."
             )
         if choice == "commonest":
             others = [p for p in platforms if set(p.features) != set(features)]

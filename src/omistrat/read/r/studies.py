@@ -1,0 +1,236 @@
+"""R's matrices, data frames and Bioconductor's containers as views and clinical tables."""
+
+import functools
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+from omistrat.errors import InputError
+from omistrat.read import vocabulary
+from omistrat.read.arrays import check_shape
+from omistrat.read.fields import as_field
+from omistrat.read.intake import ClinicalTable, Intake, Matrix, text_index
+from omistrat.read.portals.files import DataFile
+from omistrat.read.r.objects import RValue, load, refusing_faults
+from omistrat.read.sheets import FrameSheet, Sheet
+from omistrat.read.tables import read_table
+
+_DEEPEST_LIST = 4
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Matrices of the same features (rows) and samples (columns), the default first.
+
+    Attributes
+    ----------
+    samples, features
+        Data frames that describe them, or empty values.
+    feature_names
+        Where the container holds them apart from its matrices.
+    """
+
+    measures: dict[str, RValue]
+    samples: RValue
+    features: RValue
+    feature_names: RValue
+
+
+def _expression_set(value: RValue) -> Experiment | None:
+    if not value.slot("assayData") or not value.slot("phenoData"):
+        return None
+    measures = sorted(value.slot("assayData").items(), key=lambda m: (m[0] != "exprs", m[0]))
+    samples, features = (value.slot(name, "data") for name in ("phenoData", "featureData"))
+    return Experiment(dict(measures), samples, features, RValue())
+
+
+def _summarized_experiment(value: RValue) -> Experiment | None:
+    assays, ranges = value.slot("assays"), value.slot("rowRanges")
+    if not assays or not value.slot("colData"):
+        return None
+    # Before Bioconductor 3.10, the assays were a field of a reference class.
+    fields = assays.slot(".xData")
+    measures = assays.slot("data") or fields[".->data"] or fields["data"] or assays
+    if not ranges:
+        features, names = value.slot("elementMetadata"), value.slot("NAMES")
+    else:
+        features = ranges.slot("elementMetadata")
+        names = ranges.slot("ranges", "NAMES") or ranges.slot("partitioning", "NAMES")
+    return Experiment(dict(measures.items()), value.slot("colData"), features, names)
+
+
+def _list_of_measures(value: RValue) -> Experiment | None:
+    """The lists that edgeR (DGEList), limma (EList) and tximport return."""
+    if value.is_a("DGEList") or value.is_a("EList"):
+        measures = {name: value[name] for name in ("counts", "E") if value[name]}
+        return Experiment(measures, value["samples"] or value["targets"], value["genes"], RValue())
+    if value.is_list and value["countsFromAbundance"]:
+        measures = {name: value[name] for name in ("counts", "abundance")}
+        return Experiment(measures, RValue(), RValue(), RValue())
+    return None
+
+
+_CONTAINERS: tuple[Callable[[RValue], Experiment | None], ...] = (
+    _expression_set,
+    _summarized_experiment,
+    _list_of_measures,
+)
+
+
+def _experiment(value: RValue) -> Experiment | None:
+    return next(filter(None, (container(value) for container in _CONTAINERS)), None)
+
+
+def read_file(file: DataFile, intake: Intake) -> dict[str, Sheet]:
+    """Read the containers in a file. Its bare tables are returned, to be read as any others."""
+    sheets: dict[str, Sheet] = {}
+    with refusing_faults(file.path):
+        for name, source, value in _objects(file):
+            if intake.skips(source, name):
+                continue
+            if value.slot("ExperimentList"):
+                _read_multi_assay(value, source, intake)
+            elif experiment := _experiment(value):
+                _read_experiment(experiment, name, source, value.class_name, intake)
+            elif value.is_a("dgCMatrix"):
+                intake.add_view(name, source, "R matrix", functools.partial(_matrix, value, source))
+            elif value.is_frame or (len(value.shape) == 2 and value.axis_names(1)):
+                sheets[name] = FrameSheet(source, value.frame(), intake.options)
+            elif len(value.shape) == 2:
+                reason = "A matrix without column names. In R, name its patients and features."
+                intake.skip(source, reason, warn=True)
+            else:
+                reason = f"An object of class {value.class_name}, which is no matrix or table."
+                intake.skip(source, reason, warn=bool(value.slot("class", "package")))
+    intake.sources.append(file.path)
+    return sheets
+
+
+def clinical_sheets(file: DataFile) -> list[Sheet]:
+    """The data frames in a file that the user has called clinical, and those of its containers."""
+    sheets: list[Sheet] = []
+    with refusing_faults(file.path):
+        for _, source, value in _objects(file):
+            experiment = _experiment(value)
+            table = experiment.samples if experiment else value.slot("colData") or value
+            if table.is_frame or (len(table.shape) == 2 and not sheets and "[" not in source):
+                sheets.append(FrameSheet(source, table.frame(), file.options))
+    if not sheets:
+        raise InputError(f"{file.path.name} holds no data frame to take as the clinical table.")
+    return sheets
+
+
+def _objects(file: DataFile) -> list[tuple[str, str, RValue]]:
+    """Each object's name as a view, its name in the ledger, and itself. Lists are opened."""
+    found = list(_members((), load(file.path)))
+    if len(found) == 1:
+        (path, value), name = found[0], file.path.name
+        # save(x, file = "mrna.RData") says more in the file's name, and list(mrna = x) in its own.
+        return [(path[-1] if path and file.suffix == ".rds" else file.view, name, value)]
+    counts = Counter(path[-1] for path, _ in found)
+    return [
+        (
+            path[-1]
+            if counts[path[-1]] == 1 and not path[-1].isdecimal()
+            else "_".join(path if len(path) > 1 else (file.view, *path)),
+            f"{file.path.name} [{'$'.join(path)}]",
+            value,
+        )
+        for path, value in found
+    ]
+
+
+def _members(path: tuple[str, ...], value: RValue) -> Iterator[tuple[tuple[str, ...], RValue]]:
+    is_bare = value.is_list and not value.is_frame and not _experiment(value)
+    # A list with a class of its own, such as a fitted model, holds results rather than data.
+    is_data = value.class_name in ("list", "SimpleList", "ExperimentList")
+    if is_bare and is_data and len(path) < _DEEPEST_LIST:
+        for name, member in value.items():
+            if not name.startswith("."):
+                yield from _members((*path, name), member)
+    else:
+        yield path, value
+
+
+def _read_experiment(
+    experiment: Experiment, view: str, source: str, form: str, intake: Intake
+) -> None:
+    intake.add_view(view, source, form, lambda: _measure(experiment, source, intake))
+    if view in intake.matrices and experiment.samples.is_frame:
+        frame = experiment.samples.frame()
+        _add_table(frame.set_axis(intake.matrices[view].rows), source, intake)
+
+
+def _measure(experiment: Experiment, source: str, intake: Intake) -> Matrix:
+    measures = experiment.measures
+    chosen = intake.measure(source, measures, next(iter(measures), None))
+    samples = experiment.samples.slot("rownames") or experiment.samples.slot("row.names")
+    matrix = _matrix(measures[chosen], source, experiment.feature_names, samples).transposed()
+    if experiment.features.is_frame:
+        described = experiment.features.frame()
+        wanted = vocabulary.first_named(described.columns, vocabulary.SYMBOL_COLUMNS)
+        for _, symbols in described.loc[:, described.columns == wanted].items():
+            matrix.annotation["symbol"] = symbols.map(as_field).to_numpy(object)
+    return matrix
+
+
+def _matrix(
+    value: RValue, source: str, rows: RValue | None = None, columns: RValue | None = None
+) -> Matrix:
+    """A matrix as it lies in R. An axis without names is numbered, as R prints it."""
+    if value.is_frame:
+        frame = value.frame().apply(pd.to_numeric, errors="raise")
+        values, own = frame.to_numpy(float), [list(map(str, axis)) for axis in frame.axes]
+    elif len(value.shape) == 2 and not value.is_text:
+        check_shape(source, *value.shape, dense=not value.is_a("dgCMatrix"))
+        values, own = value.matrix(), [value.axis_names(0), value.axis_names(1)]
+    else:
+        raise InputError(
+            f"{source} holds its values as a {value.class_name}, which only R can read. In R, "
+            "replace them by as.matrix() of them and save again, or leave it out with `ignore=`."
+        )
+    names = [
+        (given.labels() if given else []) or inner or [str(at + 1) for at in range(size)]
+        for given, inner, size in zip((rows, columns), own, values.shape, strict=True)
+    ]
+    if scipy.sparse.issparse(values):
+        values = values.astype(np.float32)
+    return Matrix(values, text_index(names[0]), text_index(names[1]), oriented=False)
+
+
+def _read_multi_assay(value: RValue, source: str, intake: Intake) -> None:
+    """Each experiment is a view, and the sample map says whose each of its columns is."""
+    sample_map = value.slot("sampleMap").frame().astype(str)
+    owners = sample_map[["colname", "primary"]].drop_duplicates()
+    # Experiments may each number their own columns, which then name no sample by themselves.
+    is_ambiguous = owners["colname"].duplicated().any()
+    for view, member in value.slot("ExperimentList").items():
+        part, bare = f"{source} [{view}]", Experiment({"1": member}, RValue(), RValue(), RValue())
+        if not (experiment := _experiment(member)) and not member.is_frame and not member.shape:
+            reason = f"A {member.class_name}, which is no matrix. In R, make one of it."
+            intake.skip(part, reason, warn=True)
+            continue
+        if not is_ambiguous:
+            _read_experiment(experiment or bare, view, part, member.class_name, intake)
+            continue
+        load_view = functools.partial(_measure, experiment or bare, part, intake)
+        intake.add_view(view, part, member.class_name, load_view)
+        if matrix := intake.matrices.get(view):
+            own = sample_map[sample_map["assay"] == view]
+            patients = dict(zip(own["colname"], own["primary"], strict=True))
+            matrix.rows = text_index([patients.get(name, name) for name in matrix.rows])
+    if not is_ambiguous and (owners["colname"] != owners["primary"]).any():
+        patients_of_samples = owners.set_index("colname").set_axis(["patient"], axis=1)
+        _add_table(patients_of_samples, f"{source} [sampleMap]", intake)
+    _add_table(value.slot("colData").frame(), f"{source} [colData]", intake)
+
+
+def _add_table(frame: pd.DataFrame, source: str, intake: Intake) -> None:
+    if frame.shape[1]:
+        sheet = FrameSheet(source, frame.rename_axis("row name"), intake.options)
+        table = read_table(sheet, intake.ledger)
+        intake.add_table(ClinicalTable(source, table.frame, id_column="row name"))
