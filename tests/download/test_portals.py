@@ -143,7 +143,10 @@ def test_a_cbioportal_study_ends_in_a_folder_that_reads(command, server, tmp_pat
         "meta_mrna.txt": "genetic_alteration_type: MRNA_EXPRESSION\ndatatype: CONTINUOUS\n"
         "stable_id: mrna\ndata_filename: data_mrna.txt\n",
         "data_mrna.txt": COUNTS.add_suffix("-01").to_csv(sep="\t", index_label="Hugo_Symbol"),
+        "meta_panels.txt": "datatype: GENE_PANEL_MATRIX\ndata_filename: data_panels.txt\n",
+        "data_panels.txt": f"SAMPLE_ID\tmutations\n{PATIENTS[0]}-01\tSMALL\n",
     }
+    server.routes["/api/gene-panels/SMALL"] = {"genes": [{"hugoGeneSymbol": "TP53"}]}
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w:gz") as tar:
         for name, text in files.items():
@@ -158,6 +161,7 @@ def test_a_cbioportal_study_ends_in_a_folder_that_reads(command, server, tmp_pat
     cohort = read_cohort(tmp_path / "study")
     assert cohort.shape == (5, 3)
     assert cohort.survival.table["event"].sum() == 2
+    assert "gene_list: TP53" in (tmp_path / "study/data_gene_panel_SMALL.txt").read_text()
     assert "already exists" in command("download", "cbioportal", "aml_test", *options).err
 
 
@@ -181,5 +185,26 @@ def test_xena_datasets_end_in_a_folder_that_reads(command, server, tmp_path):
         cohort = read_cohort(tmp_path / way)
         assert cohort.shape == (5, 3)
         assert cohort.survival.table["time"].tolist() == [100, 101, 102, 103, 104]
-    absent = command("download", "xena", "LAML", "--hub", server.url, "--out", tmp_path / "all")
+    options = "--hub", server.url, "--out", tmp_path / "all"
+    absent = command("download", "xena", "LAML", "--views", "mrna,mirna", *options)
     assert "no dataset 'TCGA.LAML.sampleMap/miRNA_HiSeq_gene'" in absent.err
+    default = command("download", "xena", "LAML", *options)
+    assert "little or no mirna or cnv" in default.err
+    assert "Ready: omistrat run" in default.out
+
+
+def test_xena_takes_the_platform_with_the_most_samples(command, server, tmp_path):
+    matrix = np.log2(COUNTS + 1).add_suffix("-01")
+    for dataset, columns in {"HiSeqV2": 2, "GAV2": 5, "miRNA_GA_gene": 3}.items():
+        text = matrix.iloc[:, :columns].to_csv(sep="\t", index_label="sample")
+        server.routes[f"/download/TCGA.UCEC.sampleMap/{dataset}"] = text
+    done = command("download", "xena", "UCEC", "--hub", server.url, "--out", tmp_path / "x")
+    assert "TCGA.UCEC.sampleMap/HiSeqV2" in done.err
+    assert read_cohort(tmp_path / "x").presence.sum().to_dict() == {"mirna": 3, "mrna": 5}
+
+
+def test_a_download_that_does_not_read_is_not_called_ready(command, server, tmp_path):
+    server.routes["/download/odd.tsv"] = "\ta\tb\nc\t1.5\t2\nd\t3\t4\n"
+    done = command("download", "xena", "odd.tsv", "--hub", server.url, "--out", tmp_path / "x")
+    assert "Ready" not in done.out
+    assert "--patients-in" in done.out

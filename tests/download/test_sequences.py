@@ -69,6 +69,27 @@ def test_a_faulty_service_is_not_cached_as_unknown_proteins(services, reply):
     assert len(fetch_sequences(REFSEQ)) == 450
 
 
+def test_an_error_with_status_200_halves_the_batch(services):
+    working = services.routes["/efetch"]
+    refusal = "Error: F a i l e d  t o  u n d e r s t a n d  i d :  N P _ 9 9 9 9 9 9\n"
+    services.routes["/efetch"] = lambda r: refusal if WITHDRAWN.encode() in r.body else working(r)
+    assert list(fetch_sequences([*REFSEQ[:7], WITHDRAWN])) == REFSEQ[:7]
+
+
+def test_prose_in_a_reply_is_never_taken_for_residues(services):
+    broken = f">{REFSEQ[0]}\nMKT\nResource temporarily unavailable\n"
+    working, replies = services.routes["/efetch"], iter([broken])
+    services.routes["/efetch"] = lambda request: next(replies, None) or working(request)
+    assert fetch_sequences(REFSEQ[:2]) == dict.fromkeys(REFSEQ[:2], "MKTAY")
+
+
+def test_a_canonical_isoform_and_an_accession_that_becomes_known(services, monkeypatch):
+    assert fetch_sequences(["Q00000"]) == {}
+    services.routes["/uniprot"] = ">tr|F1Q0X3|X\nMA\n>sp|Q00000|Y\nMC\n"
+    monkeypatch.setattr(sequences, "time", lambda: 1e12)
+    assert fetch_sequences(["F1Q0X3-1", "Q00000"]) == {"F1Q0X3-1": "MA", "Q00000": "MC"}
+
+
 def test_ids_that_are_no_accessions_are_never_sent(services):
     with pytest.raises(InputError, match="FASTA file instead"):
         fetch_sequences(["TP53", "patient 7"])

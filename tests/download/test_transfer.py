@@ -92,3 +92,10 @@ def test_an_archive_past_the_limit_is_refused(tmp_path, monkeypatch):
     member.size = 101
     with pytest.raises(DownloadError, match="limit"):
         unpack(archive_of(tmp_path / "a.tar", member), tmp_path / "out")
+
+
+def test_a_gzip_file_that_is_labelled_as_an_encoding_stays_packed(server, tmp_path):
+    packed = gzip.compress(b"values")
+    server.routes["/a.gz"] = server.Reply(packed, headers={"Content-Encoding": "gzip"})
+    assert fetch_file(f"{server.url}/a.gz", tmp_path / "a.gz").read_bytes() == packed
+    assert len(server.requests) == 1

@@ -1,6 +1,8 @@
 """`omistrat download`."""
 
+import os
 import shlex
+import subprocess
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +10,8 @@ import typer
 
 from omistrat.cli.console import out as console
 from omistrat.cli.console import progress_bars
+from omistrat.errors import InputError
+from omistrat.flags import with_flags
 
 download = typer.Typer(help="Fetch a public cohort or a knowledge base.", no_args_is_help=True)
 
@@ -111,6 +115,17 @@ def _split(names: str | None) -> list[str] | None:
 
 
 def _download(client: Any, what: Any, folder: Path, **options: Any) -> None:
+    from omistrat.read.assemble import read_silently
+    from omistrat.read.options import ReadOptions
+
+    word = subprocess.list2cmdline([folder]) if os.name == "nt" else shlex.quote(str(folder))
     with progress_bars():
         client(what, folder, **{name: value for name, value in options.items() if value})
-    console.print(f"Ready: omistrat run {shlex.quote(str(folder))}", soft_wrap=True)
+        try:
+            read_silently(folder, ReadOptions())
+            message = f"Ready: omistrat run {word}"
+        except InputError as error:
+            message = (
+                f"Downloaded to {word}, but it needs a word from you. {with_flags(str(error))}"
+            )
+    console.print(message, soft_wrap=True)

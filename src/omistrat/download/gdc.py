@@ -62,9 +62,17 @@ def download_tcga(
     ----------
     project
         Such as ``BRCA`` or ``TCGA-BRCA``.
+    out
+        The folder to make.
     views
         Any of mrna, mirna, methylation, cnv, mutation and protein. Of several methylation
         platforms, the one with the most files is taken.
+    server
+        The address of the API, or of a mirror.
+
+    Examples
+    --------
+    >>> download_tcga("ACC", "acc", views=["mrna", "mutation"])  # doctest: +SKIP
     """
     for view in views:
         check_choice("GDC view", view, VIEW_FILTERS)
@@ -127,7 +135,7 @@ def _files(server: str, project: str, view: str) -> list[Record]:
     wanted = {"cases.project.project_id": project, "access": "open", **VIEW_FILTERS[view]}
     files = _search(server, "files", wanted, _FILE_FIELDS)
     if not files:
-        raise DownloadError(f"The GDC has no open {view} files for {project}. Change --views.")
+        raise DownloadError(f"The GDC has no open {view} files for {project}. Change `views=`.")
     if view != "methylation":
         return files
     platform = Counter(file.get("platform") for file in files).most_common(1)[0][0]

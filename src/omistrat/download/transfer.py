@@ -10,6 +10,7 @@ from typing import Any
 
 import requests
 from requests.adapters import HTTPAdapter
+from urllib3.exceptions import HTTPError
 from urllib3.util import Retry
 
 from omistrat import __version__
@@ -125,9 +126,10 @@ def _continue(url: str, part: Path, version_file: Path, *, has_checksum: bool) -
         stage(description, size) as advance,
     ):
         try:
-            for chunk in response.iter_content(_CHUNK_BYTES):
+            # Some servers label a .gz as a gzip encoding of its content, which must stay packed.
+            for chunk in response.raw.stream(_CHUNK_BYTES, decode_content=part.suffix != ".gz"):
                 advance(file.write(chunk))
-        except requests.RequestException:
+        except HTTPError:
             return False
     return True
 
