@@ -1,93 +1,93 @@
-"""R's `survival` 3.5-3: survfit, survdiff, coxph, anova and concordance."""
+"""R's survival, survminer and glmnet, on the trial that survival/make.R simulates."""
+
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+from omistrat import Cohort
+from omistrat.evaluate import assess_survival
 from omistrat.stats.concordance import concordance
 from omistrat.stats.cox import fit_cox, likelihood_ratio
 from omistrat.stats.cox_screen import univariate_cox
-from omistrat.stats.design import design_matrix
 from omistrat.stats.kaplan_meier import kaplan_meier
 from omistrat.stats.logrank import logrank
+from omistrat.stats.proportional_hazards import proportional_hazards
 
-CASES = ["gbm_days_k3", "gbm_months_k2", "gbm_months_k3", "gbm_months_k5", "veteran"]
-TIMES = {"days": "time", "months": "time_months"}
-
-
-def load(reference, case):
-    if case == "veteran":
-        return reference("inputs/veteran")
-    _, unit, k = case.split("_")
-    table = reference("inputs/survival")
-    return table.assign(time=table[TIMES[unit]], cluster=reference("snf/labels")[k])
+FOLDER = Path(__file__).with_name("survival")
+DATA = pd.read_csv(FOLDER / "patients.csv").rename(index="P{:03}".format)
+TIME, EVENT, GENES = DATA["time"].to_numpy(), DATA["event"].to_numpy(), DATA.filter(regex=r"g\d")
+TERMS = np.column_stack([DATA["age"], DATA["group"] == 2, DATA["group"] == 3]).astype(float)
+CURVES = [kaplan_meier(own["time"], own["event"]) for _, own in DATA.groupby("group")]
 
 
-def model_terms(reference, model):
-    source, *columns = model.split("_")
-    data = load(reference, "veteran" if source == "veteran" else "gbm_months_k3")
-    return data, design_matrix(data.astype({"cluster": str})[columns]).to_numpy()
+def assert_as_r(found, name, **tolerance):
+    rows = pd.read_csv(FOLDER / "results.csv", dtype=str).query("name == @name")["cells"]
+    expected = np.array([row.replace("NA", "nan").split() for row in rows], dtype=float).squeeze()
+    assert_allclose(np.asarray(found, dtype=float), expected, **{"rtol": 1e-6} | tolerance)
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_logrank(reference, case):
-    data = load(reference, case)
-    test = logrank(data.time, data.event, data.cluster, permutations=0)
-    expected = reference("logrank/tests", index_col=0).loc[case]
-    groups = reference("logrank/groups", index_col=0).loc[case]
-    assert_allclose([test.statistic, test.df, test.p_value], expected, rtol=1e-10)
-    found = [test.patients, test.observed, test.expected, np.diag(test.covariance)]
-    assert_allclose(found, groups[["n", "observed", "expected", "variance"]].T, rtol=1e-10)
+@pytest.fixture(scope="module")
+def findings():
+    cohort = Cohort({"mrna": GENES}, DATA[["time", "event", "age", "arm"]])
+    return assess_survival(DATA["group"], cohort, ["age"], treatment="arm")
 
 
-def test_kaplan_meier(reference):
-    medians = reference("logrank/groups", index_col=[0, 1]).filter(like="median")
-    for (case, group), expected in reference("logrank/kaplan_meier").groupby(["case", "group"]):
-        data = load(reference, case).query(f"cluster == {group}")
-        curve = kaplan_meier(data.time, data.event)
-        columns = ["time", "n_risk", "n_event", "n_censor", "surv", "lower", "upper"]
-        assert_allclose(pd.DataFrame(vars(curve)), expected[columns], atol=1e-10)
-        assert_allclose(curve.median(), medians.loc[case, group])
+def test_kaplan_meier():
+    assert_as_r(pd.concat(pd.DataFrame(vars(curve)) for curve in CURVES), "curve")
+    assert_as_r([curve.median() for curve in CURVES], "medians")
 
 
-@pytest.mark.parametrize("unit", TIMES)
-def test_univariate_cox(reference, unit):
-    data, expected = reference("inputs/survival"), reference(f"cox/univariate_{unit}")
-    fit = univariate_cox(data[TIMES[unit]], data.event, reference("inputs/mrna", index_col=0).T)
-    assert_allclose([fit.beta, fit.se], expected[["beta", "se"]].T, atol=1e-8, rtol=0)
-    found = [fit.wald_p, fit.score_p, fit.likelihood_ratio_p]
-    assert_allclose(found, expected[["wald_p", "score_p", "lrt_p"]].T, rtol=1e-6)
-    assert not fit.diverged.any()
+def test_landmarks_and_restricted_means():
+    times = np.array([12, 36, 60])
+    at = [np.column_stack([*c.at(times), np.sqrt(c.variance_at(times))]) for c in CURVES]
+    assert_as_r(np.vstack(at), "landmarks")
+    assert_as_r([curve.restricted_mean(50) for curve in CURVES], "restricted")
 
 
-@pytest.mark.parametrize("time", TIMES.values())
-def test_awkward_features(reference, time):
-    data, features = reference("inputs/survival"), reference("cox/edge_features", index_col=0)
-    expected = reference("cox/edge_results", index_col=0).loc[time]
-    fit = univariate_cox(data[time], data.event, features.T)
-    regular = ~features.index.str.startswith("separating")
-    assert_allclose(fit.score_p, expected.score_p, rtol=1e-6)
-    assert_allclose(fit.beta[regular], expected.beta[regular], atol=1e-8)
-    assert fit.diverged[features.index == "separating_binary"].all()
-    assert not fit.diverged[regular].any()
+def test_logrank(findings):
+    test = logrank(TIME, EVENT, DATA["group"])
+    found = [[test.statistic] * 3, test.observed, test.expected, np.diag(test.covariance)]
+    assert_as_r(np.transpose(found), "logrank")
+    assert_as_r(findings.tables["pairwise_logrank"]["p_adjusted"], "pairwise")
 
 
-def test_multivariable_cox_and_concordance(reference):
-    models = reference("cox/multivariable_models", index_col=0)
-    for model, terms in reference("cox/multivariable_coefficients").groupby("model"):
-        data, x = model_terms(reference, model)
-        fit, expected = fit_cox(data.time, data.event, x), models.loc[model]
-        found = [fit.beta, fit.se, fit.wald_p, *fit.hazard_ratios()[1:]]
-        assert_allclose(found, terms.iloc[:, 2:].T, rtol=1e-6)
-        assert_allclose([fit.df, fit.null_log_likelihood, fit.log_likelihood], expected.iloc[:3])
-        index = concordance(data.time, data.event, fit.risk(x))
-        assert_allclose(list(vars(index).values()), expected["concordance":"tied_x"], rtol=1e-8)
+def test_cox_and_concordance():
+    fit = fit_cox(TIME, EVENT, TERMS)
+    assert_as_r(np.transpose([fit.beta, fit.se, fit.wald_p, *fit.hazard_ratios()[1:]]), "cox")
+    assert_as_r([fit.null_log_likelihood, fit.log_likelihood], "likelihoods")
+    assert_as_r(list(vars(concordance(TIME, EVENT, fit.risk(TERMS))).values()), "concordance")
+    test = likelihood_ratio(TIME, EVENT, TERMS[:, 1:], TERMS[:, :1])
+    assert_as_r([test.statistic, test.df, test.p_value], "over_age")
 
 
-def test_likelihood_ratio(reference):
-    for row in reference("cox/multivariable_lrt").itertuples():
-        data, covariates = model_terms(reference, row.null)
-        _, clusters = model_terms(reference, "veteran_cluster")
-        test = likelihood_ratio(data.time, data.event, clusters, covariates)
-        assert_allclose([test.statistic, test.df, test.p_value], [row.chisq, row.df, row.p], 1e-6)
+def test_univariate_cox():
+    fit = univariate_cox(TIME, EVENT, GENES)
+    found = [fit.beta, fit.se, fit.wald_p, fit.score_p, fit.likelihood_ratio_p]
+    assert_as_r(np.transpose(found), "single", rtol=1e-5)
+
+
+def test_a_feature_that_separates_early_deaths_is_marked():
+    features = np.column_stack([(TIME <= 3) & (EVENT == 1), GENES["g2"]]).astype(float)
+    assert univariate_cox(TIME, EVENT, features).diverged.tolist() == [True, False]
+
+
+def test_proportional_hazards(findings):
+    fit = fit_cox(TIME, EVENT, TERMS)
+    masks = np.array([[1, 0, 0], [0, 1, 1], [1, 1, 1]], dtype=bool)
+    tests = [proportional_hazards(TIME, EVENT, TERMS, fit, mask) for mask in masks]
+    assert_as_r([(test.statistic, test.df, test.p_value) for test in tests], "zph", rtol=1e-5)
+    table = findings.tables["proportional_hazards"]
+    assert table["term"].tolist() == ["subtypes", "subtypes", "age"]
+    assert_as_r(table.loc[0, ["statistic", "df", "p_value"]], "zph_unadjusted", rtol=1e-5)
+    assert_allclose(table["p_value"][1:], [tests[1].p_value, tests[0].p_value])
+
+
+def test_unadjusted_ratios_and_treatment(findings):
+    assert_as_r(findings.tables["hazard_ratios"]["unadjusted_hazard_ratio"][1:], "unadjusted")
+    effects = findings.tables["treatment_effects"]
+    assert_as_r(effects[["hazard_ratio", "lower", "upper"]], "treatment")
+    test = findings.summary["survival"]["treatment"]
+    assert_as_r([test["statistic"], test["df"], test["p_value"]], "interaction")

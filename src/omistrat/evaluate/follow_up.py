@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from omistrat.cohort import Cohort
-from omistrat.errors import InputError, check_choice
+from omistrat.errors import InputError, check_choice, keyword
 from omistrat.linalg import Array
 from omistrat.stats.concordance import concordance
 from omistrat.stats.cox import CoxFit, LikelihoodRatio, fit_cox, likelihood_ratio
@@ -44,21 +44,24 @@ class FollowUp:
             if covariates:
                 lacking = "no survival" if survival is None else "no deaths"
                 raise InputError(
-                    f"--covariates adjusts survival, and the clinical table shows {lacking}. "
-                    "Name its columns with --time and --event, or leave --covariates out."
+                    f"{keyword('covariates')} adjusts survival, and the clinical table shows "
+                    f"{lacking}. Name its columns with {keyword('time')} and {keyword('event')}, "
+                    f"or leave {keyword('covariates')} out."
                 )
             return None
         for name in covariates:
             check_choice("clinical column", name, cohort.clinical)
             if name in cohort.outcome_columns:
-                raise InputError(f"{name!r} is itself an outcome. Leave it out of --covariates.")
+                raise InputError(
+                    f"{name!r} is itself an outcome. Leave it out of {keyword('covariates')}."
+                )
         table = survival.table.sort_index()
         clinical = cohort.clinical.loc[table.index, covariates]
         if not (clinical.notna().all(axis=1) & table["event"]).any():
             counts = ", ".join(f"{name} for {n:,}" for name, n in clinical.count().items())
             raise InputError(
                 f"No patient who died has every covariate (known: {counts}). "
-                "Name fewer in --covariates."
+                f"Name fewer in {keyword('covariates')}."
             )
         design = design_matrix(clinical)
         time, event = table["time"].to_numpy(float), table["event"].to_numpy(bool)

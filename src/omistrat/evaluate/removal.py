@@ -42,7 +42,16 @@ def remove_patients(
     Returns
     -------
     A row for each subset: kept, removed (a share), trial, ari (to the all-patient fit) and, with
-    survival, a valid p_value. A subset that the method refuses has neither.
+    survival, a valid p_value and at_limit (it is only a bound, which no permutation reached). A
+    subset that the method refuses has neither figure.
+
+    Examples
+    --------
+    >>> from omistrat import get_method, simulate_cohort
+    >>> cohort = simulate_cohort()
+    >>> method = get_method("kmeans", n_clusters=3).fit(cohort)
+    >>> remove_patients(method, cohort, [60], trials=1)["kept"].tolist()
+    [60]
     """
     if trials < 1:
         raise InputError(f"trials must be at least 1, not {trials}.")
@@ -55,18 +64,20 @@ def remove_patients(
     subtypes = method.subtypes_.sort_index()
     outcome = FollowUp.of(cohort) if survival else None
 
-    def score(task: tuple[int, int]) -> tuple[float, float]:
+    def score(task: tuple[int, int]) -> tuple[float, float, bool]:
         rng = random_stream(method.seed_, _STREAM, *task)
         kept = subtypes.iloc[np.sort(rng.choice(len(subtypes), task[0], replace=False))]
         subset = cohort.subset(kept.index)
         found = refit(method, subset).subtypes_
         ari = adjusted_rand(kept.to_numpy(), found.to_numpy())
         if outcome is None or not (followed := outcome.among(kept.index)).event.any():
-            return ari, np.nan
+            return ari, np.nan, False
         if method.uses_outcome:
-            return ari, pipeline_test(method, subset, permutations=permutations).p_value
+            whole = pipeline_test(method, subset, permutations=permutations)
+            return ari, whole.p_value, not whole.exceedances
         follow_up = followed.time, followed.event, followed.labels(found)
-        return ari, logrank(*follow_up, permutations=permutations, seed=method.seed_).p_value
+        test = logrank(*follow_up, permutations=permutations, seed=method.seed_)
+        return ari, test.p_value, test.permutation is not None and not test.permutation.exceedances
 
     tasks = [(int(size), trial + 1) for size in sizes for trial in range(trials)]
     results = run_refits(score, tasks, cohort, "Removing patients")
@@ -75,9 +86,9 @@ def remove_patients(
             size,
             1 - size / len(cohort),
             trial,
-            *(result if isinstance(result, tuple) else [np.nan] * 2),
+            *(result if isinstance(result, tuple) else (np.nan, np.nan, False)),
         )
         for (size, trial), result in zip(tasks, results, strict=True)
     ]
-    table = pd.DataFrame(rows, columns=["kept", "removed", "trial", "ari", "p_value"])
-    return table.drop(columns="p_value") if outcome is None else table
+    table = pd.DataFrame(rows, columns=["kept", "removed", "trial", "ari", "p_value", "at_limit"])
+    return table.drop(columns=["p_value", "at_limit"]) if outcome is None else table

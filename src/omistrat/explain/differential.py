@@ -217,11 +217,6 @@ def fit_groups(
     )
 
 
-def compare_groups(*arguments: Any, **options: Any) -> pd.DataFrame:
-    """The table of `fit_groups`."""
-    return fit_groups(*arguments, **options).table
-
-
 def _describe_method(kind: Kind, trend: bool, moderate: bool, patients: PatientModel) -> str:
     method = "moderated t" if moderate else "ordinary t"
     if kind == Kind.COUNTS:

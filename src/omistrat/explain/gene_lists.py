@@ -10,18 +10,12 @@ from scipy.special import ndtr
 from omistrat.cohort import Cohort
 from omistrat.explain.differential import strongest_changes
 from omistrat.explain.gene_scores import GeneScores, subtype_scores
-from omistrat.explain.options import GeneOptions
 from omistrat.knowledge.genes import gene_keys
 from omistrat.limits import ALPHA
 from omistrat.stats.multiple_testing import benjamini_hochberg
 
 # Means half a standard deviation apart.
 _LEAST_EFFECT = 0.25
-
-
-def ListOptions(seed: int = 0, **options: Any) -> GeneOptions:
-    """Until `explain_subtypes` builds its own `GeneOptions`."""
-    return GeneOptions.build(options)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The linear model of a comparison: its groups, its covariates, and whose each sample is."""
 
-import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -9,16 +8,10 @@ import pandas as pd
 
 from omistrat.errors import InputError, examples, keyword, unknown_name
 from omistrat.linalg import Array
-from omistrat.stats.design import level_codes
+from omistrat.stats.design import baseline_level, level_codes
 from omistrat.stats.linear_models import Design
 
 REST = "rest"
-NORMAL = re.compile(r"(.*[ _-])?normal([ _-](tissue|adjacent|sample))?|nat", re.IGNORECASE)
-_BASELINE = re.compile(
-    r"control|ctrl|healthy|benign|baseline|untreated|vehicle|placebo|pre|before|wild.?type|wt"
-    r"|negative|neg|no|false",
-    re.IGNORECASE,
-)
 _MOST_GROUPS = 50
 
 # Each sample stands alone, is compared within its patient, or shares its patient's random effect.
@@ -53,10 +46,7 @@ def choose_reference(labels: pd.Series, named: Any = None) -> str | None:
         if not alike and named != REST:
             raise unknown_name("group", named, [*levels, REST])
         return str(named) if str(named) in levels else alike[0] if alike else None
-    for pattern in (NORMAL, _BASELINE):
-        if len(found := [level for level in levels if pattern.fullmatch(level)]) == 1:
-            return found[0]
-    return levels[0] if len(levels) == 2 else None
+    return baseline_level(levels) or (levels[0] if len(levels) == 2 else None)
 
 
 def patient_codes(patients: pd.Series) -> Array:

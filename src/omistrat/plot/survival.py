@@ -1,5 +1,6 @@
 """Survival curves and hazard ratios."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from omistrat.errors import check_choice
 from omistrat.plot.canvas import (
     GUIDE,
     axes,
@@ -18,12 +20,13 @@ from omistrat.plot.canvas import (
     require,
     row_axes,
     shifted,
+    swatch,
     write,
 )
-from omistrat.plot.palette import ACCENT, subtype_colour
-from omistrat.subtypes import ordered_subtypes, subtype_name, subtype_names, subtype_number
+from omistrat.plot.palette import ACCENT, MUTED, subtype_colours
+from omistrat.subtypes import subtype_name, subtype_names
 
-_PER_YEAR = {"days": 365.25, "months": 12.0}
+_DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 30.4375, "years": 365.25}
 _MOST_STEPS = 400
 MOST_BANDS = 5
 LEAST_AT_RISK = 0.02
@@ -34,38 +37,48 @@ def kaplan_meier(
     ax: Axes | None = None,
     *,
     unit: str | None = None,
+    bands: bool | None = None,
+    breaks: Sequence[float] | None = None,
     title: str = "Survival probability",
     note: str = "",
 ) -> Axes:
     """Curves, censoring marks, bands and numbers at risk, from the table `kaplan_meier`.
 
-    The time axis ends where under 2% of the patients remain at risk.
-
     Parameters
     ----------
     unit
-        Of the table's times. Days and months are shown as years where follow-up exceeds two.
-    note
-        Written inside the axes: the place for the valid p-value.
+        Of the time axis: days, weeks, months or years. Times are converted from the table's column
+        ``unit``; a table without it is taken to be in this unit already. Unless days are asked
+        for in this way, over two years of them are shown as years.
+    bands
+        Whether to draw the 95% bands; by default, for up to five curves.
+    breaks
+        The times of the ticks and of the numbers at risk. The last ends the axis, which otherwise
+        ends where under 2% of the patients remain at risk.
+    title, note
+        Of the vertical axis, and inside the axes: the place for the valid p-value.
     """
     require(table, "subtype", "time", "survival", "at_risk")
-    subtypes = ordered_subtypes(table["subtype"])
-    per_year = _PER_YEAR.get(unit or "")
-    if per_year and table["time"].max() > 2 * per_year:
-        table, unit = table.assign(time=table["time"] / per_year), "years"
+    colours = subtype_colours(table["subtype"])
+    subtypes = list(colours)
+    table, unit = _in_unit(table, unit)
+    breaks = None if breaks is None else list(breaks)
     ax = axes(ax, (250, 170), unit.capitalize() if unit else "Follow-up time", title)
     curves = {each: table[table["subtype"] == each].sort_values("time") for each in subtypes}
     times = np.unique(table["time"])
     remaining = np.sum([_at_risk(curve, times) for curve in curves.values()], axis=0)
     end = float(times[remaining >= LEAST_AT_RISK * remaining[0]][-1]) or 1.0
+    end = max(breaks) if breaks else end
     ticks = [t for t in MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, end) if 0 <= t <= end]
+    ticks = list(breaks or ticks)
+    banded = len(curves) <= MOST_BANDS if bands is None else bands
     ax.set(xticks=ticks, yticks=np.linspace(0, 1, 6))
     ax.set(xlim=(-0.04 * end, 1.02 * end), ylim=(-0.01, 1.02))
     entries = {
-        subtype_name(each): _draw_curve(ax, curve, subtype_colour(each), len(curves) <= MOST_BANDS)
+        subtype_name(each): _draw_curve(ax, curve, colours[each], banded)
         for each, curve in curves.items()
     }
-    _write_numbers_at_risk(ax, curves, ticks)
+    _write_numbers_at_risk(ax, curves, colours, ticks)
     if len(curves) > 1:
         legend(ax, entries, 250)
     if note:
@@ -75,6 +88,18 @@ def kaplan_meier(
         x, y, align = (0.99, 0.97, "right") if below < min(0.12, above) else (0.03, 0.05, "left")
         write(ax, x, y, note, 60, transform=ax.transAxes, ha=align)
     return ax
+
+
+def _in_unit(table: pd.DataFrame, wanted: str | None) -> tuple[pd.DataFrame, str | None]:
+    own = next(iter(table["unit"].dropna()), None) if "unit" in table else None
+    if own is None:
+        own, wanted = wanted, None
+    if wanted is None and own == "days" and table["time"].max() > 2 * _DAYS_IN["years"]:
+        wanted = "years"
+    if wanted is None or own is None:
+        return table, own
+    check_choice("unit of time", wanted, _DAYS_IN)
+    return table.assign(time=table["time"] * _DAYS_IN[own] / _DAYS_IN[wanted]), wanted
 
 
 def _at_risk(curve: pd.DataFrame, times: Any) -> np.ndarray:
@@ -99,7 +124,9 @@ def _draw_curve(ax: Axes, curve: pd.DataFrame, colour: str, band: bool) -> Line2
     return ax.step(time, np.r_[1, steps["survival"]], where="post", color=colour, lw=1.3)[0]
 
 
-def _write_numbers_at_risk(ax: Axes, curves: dict[Any, pd.DataFrame], times: list[float]) -> None:
+def _write_numbers_at_risk(
+    ax: Axes, curves: dict[Any, pd.DataFrame], colours: dict[Any, str], times: list[float]
+) -> None:
     heading = shifted(ax, ax.transAxes, -8, -37)
     write(ax, 0, 0, "At risk", transform=heading, ha="right", weight="bold")
     for row, (subtype, curve) in enumerate(curves.items()):
@@ -110,23 +137,27 @@ def _write_numbers_at_risk(ax: Axes, curves: dict[Any, pd.DataFrame], times: lis
         beside = shifted(ax, ax.transAxes, -16, down)
         write(ax, 0, 0, subtype_names(curves)[subtype], transform=beside, ha="right")
         key = shifted(ax, beside, 6)
-        dots(ax, [0], [0], subtype_colour(subtype), marker="s", transform=key, clip_on=False)
+        dots(ax, [0], [0], colours[subtype], marker="s", transform=key, clip_on=False)
 
 
 def hazard_ratios(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """A forest plot, from `hazard_ratios` (term, subtype, hazard_ratio, lower, upper).
 
-    An interval that runs off the axis ends in an arrow.
+    An interval that runs off the axis ends in an arrow. Unadjusted ratios, if the table has them,
+    are hollow marks.
     """
     require(table, "term", "hazard_ratio", "lower", "upper")
-    subtypes = list(table.get("subtype", [None] * len(table)))
+    subtypes = list(table["subtype"]) if "subtype" in table else [None] * len(table)
+    subtypes = [None if pd.isna(each) else each for each in subtypes]
+    colours = subtype_colours(each for each in subtypes if each is not None)
     names = [
-        subtype_name(subtype) if subtype_number(subtype) else term
+        term if subtype is None else subtype_name(subtype)
         for subtype, term in zip(subtypes, table["term"], strict=True)
     ]
     ax = row_axes(ax, names, "Hazard ratio (95% interval)", 150, 20)
     values = table[["hazard_ratio", "lower", "upper"]].to_numpy(dtype=float, na_value=np.nan)
-    shown = np.r_[0.7, 1.4, values[(values > 1 / 100) & (values < 100)]]
+    marked = np.r_[values.ravel(), table.get("unadjusted_hazard_ratio", 1.0)]
+    shown = np.r_[0.7, 1.4, marked[(marked > 1 / 100) & (marked < 100)]]
     least, most = shown.min() / 1.15, shown.max() * 1.15
     ladder = [0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50] if most / least < 150 else [0.01, 0.1, 1, 10, 100]
     ticks = [tick for tick in ladder if least <= tick <= most]
@@ -136,7 +167,7 @@ def hazard_ratios(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.axvline(1, **GUIDE)
     texts = []
     for row, (ratio, lower, upper) in enumerate(values):
-        colour = subtype_colour(subtypes[row]) if subtype_number(subtypes[row]) else ACCENT
+        colour = colours.get(subtypes[row], ACCENT)
         if ratio == 1 and not lower < upper:
             texts.append("reference")
         elif np.isfinite([ratio, lower, upper]).all() and lower > 0 and upper < 1e6:
@@ -149,6 +180,11 @@ def hazard_ratios(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
             texts.append("not estimable")
             continue
         dots(ax, [ratio], [row], colour, 6, marker="s")
+    if "unadjusted_hazard_ratio" in table:
+        alone = table["unadjusted_hazard_ratio"].where(table["lower"].notna()).clip(least, most)
+        hollow = {"markerfacecolor": "none", "markeredgewidth": 0.7}
+        marks = dots(ax, alone, np.arange(len(table)) + 0.28, MUTED, 4, **hollow)
+        legend(ax, {"Adjusted": swatch(MUTED), "Unadjusted": marks}, 200)
     label_rows(ax, texts, right=True)
     return ax
 

@@ -28,13 +28,21 @@ def robustness(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def survival_robustness(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The survival p-value as patients are removed, from `robustness`. The line is the median."""
+    """The survival p-value as patients are removed, from `robustness`.
+
+    The line joins the medians. A p-value that is only a bound is an arrow, and stays off the line.
+    """
     require(table, "removed", "p_value")
     ax = axes(ax, (240, 120), "Patients removed", "−log10 p")
-    evidence = -np.log10(table["p_value"].astype(float).clip(lower=1e-300))
-    medians = evidence.groupby(table["removed"]).median()
+    evidence = pd.Series(-np.log10(table["p_value"].astype(float).clip(lower=1e-300)))
+    removed = table["removed"]
+    bound = table["at_limit"].astype(bool) if "at_limit" in table else removed.isna()
+    medians = evidence.groupby(removed).median().mask(bound.groupby(removed).any())
     ax.plot(medians.index, medians, color=ACCENT, linewidth=1.1)
-    dots(ax, table["removed"], evidence, ACCENT, 4.5, alpha=0.7, clip_on=False)
+    dots(ax, removed[~bound], evidence[~bound], ACCENT, 4.5, alpha=0.7, clip_on=False)
+    if bound.any():
+        arrows = dots(ax, removed[bound], evidence[bound], GREY, 6, marker="^", clip_on=False)
+        legend(ax, {"At least this": arrows})
     ax.axhline(-np.log10(0.05), **GUIDE)
     ax.set(xlim=(0, None), ylim=(0, 1.1 * max(1.5, evidence.max())))
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))

@@ -25,9 +25,19 @@ def concordance(time: Array, event: Array, risk: Array) -> Concordance:
 
     Tied risks count a half. A censoring at the time of a death counts as later.
 
+    Parameters
+    ----------
+    time, event, risk
+        Each patient's follow-up, whether it ended in the event, and their predicted risk.
+
     References
     ----------
     Harrell et al., JAMA 247, 2543-2546 (1982).
+
+    Examples
+    --------
+    >>> concordance(np.array([1, 2, 3]), np.array([1, 1, 0]), np.array([9, 5, 1])).value
+    1.0
     """
     time, event = check_follow_up(time, event, risk)
     if np.isnan(risk).any():

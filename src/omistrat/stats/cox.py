@@ -87,13 +87,41 @@ class LikelihoodRatio:
 
 
 def likelihood_ratio(time: Array, event: Array, terms: Array, covariates: Array) -> LikelihoodRatio:
-    """Test `terms` over `covariates`, of which there may be none. They come first in `full`."""
+    """Test `terms` over `covariates`, of which there may be none. They come first in `full`.
+
+    Parameters
+    ----------
+    time, event
+        Each patient's follow-up, and whether it ended in the event.
+    terms, covariates
+        Patients × columns.
+
+    Examples
+    --------
+    >>> group, age = np.arange(40) % 2, np.arange(40) % 7
+    >>> likelihood_ratio(np.arange(40) + 9 * group, np.ones(40), group, age).df
+    1
+    """
     both = np.column_stack([covariates, terms])
     return LikelihoodRatio(fit_cox(time, event, covariates), fit_cox(time, event, both))
 
 
 def fit_cox(time: Array, event: Array, terms: Array) -> CoxFit:
-    """Maximise the partial likelihood of patients × terms by Newton's method with step halving."""
+    """Maximise the partial likelihood of patients × terms by Newton's method with step halving.
+
+    Parameters
+    ----------
+    time, event
+        Each patient's follow-up, and whether it ended in the event.
+    terms
+        Patients × columns, or one column.
+
+    Examples
+    --------
+    >>> treated = np.arange(40) % 2
+    >>> bool(fit_cox(np.arange(40) + 9 * treated, np.ones(40), treated).beta[0] < 0)
+    True
+    """
     terms = np.asarray(terms, dtype=float)
     terms = terms[:, None] if terms.ndim == 1 else terms
     risk = RiskSets(time, event, terms)

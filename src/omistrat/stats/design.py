@@ -1,11 +1,19 @@
 """Clinical columns as the terms of a regression."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from omistrat.errors import InputError
 from omistrat.linalg import Array
 
+NORMAL = re.compile(r"(.*[ _-])?normal([ _-](tissue|adjacent|sample))?|nat", re.IGNORECASE)
+_BASELINE = re.compile(
+    r"control|ctrl|healthy|benign|baseline|untreated|vehicle|placebo|pre|before|wild.?type|wt"
+    r"|negative|neg|no|none|false|observation",
+    re.IGNORECASE,
+)
 _MOST_LEVELS = 50
 
 
@@ -41,6 +49,14 @@ def level_codes(column: pd.Series) -> tuple[Array, list[str]]:
     codes, levels = pd.factorize(column, sort=True)
     whole = [int(x) if isinstance(x, float) and x.is_integer() else x for x in levels]
     return codes, [str(level) for level in whole]
+
+
+def baseline_level(levels: list[str]) -> str | None:
+    """The one level that is called normal, control, untreated or the like, if there is one."""
+    for pattern in (NORMAL, _BASELINE):
+        if len(found := [level for level in levels if pattern.fullmatch(level)]) == 1:
+            return found[0]
+    return None
 
 
 def varying_columns(values: Array) -> Array:

@@ -58,9 +58,22 @@ def logrank(
     under 10 patients or under 5 expected deaths, the chi-squared p-value is too small, and up to
     `permutations` of the groups give the p-value instead; 0 never permutes.
 
+    Parameters
+    ----------
+    time, event, groups
+        Each patient's follow-up, whether it ended in the event, and their group.
+    permutations, seed
+        For small groups.
+
     References
     ----------
     Peto and Peto, J. R. Stat. Soc. A 135, 185-207 (1972).
+
+    Examples
+    --------
+    >>> time = np.arange(1, 41)
+    >>> logrank(time, np.ones(40), time > 20).p_value < 1e-6
+    True
     """
     risk = RiskSets(time, event, groups)
     names, codes, patients = np.unique(groups, return_inverse=True, return_counts=True)

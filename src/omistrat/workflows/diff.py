@@ -6,7 +6,6 @@ import pandas as pd
 
 from omistrat.cohort import Cohort, Ledger
 from omistrat.errors import InputError, keyword
-from omistrat.explain.group_model import NORMAL
 from omistrat.explain.groups import GroupsSummary, explain_groups
 from omistrat.explain.options import GeneOptions
 from omistrat.explain.sources import NONE
@@ -15,6 +14,7 @@ from omistrat.options import takes
 from omistrat.parallel import using_jobs
 from omistrat.progress import stage
 from omistrat.read.vocabulary import PATIENT_COLUMNS, first_named
+from omistrat.stats.design import NORMAL
 from omistrat.workflows.inputs import CohortSource, build_settings, clinical_columns, load_cohort
 from omistrat.workflows.result import RecordSummary, Result, conclude
 from omistrat.workflows.settings.diff import DiffSettings
