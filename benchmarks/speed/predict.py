@@ -31,7 +31,7 @@ def rows() -> Iterator[Row]:
 def _assigning() -> Iterator[Row]:
     training = omistrat.read_cohort(data_folder() / "cohorts" / "tcga_brca")
     subtypes = omistrat.get_method("kmeans", n_clusters=4).fit(training).subtypes_
-    model, _ = train_model(training, subtypes)
+    model = train_model(training, subtypes).model
     rng = np.random.default_rng(0)
     drawn = rng.choice(training.patients, 10_000)
     views = {

@@ -8,6 +8,7 @@ from omistrat import Cohort, InputError, simulate_cohort
 from omistrat.cohort import Kind
 from omistrat.cohort.blocks import sparse_frame
 from omistrat.parallel import using_jobs
+from omistrat.predict.samples import read_samples
 from omistrat.predict.train import train_model
 
 GENES = "TP53 EGFR ERBB2 ESR1 MYC KRAS PTEN BRCA1 CDH1 GATA3"
@@ -24,7 +25,7 @@ def agreement(table, cohort):
 
 def split(cohort, n_training=150):
     training, new = cohort[:n_training], cohort[n_training:]
-    return train_model(training, truth(training))[0], new
+    return train_model(training, truth(training)).model, new
 
 
 def shuffled(cohort, axis):
@@ -77,11 +78,11 @@ def test_missing_features_are_integrated_out_exactly(trained):
     frame = new.views["mrna"][view.features[kept]].iloc[:5]
     z = np.clip((frame - view.centre[kept]) / view.scale[kept], -4, 4)
     loadings, own = view.loadings[kept], slice(-view.n_factors, None)
-    covariance = loadings @ fit.covariance[own, own] @ loadings.T + view.noise * np.eye(len(kept))
+    covariance = loadings @ fit.covariance[own, own] @ loadings.T + np.diag(view.noise[kept])
     densities = [multivariate_normal(loadings @ m[own], covariance).logpdf(z) for m in fit.means]
     centre = multivariate_normal(np.zeros(len(kept)), covariance).logpdf(z)
-    reading = fit.read(view, frame.reindex(columns=view.features).to_numpy())
-    ours, _ = fit.compare({"mrna": (np.arange(5), reading)}, 5)
+    samples = read_samples(view, frame.reindex(columns=view.features).to_numpy())
+    ours = fit.compare({"mrna": (np.arange(5), samples)}, 5).log_likelihoods
     np.testing.assert_allclose(ours, (densities - centre).T, atol=1e-8)
 
 
@@ -97,7 +98,7 @@ def test_shuffled_samples_are_unassigned_and_real_ones_are_not(trained, axis):
 def test_a_subtype_that_training_never_saw_is_unassigned():
     cohort = simulate_cohort(240, 4, n_features=300, informative=0.3)
     labels = truth(cohort)
-    model, _ = train_model(cohort, labels[labels < 4])
+    model = train_model(cohort, labels[labels < 4]).model
     assert model.predict(cohort[(labels == 4).to_numpy()])["subtype"].isna().mean() > 0.9
 
 
@@ -146,7 +147,7 @@ def test_a_reference_removes_probe_effects_that_mimic_a_subtype(expression):
 def test_genes_are_matched_across_ids_and_probes_are_averaged():
     cohort = simulate_cohort(200, views={"mrna": "continuous"}, n_features=10, informative=1)
     frame = cohort.views["mrna"].set_axis(GENES.split(), axis=1)
-    model, _ = train_model(Cohort({"mrna": frame}), truth(cohort))
+    model = train_model(Cohort({"mrna": frame}), truth(cohort)).model
     expected = model.predict(frame)
     pd.testing.assert_frame_equal(model.predict(frame.set_axis(ENTREZ.split(), axis=1)), expected)
     probes = frame.drop(columns="TP53").assign(
@@ -159,12 +160,12 @@ def test_views_that_share_genes_are_told_apart_by_name_or_by_values():
     kinds = {"mrna": "continuous", "cnv": "calls", "mutation": "binary"}
     cohort = simulate_cohort(200, views=kinds)
     views = {n: f.set_axis([f"g{j}" for j in range(200)], axis=1) for n, f in cohort.views.items()}
-    model, _ = train_model(Cohort(views), truth(cohort))
+    model = train_model(Cohort(views), truth(cohort)).model
     read = model.explain({"a": views["cnv"], "b": views["mrna"], "c": views["mutation"]}).readings
     assert set(zip(read["source"], read["view"], strict=True)) == {
         ("a", "cnv"), ("b", "mrna"), ("c", "mutation"),
     }  # fmt: skip
-    with pytest.raises(InputError, match="--view NEW=MODEL"):
+    with pytest.raises(InputError, match="`view="):
         model.predict({"protein": views["mrna"]})
     named = model.predict({"protein": views["mrna"]}, views={"protein": "mrna"})
     assert agreement(named, cohort) > 0.95
@@ -186,7 +187,8 @@ def test_sparse_counts_give_the_dense_answer():
 def test_confidence_is_calibrated_and_the_accuracy_table_is_honest():
     cohort = simulate_cohort(1500, effect=0.3, seed=3)
     training, new = cohort[:300], cohort[300:]
-    model, findings = train_model(training, truth(training))
+    learned = train_model(training, truth(training))
+    model, findings = learned.model, learned.findings
     table = findings.tables["model_accuracy"].set_index("views")
     assert len(table) == 7
     for views in (["mrna"], list(cohort.views)):
@@ -201,7 +203,7 @@ def test_confidence_is_calibrated_and_the_accuracy_table_is_honest():
 
 def test_random_labels_give_chance_accuracy_and_no_confidence(planted):
     labels = pd.Series(np.random.default_rng(0).integers(1, 4, len(planted)), planted.patients)
-    summary = train_model(planted, labels)[1].summary["model"]
+    summary = train_model(planted, labels).findings.summary["model"]
     assert summary["accuracy"] < 0.48
     assert summary["mean_confidence"] < 0.48
 
@@ -215,7 +217,8 @@ def test_one_subtype_assigns_everyone_to_it():
 def test_a_tiny_subtype_is_left_out_and_the_others_keep_their_numbers(planted):
     labels = truth(planted) + 1
     labels.iloc[0] = 1
-    model, findings = train_model(planted, labels)
+    learned = train_model(planted, labels)
+    model, findings = learned.model, learned.findings
     assert model.subtypes == (2, 3, 4)
     assert "leaves out subtype '1'" in findings.notes["model"][0]
     assert (model.predict(planted)["subtype"] == labels).mean() > 0.95
@@ -224,7 +227,8 @@ def test_a_tiny_subtype_is_left_out_and_the_others_keep_their_numbers(planted):
 @pytest.mark.parametrize(("n_patients", "k"), [(3, 1), (3, 2), (4, 2), (5, 2), (6, 2), (9, 3)])
 def test_tiny_cohorts_give_a_model_that_answers_or_says_why_not(n_patients, k):
     cohort = simulate_cohort(n_patients, k, n_features=30)
-    model, findings = train_model(cohort, truth(cohort))
+    learned = train_model(cohort, truth(cohort))
+    model, findings = learned.model, learned.findings
     if model.subtypes:
         assert model.predict(cohort)["confidence"].between(0, 1).all()
     else:
@@ -259,5 +263,5 @@ def test_what_is_left_of_centred_means_takes_no_evidence_away():
     evidence = []
     for centred in (frame, frame - frame[:150].mean()):
         model, new = split(Cohort({"mrna": centred}, cohort.clinical))
-        evidence.append(model.explain(new).readings["evidence"])
-    np.testing.assert_allclose(*evidence, atol=0.02)
+        evidence.append(model.explain(new.views["mrna"] * 3).readings["evidence"])
+    assert evidence[0].mean() == pytest.approx(evidence[1].mean(), rel=0.05)

@@ -48,7 +48,7 @@ def test_a_file_of_format_1_keeps_loading():
 
 
 def test_a_loaded_model_answers_exactly_as_the_trained_one(planted, tmp_path):
-    model, _ = train_model(planted, labels_of(planted))
+    model = train_model(planted, labels_of(planted)).model
     model.save(tmp_path / "model.omistrat")
     loaded = load_model(tmp_path)
     assert loaded.relative_risks == model.relative_risks == tuple(sorted(model.relative_risks))
@@ -57,11 +57,11 @@ def test_a_loaded_model_answers_exactly_as_the_trained_one(planted, tmp_path):
 
 def test_the_bytes_do_not_depend_on_order_jobs_or_assessment(planted, tmp_path):
     with using_jobs(1):
-        train_model(planted, labels_of(planted))[0].save(tmp_path / "a")
+        train_model(planted, labels_of(planted)).model.save(tmp_path / "a")
     views = {name: frame.iloc[::-1, ::-1] for name, frame in reversed(planted.views.items())}
     other = Cohort(views, planted.clinical, kinds=planted.kinds)
     with using_jobs(2):
-        train_model(other, labels_of(other), assess=False)[0].save(tmp_path / "b")
+        train_model(other, labels_of(other), assess=False).model.save(tmp_path / "b")
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
 
 
@@ -75,7 +75,7 @@ def test_the_file_holds_no_patient(planted, tmp_path):
     labels.iloc[0] = 9
     for name, change in (("a", 0), ("b", 5)):
         frame.iloc[0] += change
-        train_model(Cohort({"mrna": frame}), labels)[0].save(tmp_path / name)
+        train_model(Cohort({"mrna": frame}), labels).model.save(tmp_path / name)
     content = (tmp_path / "a").read_bytes()
     assert content == (tmp_path / "b").read_bytes(), "a subtype of one leaves no trace"
     assert b"P000" not in content
@@ -138,8 +138,8 @@ def test_a_file_that_unpacks_too_far_is_refused(tmp_path, monkeypatch):
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
-    with pytest.raises(InputError, match=r"version 2.*Upgrade"):
-        load_model(rewritten(tmp_path / "new", manifest(format_version=2, novelty=True)))
+    with pytest.raises(InputError, match=r"version 3.*Upgrade"):
+        load_model(rewritten(tmp_path / "new", manifest(format_version=3, novelty=True)))
 
 
 def test_a_missing_file_says_what_to_give(tmp_path):
@@ -151,13 +151,14 @@ def test_a_view_that_few_patients_of_a_subtype_have_holds_nothing_of_them(plante
     labels = labels_of(planted)
     lone, *others = labels.index[labels == 1]
     partial = planted.views["mirna"].drop(others)
-    learned = []
+    fitted = []
     for change in (0, 40):
         partial.loc[lone] += change
         views = {"mrna": planted.views["mrna"], "mirna": partial, "rare": partial[:9]}
-        model, findings = train_model(Cohort(views), labels)
-        learned.append(model.discriminant)
-    first, second = learned
+        learned = train_model(Cohort(views), labels)
+        model, findings = learned.model, learned.findings
+        fitted.append(model.discriminant)
+    first, second = fitted
     np.testing.assert_array_equal(first.means, second.means)
     np.testing.assert_array_equal(first.views[0].centre, second.views[0].centre)
     assert list(model.features) == ["mirna", "mrna"]

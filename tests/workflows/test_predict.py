@@ -119,7 +119,7 @@ def test_real_subgroups_carry_over_to_another_array(real_data):
         for name in ("kool", "cavalli")
     )
     codes, names = pd.factorize(kool.clinical["subtype"])
-    model, _ = train_model(kool, pd.Series(codes, kool.patients))
+    model = train_model(kool, pd.Series(codes, kool.patients)).model
     called = model.predict(cavalli)["subtype"].map(dict(enumerate(names)))
     assert (called == cavalli.clinical["subtype"]).mean() >= 0.9
 

@@ -5,7 +5,8 @@ import pandas as pd
 
 from omistrat.cohort import Cohort, Kind, Ledger
 from omistrat.findings import Findings
-from omistrat.predict.model import UNASSIGNED, Assignment, SubtypeModel
+from omistrat.predict.model import Assignment, SubtypeModel
+from omistrat.subtypes import UNASSIGNED
 
 _ENOUGH_TO_COMPARE = 20
 _LOPSIDED = 0.35

@@ -5,27 +5,49 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import log_softmax
 
 from omistrat.linalg import Array, one_hot
-from omistrat.predict.factors import ViewModel, as_stored
-from omistrat.predict.readings import (
-    DISCRETE,
-    RECOGNISED,
-    Platform,
-    Reading,
-    distinct_rows,
-    read_view,
-)
+from omistrat.predict.likelihood import distinct_rows
+from omistrat.predict.platforms import STRONG_EVIDENCE
+from omistrat.predict.samples import LIMITS, Fault, Platform, Samples
+from omistrat.predict.view_model import DISCRETE, ViewModel, as_stored
 
-_DRAWS = 400
 _LEAST_VARIANCE = 0.02
 # A sample is between the subtypes if it has come less than this share of the way from the average
 # to any of them, and falls this many standard deviations short of each.
 _LEAST_PROGRESS, _FALLING_SHORT = 0.35, 2.5
 
-# For each view that some patients have: their rows, and what the view says of them.
-Readings = Mapping[str, tuple[Array, Reading]]
+# For each view that some patients have: their positions among all, and their samples.
+SamplesByView = Mapping[str, tuple[Array, Samples]]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Some patients set against the subtypes.
+
+    Attributes
+    ----------
+    log_likelihoods, log_priors
+        Patients × subtypes. The training shares are no prior for a patient from elsewhere.
+    at_home
+        Who has a view from the training platform.
+    faults
+        Why each patient is unassigned, as a `Fault`.
+    """
+
+    log_likelihoods: Array
+    log_priors: Array
+    at_home: Array
+    faults: Array
+
+    def log_probabilities(self, sharpness: float) -> Array:
+        """Of each subtype. Elsewhere, the likelihoods have been weakened already.
+
+        Only labels that the classifier could hardly learn at home weaken them further.
+        """
+        factors = np.where(self.at_home, sharpness, min(2 * sharpness, 1))[:, None]
+        return np.asarray(log_softmax(factors * self.log_likelihoods + self.log_priors, axis=1))
 
 
 @dataclass(frozen=True)
@@ -74,79 +96,74 @@ class Discriminant:
             as_stored(covariance),
         )
 
-    def read(self, view: ViewModel, raw: Array) -> Reading:
-        """What some rows of one view say."""
-        return read_view(view, raw, self._typical_factors[:, self._columns[view.name]])
+    @cached_property
+    def columns(self) -> dict[str, slice]:
+        """Each view's place among the factors."""
+        ends = np.cumsum([view.n_factors for view in self.views])
+        return {v.name: slice(e - v.n_factors, e) for v, e in zip(self.views, ends, strict=True)}
 
-    def compare(self, readings: Readings, n_patients: int) -> tuple[Array, Array]:
-        """Patients × subtypes of log-likelihoods, and which patients resemble no subtype.
+    def centroids(self, view: ViewModel) -> Array:
+        """Features × subtypes: the mean z-scores that the model expects."""
+        return view.loadings @ self.means[:, self.columns[view.name]].T
+
+    def compare(self, samples: SamplesByView, n_patients: int) -> Comparison:
+        """Weigh the subtypes for each patient.
 
         Against the cohort's average, a subtype of mean m has the log-likelihood
         m'(I + AΣ)⁻¹(b − Am/2), for scores b and precision A.
         """
         width = len(self.covariance)
-        scores = np.zeros((n_patients, width))
+        scores, at_home = np.zeros((n_patients, width)), np.zeros(n_patients, dtype=bool)
         groups = np.full((n_patients, len(self.views)), -1)
         for column, view in enumerate(self.views):
-            if view.name in readings:
-                rows, reading = readings[view.name]
-                used = usable(view, reading)
-                scores[rows[used], self._columns[view.name]] = reading.scores[used]
-                groups[rows[used], column] = reading.groups[used]
+            if view.name in samples:
+                rows, read = samples[view.name]
+                used = read.faults == Fault.NONE
+                scores[rows[used], self.columns[view.name]] = read.likelihood.scores[used]
+                groups[rows[used], column] = read.likelihood.groups[used]
+                at_home[rows] |= used & (read.platforms == Platform.SAME)
         first, inverse = distinct_rows(groups)
         system = np.tile(np.eye(width), (len(first), 1, 1))
         pulled = np.zeros((len(first), width, len(self.sizes)))
         for view, group in zip(self.views, groups[first].T, strict=True):
             if (held := group >= 0).any():
-                columns = self._columns[view.name]
-                precisions = readings[view.name][1].precisions[group[held]]
+                columns = self.columns[view.name]
+                precisions = samples[view.name][1].likelihood.precisions[group[held]]
                 system[held, columns] += precisions @ self.covariance[columns]
                 pulled[held, columns] = precisions @ self.means.T[columns]
-        weights = np.linalg.solve(system.swapaxes(1, 2), self.means.T[None])
+        weights = np.linalg.solve(system.mT, self.means.T[None])
         separations = np.maximum(np.einsum("gik,gik->gk", weights, pulled), 0)[inverse]
         progress = np.einsum("ni,nik->nk", scores, weights[inverse])
         # Under its own subtype, a patient's progress has `separations` as mean and as variance.
         far_short = separations - _FALLING_SHORT * np.sqrt(separations)
         between = (progress < np.minimum(_LEAST_PROGRESS * separations, far_short)).all(axis=1)
-        return progress - separations / 2, between | _without_pattern(readings, n_patients)
+        faults = self._faults(samples, n_patients)
+        faults[between & at_home & (faults == Fault.NONE)] = Fault.BETWEEN_SUBTYPES
+        log_priors = at_home[:, None] * np.log(self.sizes + 0.5)
+        return Comparison(progress - separations / 2, log_priors, at_home, faults)
 
-    def assign(self, readings: Readings, n_patients: int) -> tuple[Array, Array]:
-        """Each patient's calibrated probability of each subtype, and who resembles none."""
-        sharpness = np.full((n_patients, 1), self.sharpness)
-        for rows, reading in readings.values():
-            # Cross-validation vouches for extra confidence on the training platform only.
-            sharpness[rows[reading.platforms != Platform.SAME]] = min(self.sharpness, 1)
-        log_likelihoods, unassigned = self.compare(readings, n_patients)
-        return softmax(sharpness * log_likelihoods + self.log_priors, axis=1), unassigned
+    def _faults(self, samples: SamplesByView, n_patients: int) -> Array:
+        """A faulty view costs a patient nothing while another clearly has the training pattern.
 
-    @property
-    def log_priors(self) -> Array:
-        """The log of each subtype's share, up to a constant."""
-        return np.log(self.sizes + 0.5)
-
-    @cached_property
-    def _columns(self) -> dict[str, slice]:
-        ends = np.cumsum([view.n_factors for view in self.views])
-        return {v.name: slice(e - v.n_factors, e) for v, e in zip(self.views, ends, strict=True)}
-
-    @cached_property
-    def _typical_factors(self) -> Array:
-        shares = np.cumsum(self.sizes) / self.sizes.sum()
-        subtypes = np.searchsorted(shares, (np.arange(_DRAWS) + 0.5) / _DRAWS)
-        spread = np.random.default_rng(1).standard_normal((_DRAWS, len(self.covariance)))
-        return self.means[subtypes] + spread @ np.linalg.cholesky(self.covariance).T
-
-
-def usable(view: ViewModel, reading: Reading) -> Array:
-    """Rows that count towards the subtype. A quiet genome shows no pattern, and is still real."""
-    return ~reading.rejected | ((view.kind in DISCRETE) & (reading.platforms == Platform.SAME))
-
-
-def _without_pattern(readings: Readings, n_patients: int) -> Array:
-    """Patients with no view at all, or with one that is rejected and none that is recognised."""
-    seen, rejected, recognised = np.zeros((3, n_patients), dtype=bool)
-    for rows, reading in readings.values():
-        seen[rows] = True
-        rejected[rows] |= reading.rejected
-        recognised[rows] |= reading.evidence >= RECOGNISED
-    return ~seen | (rejected & ~recognised)
+        Whether they are like the training tumours is judged on all their views together, whose
+        z-scores are taken to have a correlation of a half.
+        """
+        faults = np.full(n_patients, Fault.NONE)
+        sound, recognised, called = np.zeros((3, n_patients), dtype=bool)
+        excess, counts = np.zeros((n_patients, 2)), np.zeros(n_patients)
+        for view in self.views:
+            if view.name in samples:
+                rows, read = samples[view.name]
+                faults[rows] = np.maximum(faults[rows], read.faults)
+                (called if view.kind in DISCRETE else sound)[rows] |= read.faults == Fault.NONE
+                recognised[rows] |= (read.faults == Fault.NONE) & (read.evidence > STRONG_EVIDENCE)
+                judged = ~np.isnan(read.excess[:, 0])
+                excess[rows[judged]] += read.excess[judged]
+                counts[rows[judged]] += 1
+        faults[(sound & recognised) | ((sound | called) & (faults == Fault.TOO_FEW_FEATURES))] = (
+            Fault.NONE
+        )
+        faults[~sound & ~called & (faults == Fault.NONE)] = Fault.TOO_FEW_FEATURES
+        limits = LIMITS * np.sqrt(counts * (counts + 1) / 2)[:, None]
+        faults[(excess > limits).any(axis=1)] = Fault.UNLIKE_TRAINING
+        return faults

@@ -1,4 +1,4 @@
-"""One view of a classifier: each feature's mean and spread, and the factors that features share."""
+"""Fitting one view of a classifier."""
 
 from dataclasses import dataclass
 
@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from omistrat.cohort import Kind
-from omistrat.linalg import Array, fix_signs
+from omistrat.linalg import Array, fix_signs, one_hot
+from omistrat.predict.view_model import LARGEST_Z, ViewModel, as_stored, transformed
 from omistrat.prepare.transform import ValueTransform
-from omistrat.prepare.views import View
 
-LARGEST_Z = 4.0
 # A feature or a factor that one patient all but makes would publish that patient's values.
 _LARGEST_SHARE_OF_ONE_PATIENT = 0.6
+_FACTORS = 25
 _LEAST_NOISE = 0.15
 _WEAKEST_FACTOR = 0.5
 _SPARE_DIRECTIONS = 10
@@ -20,66 +20,47 @@ _POWER_ITERATIONS = 3
 
 
 @dataclass(frozen=True)
-class ViewModel:
-    """``(x - centre) / scale = loadings @ f + noise``, with factors f of mean 0 and variance 1.
+class Standardised:
+    """Clipped z-scores of the features, at positions `kept`, that vary in several patients."""
 
-    Attributes
-    ----------
-    kind
-        What the training values were, which decides the transform that gives x.
-    typical
-        Each feature's mean as measured, from which counts get their sequencing depth.
-    """
-
-    name: str
-    kind: Kind
-    features: pd.Index
+    z: Array
+    kept: Array
     typical: Array
     centre: Array
     scale: Array
-    loadings: Array
-
-    @property
-    def n_factors(self) -> int:
-        """The number of factors."""
-        return self.loadings.shape[1]
-
-    @property
-    def noise(self) -> float:
-        """The share of the variance that the factors leave."""
-        return max(1 - float(np.vdot(self.loadings, self.loadings)) / len(self.scale), _LEAST_NOISE)
-
-    def transformed(self, raw: Array) -> Array:
-        """Values of the training kind, logged as they were in training."""
-        return _transformed(raw, self.kind, self.typical)
 
 
 def fit_view(
-    view: View, rows: Array, *, least: int, most: int, rng: np.random.Generator
-) -> tuple[ViewModel, Array, Array]:
-    """Fit `least` to `most` factors on some rows of a view.
+    name: str, kind: Kind, features: pd.Index, raw: Array, labels: Array, rng: np.random.Generator
+) -> tuple[ViewModel, Array]:
+    """The model of some patients' values, which are overwritten, and those patients' factors."""
+    standard = standardise(raw, kind)
+    members = one_hot(np.unique(labels, return_inverse=True)[1])
+    n_subtypes = members.shape[1]
+    factors, loadings = _factorise(standard.z, n_subtypes, max(_FACTORS, 2 * n_subtypes), rng)
+    own = _own_markers(standard.z, factors, members)
+    marked = own.any(axis=0)
+    explained = (loadings**2).sum(axis=1) + own**2 @ members.mean(axis=0)
+    noise = np.maximum(1 - explained, _LEAST_NOISE)
+    model = ViewModel(
+        name,
+        kind,
+        features[standard.kept],
+        standard.typical,
+        standard.centre,
+        standard.scale,
+        as_stored(noise),
+        as_stored(np.hstack([loadings, own[:, marked]])),
+    )
+    return model, np.hstack([factors, members[:, marked]])
 
-    Returns the model, those rows' factors, and the positions of the features that it keeps.
-    """
-    z, kept, moments = standardise(view.raw[rows], view.kind)
-    factors, loadings = _factorise(z, least, most, rng)
-    stored = map(as_stored, (*moments, loadings))
-    return ViewModel(view.name, view.kind, view.features[kept], *stored), factors, kept
 
-
-def as_stored(values: Array) -> Array:
-    """Rounded as in the file, so that a loaded model answers exactly as the trained one does."""
-    return np.ascontiguousarray(values, dtype=np.float32).astype(float)
-
-
-def standardise(raw: Array, kind: Kind) -> tuple[Array, Array, tuple[Array, Array, Array]]:
-    """Clipped z-scores of the features that vary in several patients, and those features.
-
-    Then their means as measured, and their means and standard deviations once transformed.
-    `raw` is overwritten.
-    """
-    typical = _column_means(raw)
-    values = _transformed(raw, kind, typical)
+def standardise(raw: Array, kind: Kind) -> Standardised:
+    """Transform and z-score values as measured. `raw` is overwritten."""
+    typical = np.zeros(raw.shape[1])
+    if (levels := ValueTransform.learn(pd.DataFrame(raw, copy=False), kind).typical) is not None:
+        typical[levels.index] = levels
+    values = transformed(raw, kind, typical)
     centre = _column_means(values)
     missing = np.isnan(raw)
     deviations = values.astype(float, copy=False)
@@ -96,22 +77,29 @@ def standardise(raw: Array, kind: Kind) -> tuple[Array, Array, tuple[Array, Arra
     z = np.clip(deviations, -LARGEST_Z, LARGEST_Z, out=deviations).astype(np.float32)
     if len(kept) < len(scale):
         z = z[:, kept]
-    return z, kept, (typical[kept], centre[kept], scale[kept])
+    typical, centre, scale = (as_stored(each[kept]) for each in (typical, centre, scale))
+    return Standardised(z, kept, typical, centre, scale)
 
 
-def _transformed(raw: Array, kind: Kind, typical: Array) -> Array:
-    depths = np.ones(len(raw))
-    if kind == Kind.COUNTS:
-        total, expected = np.nansum(raw, axis=1), ~np.isnan(raw) @ typical
-        np.divide(total, expected, out=depths, where=total * expected > 0)
-    return ValueTransform(kind).apply(raw, depths)
+def _own_markers(z: Array, factors: Array, members: Array) -> Array:
+    """Features × subtypes: what the factors miss of each subtype's means, such as one amplicon.
+
+    A difference counts only by what it exceeds the largest that chance gives among so many.
+    """
+    n_rows = len(z)
+    sums = (np.hstack([factors, members]).T.astype(np.float32) @ z).astype(float)
+    slopes, sizes = sums[: factors.shape[1]] / max(n_rows - 1, 1), members.sum(axis=0)
+    missed = (sums[factors.shape[1] :] - members.T @ factors @ slopes).T / sizes
+    left = np.maximum(1 - (slopes**2).sum(axis=0), _LEAST_NOISE)
+    chance = np.sqrt(2 * np.log(max(missed.size, 2)) * left[:, None] / sizes)
+    return np.asarray(np.sign(missed) * np.maximum(np.abs(missed) - chance, 0))
 
 
 def _column_means(values: Array) -> Array:
     measured = ~np.isnan(values)
     if measured.all():
-        return values.mean(axis=0)
-    return values.sum(axis=0, where=measured) / np.maximum(measured.sum(axis=0), 1)
+        return np.asarray(values.mean(axis=0))
+    return np.asarray(values.sum(axis=0, where=measured) / np.maximum(measured.sum(axis=0), 1))
 
 
 def _factorise(z: Array, least: int, most: int, rng: np.random.Generator) -> tuple[Array, Array]:

@@ -4,103 +4,130 @@ import io
 import json
 import zipfile
 import zlib
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tokenize import TokenError
 from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from omistrat.cohort import Kind
 from omistrat.errors import InputError
 from omistrat.linalg import Array
 from omistrat.predict.discriminant import Discriminant
-from omistrat.predict.factors import ViewModel
+from omistrat.predict.view_model import Usual, ViewModel, as_stored
+from omistrat.storage import whole_file
+from omistrat.subtypes import Subtype
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _FORMAT = "omistrat-model"
 _MANIFEST = "model.json"
-_VECTORS = ("typical", "centre", "scale")
 _FLOAT = np.dtype("<f4")
-_MOST_BYTES = 256 * 2**20
-_MOST_FACTORS = 4000
+_MOST_BYTES, _MOST_MANIFEST_BYTES = 256 * 2**20, 8 * 2**20
+_MOST_FACTORS, _MOST_SUBTYPES = 4000, 2000
 
 Count = Annotated[int, Field(ge=1, le=10**9)]
+# One wrong item is enough: an error for each of millions would fill the memory.
+_PER_SUBTYPE = Field(max_length=_MOST_SUBTYPES, fail_fast=True)
+
+
+@dataclass(frozen=True, repr=False)
+class StoredModel:
+    """All that a model file holds."""
+
+    subtypes: tuple[Subtype, ...]
+    discriminant: Discriminant
+    relative_risks: tuple[float, ...] = ()
+    descriptions: tuple[str, ...] = ()
+
+
+class _Usual(BaseModel):
+    mean: float = Field(ge=-100, le=100)
+    deviation: float = Field(gt=0, le=1000)
 
 
 class _View(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
     name: str
     kind: Kind
     factors: Count
-    features: list[str] = Field(min_length=1)
+    distance: _Usual | None = None
+    shared: _Usual | None = None
+    referenced: bool = False
+    features: list[str] = Field(min_length=1, fail_fast=True)
 
 
 class _Manifest(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
     format: str
     format_version: Count
-    subtypes: list[Annotated[int, Field(ge=-(10**9), le=10**9)]] = Field(max_length=_MOST_FACTORS)
-    sizes: list[Count]
-    relative_risks: list[Annotated[float, Field(ge=0, le=1e9)]] = []
+    subtypes: (
+        Annotated[list[Annotated[int, Field(ge=-(10**9), le=10**9, strict=True)]], _PER_SUBTYPE]
+        | Annotated[list[str], _PER_SUBTYPE]
+    )
+    sizes: Annotated[list[Count], _PER_SUBTYPE]
+    relative_risks: Annotated[list[Annotated[float, Field(ge=0, le=1e9)]], _PER_SUBTYPE] = []
+    descriptions: Annotated[list[str], _PER_SUBTYPE] = []
     sharpness: float = Field(gt=0, le=1000)
-    views: list[_View]
+    views: list[_View] = Field(max_length=_MOST_FACTORS, fail_fast=True)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        names: list[list] = [
-            self.subtypes,
-            [v.name for v in self.views],
-            *(v.features for v in self.views),
-        ]
+        names = [self.subtypes, [v.name for v in self.views], *(v.features for v in self.views)]
         if any(len(set(listed)) < len(listed) for listed in names):
             raise ValueError("a subtype, view or feature is repeated")
         if len(self.sizes) != len(self.subtypes) or bool(self.views) != bool(self.subtypes):
             raise ValueError("its subtypes, sizes and views do not go together")
-        if len(self.relative_risks) not in (0, len(self.subtypes)):
-            raise ValueError("it needs a relative risk for every subtype, or none")
+        if {len(self.relative_risks), len(self.descriptions)} - {0, len(self.subtypes)}:
+            raise ValueError(
+                "it needs a relative risk and a description for every subtype, or none"
+            )
         if sum(view.factors for view in self.views) > _MOST_FACTORS:
             raise ValueError(f"it has over {_MOST_FACTORS:,} factors")
         return self
 
 
-def write_model(
-    path: Path, subtypes: tuple[int, ...], discriminant: Discriminant, risks: tuple[float, ...]
-) -> None:
-    """Write a model. The file holds no date, so the same model gives the same bytes."""
-    manifest = _Manifest(
-        format=_FORMAT,
-        format_version=FORMAT_VERSION,
-        subtypes=list(subtypes),
-        sizes=[int(size) for size in discriminant.sizes],
-        relative_risks=list(risks),
-        sharpness=discriminant.sharpness,
-        views=[
-            _View(name=v.name, kind=v.kind, factors=v.n_factors, features=list(v.features))
-            for v in discriminant.views
+def write_model(path: Path, model: StoredModel) -> None:
+    """Write a model, whole or not at all. It holds no date, so one model gives the same bytes."""
+    discriminant = model.discriminant
+    manifest = {
+        "format": _FORMAT,
+        "format_version": FORMAT_VERSION,
+        "subtypes": list(model.subtypes),
+        "sizes": [int(size) for size in discriminant.sizes],
+        "relative_risks": model.relative_risks,
+        "descriptions": model.descriptions,
+        "sharpness": discriminant.sharpness,
+        "views": [
+            {
+                "name": view.name,
+                "kind": view.kind,
+                "factors": view.n_factors,
+                "distance": view.distance and vars(view.distance),
+                "shared": view.shared and vars(view.shared),
+                "referenced": view.referenced,
+                "features": list(view.features),
+            }
+            for view in discriminant.views
         ],
-    )
+    }
     arrays = {"means": discriminant.means, "covariance": discriminant.covariance}
     for number, view in enumerate(discriminant.views):
-        arrays |= {
-            f"views/{number}/{part}": getattr(view, part) for part in (*_VECTORS, "loadings")
-        }
-    members = {_MANIFEST: manifest.model_dump_json(indent=1).encode()}
+        for part in ("typical", "centre", "scale", "noise", "loadings"):
+            arrays[f"views/{number}/{part}"] = getattr(view, part)
+    members = {_MANIFEST: _Manifest.model_validate(manifest).model_dump_json(indent=1).encode()}
     for name, array in arrays.items():
         buffer = io.BytesIO()
         np.lib.format.write_array(buffer, np.ascontiguousarray(array, _FLOAT), version=(1, 0))
         members[f"{name}.npy"] = buffer.getvalue()
-    with zipfile.ZipFile(path, "w") as archive:
+    with whole_file(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         for name, content in members.items():
             entry = zipfile.ZipInfo(name)
             entry.create_system, entry.external_attr = 3, 0o644 << 16
             archive.writestr(entry, content)
 
 
-def read_model(path: Path) -> tuple[tuple[int, ...], Discriminant, tuple[float, ...]]:
+def read_model(path: Path) -> StoredModel:
     """Read a model, checking every part of it."""
     if not path.is_file():
         raise InputError(f"There is no model at {path}. Give the model.omistrat that a run wrote.")
@@ -109,8 +136,12 @@ def read_model(path: Path) -> tuple[tuple[int, ...], Discriminant, tuple[float, 
             if sum(entry.file_size for entry in archive.infolist()) > _MOST_BYTES:
                 raise ValueError(f"it unpacks to over {_MOST_BYTES // 2**20} MB")
             manifest = _read_manifest(archive, path)
-            discriminant = _read_discriminant(archive, manifest)
-            return tuple(manifest.subtypes), discriminant, tuple(manifest.relative_risks)
+            return StoredModel(
+                tuple(manifest.subtypes),
+                _read_discriminant(archive, manifest),
+                tuple(manifest.relative_risks),
+                tuple(manifest.descriptions),
+            )
     except InputError:
         raise
     except ValidationError as error:
@@ -129,10 +160,13 @@ def _damaged(path: Path, reason: str) -> InputError:
     )
 
 
-def _member(archive: zipfile.ZipFile, name: str) -> bytes:
-    if name not in archive.namelist():
-        raise ValueError(f"it lacks {name}")
-    entry = archive.getinfo(name)
+def _member(archive: zipfile.ZipFile, name: str, most_bytes: int = _MOST_BYTES) -> bytes:
+    try:
+        entry = archive.getinfo(name)
+    except KeyError:
+        raise ValueError(f"it lacks {name}") from None
+    if entry.file_size > most_bytes:
+        raise ValueError(f"{name} unpacks to over {most_bytes // 2**20} MB")
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise ValueError(f"{name} is packed in an unknown way")
     with archive.open(entry) as member:
@@ -140,7 +174,7 @@ def _member(archive: zipfile.ZipFile, name: str) -> bytes:
 
 
 def _read_manifest(archive: zipfile.ZipFile, path: Path) -> _Manifest:
-    content = json.loads(_member(archive, _MANIFEST))
+    content = json.loads(_member(archive, _MANIFEST, _MOST_MANIFEST_BYTES))
     if not isinstance(content, dict) or content.get("format") != _FORMAT:
         raise ValueError(f"{_MANIFEST} is of another format")
     version = content.get("format_version")
@@ -169,19 +203,43 @@ def _read_array(archive: zipfile.ZipFile, name: str, *shape: int) -> Array:
 
 
 def _read_discriminant(archive: zipfile.ZipFile, manifest: _Manifest) -> Discriminant:
-    views = []
-    for number, view in enumerate(manifest.views):
-        folder, count = f"views/{number}", len(view.features)
-        typical, centre, scale = (_read_array(archive, f"{folder}/{v}", count) for v in _VECTORS)
-        if (scale <= 0).any():
-            raise ValueError(f"{folder}/scale.npy is not positive")
-        loadings = _read_array(archive, f"{folder}/loadings", count, view.factors)
-        features = pd.Index(view.features)
-        views.append(ViewModel(view.name, view.kind, features, typical, centre, scale, loadings))
+    views = tuple(
+        _read_view(archive, f"views/{number}", view, manifest.format_version)
+        for number, view in enumerate(manifest.views)
+    )
     width = sum(view.factors for view in manifest.views)
     means = _read_array(archive, "means", len(manifest.subtypes), width)
     covariance = _read_array(archive, "covariance", width, width)
-    if (np.linalg.eigvalsh(covariance) <= 0).any():
-        raise ValueError("covariance.npy is not a covariance")
+    try:
+        np.linalg.cholesky(covariance)
+    except np.linalg.LinAlgError:
+        raise ValueError("covariance.npy is not a covariance") from None
     sizes = np.array(manifest.sizes, dtype=float)
-    return Discriminant(tuple(views), sizes, means, covariance, manifest.sharpness)
+    return Discriminant(views, sizes, means, covariance, manifest.sharpness)
+
+
+def _read_view(archive: zipfile.ZipFile, folder: str, entry: _View, version: int) -> ViewModel:
+    count = len(entry.features)
+    view = ViewModel(
+        entry.name,
+        entry.kind,
+        pd.Index(entry.features),
+        _read_array(archive, f"{folder}/typical", count),
+        _read_array(archive, f"{folder}/centre", count),
+        _read_array(archive, f"{folder}/scale", count),
+        _read_array(archive, f"{folder}/noise", count) if version > 1 else np.ones(count),
+        _read_array(archive, f"{folder}/loadings", count, entry.factors),
+        Usual(**dict(entry.distance)) if entry.distance else None,
+        Usual(**dict(entry.shared)) if entry.shared else None,
+        entry.referenced,
+    )
+    if (view.scale <= 0).any() or (view.noise <= 0).any():
+        raise ValueError(f"{folder} has a scale or a noise that is not positive")
+    return _from_format_1(view) if version == 1 else view
+
+
+def _from_format_1(view: ViewModel) -> ViewModel:
+    """Format 1 gave all features one noise, of at least 0.15, and only counts a depth."""
+    noise = max(1 - float(np.vdot(view.loadings, view.loadings)) / len(view.features), 0.15)
+    typical = view.typical * (view.kind == Kind.COUNTS)
+    return replace(view, typical=typical, noise=as_stored(np.full(len(typical), noise)))

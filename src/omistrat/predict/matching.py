@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from omistrat.cohort import Cohort, Kind
-from omistrat.errors import InputError, examples
+from omistrat.errors import InputError, examples, keyword
 from omistrat.knowledge.genes import gene_keys
 from omistrat.linalg import Array
 from omistrat.names import find_name
-from omistrat.predict.factors import ViewModel
+from omistrat.predict.view_model import ViewModel
 
 # Many assays are reported by gene, so shared features alone do not make two views the same.
 _ASSAYS = {
@@ -86,7 +86,8 @@ def match_views(
         theirs = "; ".join(f"{name} ({examples(columns)})" for name, columns in features.items())
         raise InputError(
             f"No view of the new cohort matches one of the model. The model has {ours}. The cohort "
-            f"has {theirs}. If two of these are the same assay, say so with --view NEW=MODEL."
+            f"has {theirs}. If two of these are the same assay, say so with "
+            f"{keyword('view', {'NEW': 'MODEL'})}."
         )
     return sorted(matches, key=_preference)
 

@@ -3,26 +3,37 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, TypedDict
 
 import numpy as np
 import pandas as pd
 
-from omistrat.cohort import Cohort, Kind, as_cohort
-from omistrat.cohort.blocks import is_sparse
-from omistrat.errors import InputError
+from omistrat.cohort import Cohort, as_cohort
+from omistrat.errors import InputError, keyword
 from omistrat.linalg import Array
 from omistrat.parallel import run_tasks
-from omistrat.predict.discriminant import Discriminant, usable
-from omistrat.predict.file import read_model, write_model
+from omistrat.predict.discriminant import Comparison, SamplesByView
+from omistrat.predict.file import StoredModel, read_model, write_model
 from omistrat.predict.matching import Match, match_views
-from omistrat.predict.readings import DISCRETE, Platform, Reading
 from omistrat.predict.reference import recentre
+from omistrat.predict.samples import Fault, Platform, read_samples
+from omistrat.predict.sources import Sources
+from omistrat.subtypes import Subtype
 
-UNASSIGNED = "unassigned"
 _PATIENTS_AT_ONCE = 400
+_MOST_CELLS_AT_ONCE = 2**23
 _DECIMALS = 6
-_LARGEST_CALL = 2
+_FAULTS = np.array([fault.name.lower().replace("_", " ") if fault else "" for fault in Fault])
+_PLATFORMS = np.array([name.lower() for name in Platform.__members__], dtype=object)
+
+
+class ModelSummary(TypedDict):
+    """A model's subtypes with their sizes in training, and its views with their feature counts."""
+
+    subtypes: list[Subtype]
+    sizes: list[int]
+    views: list[str]
+    features: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -35,8 +46,9 @@ class Assignment:
         See `SubtypeModel.predict`.
     readings
         A row for each patient and view that was read: ``patient``, ``view`` (the model's),
-        ``source`` (the cohort's), ``features`` measured, ``platform`` (same, panel, rescaled or
-        standardised), ``evidence`` (log-odds of the training pattern), and whether it was ``used``.
+        ``source`` (the cohort's), ``features`` measured, ``platform`` (same, referenced or
+        rescaled), ``evidence`` (log-odds of the training pattern), whether it was ``used``, the
+        ``reason`` if not, and its ``distance`` in standard deviations of held-out tumours.
     matches
         The pairs of views that were considered.
     """
@@ -47,26 +59,38 @@ class Assignment:
 
 
 @dataclass(frozen=True, repr=False)
-class SubtypeModel:
+class SubtypeModel(StoredModel):
     """Assigns new patients, each on their own, to the subtypes of a run.
 
-    It holds averages over patients only: no id, and no patient's values. `relative_risks` are
-    each subtype's observed over expected events in training, where there was survival.
+    It holds averages over patients only: no id, and no patient's values.
+
+    Attributes
+    ----------
+    subtypes
+        Their numbers or names.
+    relative_risks
+        Each subtype's observed over expected events in training, where there was survival.
+    descriptions
+        What the run found out about each subtype, in words; see `described`.
+
+    Examples
+    --------
+    >>> from omistrat import analyse, simulate_cohort
+    >>> cohort = simulate_cohort()
+    >>> model = analyse(cohort[:90], quick=True).model
+    >>> len(model.predict(cohort[90:]))
+    30
     """
 
-    subtypes: tuple[int, ...]
-    discriminant: Discriminant
-    relative_risks: tuple[float, ...] = ()
-
     @classmethod
-    def load(cls, path: str | Path) -> "SubtypeModel":
+    def load(cls, path: str | Path) -> Self:
         """Read a ``model.omistrat``, or that of a result folder. No code in it is run."""
-        path = Path(path)
-        return cls(*read_model(path / "model.omistrat" if path.is_dir() else path))
+        path = Path(path).expanduser()
+        return cls(**vars(read_model(path / "model.omistrat" if path.is_dir() else path)))
 
     def save(self, path: str | Path) -> None:
-        """Write the model; the same model always gives the same bytes."""
-        write_model(Path(path), self.subtypes, self.discriminant, self.relative_risks)
+        """Write the model, whole or not at all; the same model always gives the same bytes."""
+        write_model(Path(path).expanduser(), self)
 
     @property
     def features(self) -> dict[str, pd.Index]:
@@ -74,7 +98,7 @@ class SubtypeModel:
         return {view.name: view.features for view in self.discriminant.views}
 
     @property
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> ModelSummary:
         """Its subtypes with their sizes in training, and its views with their feature counts."""
         return {
             "subtypes": list(self.subtypes),
@@ -82,6 +106,28 @@ class SubtypeModel:
             "views": list(self.features),
             "features": {name: len(features) for name, features in self.features.items()},
         }
+
+    @property
+    def centroids(self) -> pd.DataFrame:
+        """``view``, ``feature``, and a column for each subtype: its mean less the cohort's.
+
+        Values are on the scale of the analysis, such as log2. `assign` takes the table as a model.
+        """
+        parts = [
+            pd.DataFrame(
+                (self.discriminant.centroids(view) * view.scale[:, None]).round(4),
+                pd.MultiIndex.from_product([[view.name], view.features], names=["view", "feature"]),
+                [str(subtype) for subtype in self.subtypes],
+            )
+            for view in self.discriminant.views
+        ]
+        return (
+            pd.concat(parts).reset_index() if parts else pd.DataFrame(columns=["view", "feature"])
+        )
+
+    def described(self, descriptions: Mapping[Subtype, str]) -> Self:
+        """The model with a sentence or two on each subtype, for the reports that it is used in."""
+        return replace(self, descriptions=tuple(descriptions.get(s, "") for s in self.subtypes))
 
     def predict(self, cohort: Any, *, views: Mapping[str, str] | None = None) -> pd.DataFrame:
         """Assign a cohort, named views, one matrix with patients in rows, or one patient's Series.
@@ -94,28 +140,26 @@ class SubtypeModel:
         Returns
         -------
         A table indexed by patient: ``subtype`` (missing where the sample resembles none),
-        ``confidence`` (the probability of that subtype; 0 where there is none), ``nearest``, and
-        ``probability_1``, ``probability_2``...
+        ``confidence`` (the probability of that subtype; 0 where there is none), ``nearest``,
+        ``probability_1``, ``probability_2``... and the ``reason`` for a missing subtype.
         """
         return self.explain(cohort, views=views).patients
 
     def explain(self, cohort: Any, *, views: Mapping[str, str] | None = None) -> Assignment:
         """`predict`, with how each view of each patient was read."""
         cohort = as_cohort(cohort)
-        matches = self._match(cohort, views)
-        sources = {match.source: _Source(cohort, match.source) for match in matches}
-        chunks = [slice(i, i + _PATIENTS_AT_ONCE) for i in range(0, len(cohort), _PATIENTS_AT_ONCE)]
-        parts = run_tasks(lambda chunk: self._assign(matches, sources, chunk), chunks, "Assigning")
-        probabilities, unassigned, details = zip(*parts, strict=True)
+        sources = Sources(cohort, self._match(cohort, views))
+        step = np.clip(
+            _MOST_CELLS_AT_ONCE // self.discriminant.covariance.size, 1, _PATIENTS_AT_ONCE
+        )
+        chunks = [slice(start, start + step) for start in range(0, len(cohort), step)]
+        parts = run_tasks(lambda chunk: self._assign(sources, chunk), chunks, "Assigning")
+        patients, readings = zip(*parts, strict=True)
         return Assignment(
-            self._table(cohort.patients, np.vstack(probabilities), np.concatenate(unassigned)),
-            _readings_table(cohort.patients, matches, np.vstack(details)),
-            matches,
+            pd.concat(patients), pd.concat(readings, ignore_index=True), sources.matches
         )
 
-    def for_platform(
-        self, reference: Any, *, views: Mapping[str, str] | None = None
-    ) -> "SubtypeModel":
+    def for_platform(self, reference: Any, *, views: Mapping[str, str] | None = None) -> Self:
         """The model for another platform, given a fixed `reference` cohort measured on it.
 
         Each feature takes its mean and spread from the reference, which should be a mix of tumours
@@ -133,109 +177,80 @@ class SubtypeModel:
         if not self.subtypes:
             raise InputError(
                 "This model comes from a cohort too small to learn from, so it assigns no patient. "
-                "Run omistrat on more patients, or with a smaller --k."
+                f"Run omistrat on more patients, or with a smaller {keyword('k')}."
             )
         return match_views(cohort, self.discriminant.views, views or {})
 
-    def _assign(
-        self, matches: list[Match], sources: dict[str, "_Source"], chunk: slice
-    ) -> tuple[Array, Array, Array]:
-        n_patients = len(next(iter(sources.values())).rows[chunk])
-        spare = {name: source.rows[chunk] >= 0 for name, source in sources.items()}
-        chosen = {match.view.name: np.full(n_patients, -1) for match in matches}
-        gathered: dict[str, list[tuple[Array, Array]]] = {}
-        for number, match in enumerate(matches):
-            rows = np.flatnonzero(spare[match.source] & (chosen[match.view.name] < 0))
-            if not len(rows):
-                continue
-            source = sources[match.source]
-            values = source.take(source.rows[chunk][rows], match.columns)
-            if not (fits := _fitting_rows(match, values)).all():
-                rows, values = rows[fits], values[fits]
-            if len(rows):
-                spare[match.source][rows], chosen[match.view.name][rows] = False, number
-                gathered.setdefault(match.view.name, []).append((rows, match.gather(values)))
+    def _assign(self, sources: Sources, chunk: slice) -> tuple[pd.DataFrame, pd.DataFrame]:
+        patients, gathered = sources.patients[chunk], sources.gather(chunk)
+        samples = {
+            view.name: (taken.rows, read_samples(view, taken.values))
+            for view in self.discriminant.views
+            if (taken := gathered.get(view.name))
+        }
+        comparison = self.discriminant.compare(samples, len(patients))
+        source_names = {name: taken.sources for name, taken in gathered.items()}
+        return self._table(patients, comparison), _readings_table(patients, samples, source_names)
 
-        readings: dict[str, tuple[Array, Reading]] = {}
-        details = [np.zeros((0, 6))]
-        for view in self.discriminant.views:
-            if pieces := gathered.get(view.name):
-                rows, raw = pieces[0] if len(pieces) == 1 else map(np.concatenate, zip(*pieces))  # noqa: B905
-                read = self.discriminant.read(view, raw)
-                readings[view.name] = rows, read
-                about = read.n_measured, read.platforms, read.evidence, usable(view, read)
-                details.append(
-                    np.column_stack([rows + chunk.start, chosen[view.name][rows], *about])
-                )
-        return *self.discriminant.assign(readings, n_patients), np.vstack(details)
-
-    def _table(self, patients: pd.Index, probabilities: Array, unassigned: Array) -> pd.DataFrame:
+    def _table(self, patients: pd.Index, comparison: Comparison) -> pd.DataFrame:
         # Rounded, since BLAS sums in an order that depends on how many rows it is given.
+        probabilities = np.exp(comparison.log_probabilities(self.discriminant.sharpness))
         probabilities = probabilities.round(_DECIMALS)
-        nearest = pd.array(np.array(self.subtypes)[probabilities.argmax(axis=1)], dtype="Int64")
-        table = pd.DataFrame(
+        nearest = pd.Series(pd.array(list(self.subtypes))[probabilities.argmax(axis=1)], patients)
+        unassigned = comparison.faults != Fault.NONE
+        return pd.DataFrame(
             {
-                "subtype": pd.Series(nearest, patients).mask(unassigned),
+                "subtype": nearest.mask(unassigned),
                 "confidence": np.where(unassigned, 0, probabilities.max(axis=1)),
                 "nearest": nearest,
+                **{f"probability_{s}": probabilities[:, i] for i, s in enumerate(self.subtypes)},
+                "reason": _FAULTS[comparison.faults],
             }
         )
-        table[[f"probability_{subtype}" for subtype in self.subtypes]] = probabilities
-        return table
 
 
 def load_model(path: str | Path) -> SubtypeModel:
-    """The classifier in a ``model.omistrat``, or in the result folder that holds one."""
+    """Read the classifier that a run saved.
+
+    Parameters
+    ----------
+    path
+        A ``model.omistrat`` of any format up to today's, or the result folder that holds one.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from omistrat import analyse, simulate_cohort
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     analyse(simulate_cohort(), k=3, quick=True).model.save(pathlib.Path(folder, "model"))
+    ...     load_model(pathlib.Path(folder, "model")).subtypes
+    (1, 2, 3)
+    """
     return SubtypeModel.load(path)
 
 
-class _Source:
-    """One view of the new cohort, from which a few patients are taken at a time."""
-
-    def __init__(self, cohort: Cohort, name: str) -> None:
-        frame = cohort.views[name]
-        self.rows = frame.index.get_indexer(cohort.patients)
-        self._values = frame.sparse.to_coo().tocsr() if is_sparse(frame) else frame.to_numpy()
-
-    def take(self, rows: Array, columns: Array) -> Array:
-        if not isinstance(self._values, np.ndarray):
-            return self._values[rows][:, columns].toarray().astype(float)
-        block = self._values[rows[0] : rows[-1] + 1] if _is_run(rows) else self._values[rows]
-        # Indexing along the axis that is contiguous in memory is several times faster.
-        by_feature = block.strides[0] < block.strides[1]
-        taken = block.T[columns].T if by_feature else block.take(columns, axis=1)
-        return taken.astype(float, copy=False)
-
-
-def _is_run(rows: Array) -> bool:
-    return bool((np.diff(rows) == 1).all())
-
-
-def _fitting_rows(match: Match, values: Array) -> Array:
-    """Rows with a value and, unless the view is named, of the sort that the model's view holds."""
-    measured: Array = np.asarray(~np.isnan(values).all(axis=1))
-    if match.by_name:
-        return measured | (match.view.kind == Kind.BINARY)
-    low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
-    whole = np.asarray(((values == np.rint(values)) | np.isnan(values)).all(axis=1))
-    if match.view.kind == Kind.BINARY:
-        return whole & (low >= 0) & (high <= 1)
-    if match.view.kind in DISCRETE:
-        return measured & whole & (match.view.kind == Kind.COPIES or high <= _LARGEST_CALL)
-    return measured & ~(whole & (high <= _LARGEST_CALL))
-
-
-def _readings_table(patients: pd.Index, matches: list[Match], details: Array) -> pd.DataFrame:
-    details = details[np.argsort(details[:, 0], kind="stable")]
-    rows, numbers, n_measured, platforms = details[:, :4].T.astype(int)
-    return pd.DataFrame(
-        {
-            "patient": patients[rows],
-            "view": np.array([match.view.name for match in matches], dtype=object)[numbers],
-            "source": np.array([match.source for match in matches], dtype=object)[numbers],
-            "features": n_measured,
-            "platform": np.array([name.lower() for name in Platform.__members__])[platforms],
-            "evidence": details[:, 4].round(2),
-            "used": details[:, 5].astype(bool),
-        }
-    )
+def _readings_table(
+    patients: pd.Index, samples: SamplesByView, sources: Mapping[str, Array]
+) -> pd.DataFrame:
+    columns = ["view", "source", "features", "platform", "evidence", "used", "reason", "distance"]
+    parts = [
+        pd.DataFrame(
+            {
+                "view": name,
+                "source": sources[name],
+                "features": read.n_measured,
+                "platform": _PLATFORMS[read.platforms],
+                "evidence": read.evidence.round(2),
+                "used": read.faults == Fault.NONE,
+                "reason": _FAULTS[read.faults],
+                "distance": np.where(np.isinf(read.excess[:, 0]), np.nan, read.excess[:, 0]).round(
+                    2
+                ),
+            },
+            rows,
+        )
+        for name, (rows, read) in samples.items()
+    ]
+    table = pd.concat(parts).sort_index(kind="stable") if parts else pd.DataFrame(columns=columns)
+    table.insert(0, "patient", patients[table.index.to_numpy(int)])
+    return table

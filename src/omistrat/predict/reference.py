@@ -3,15 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from omistrat.cohort import Cohort
 from omistrat.cohort.blocks import dense_values
-from omistrat.errors import InputError
+from omistrat.errors import InputError, keyword
+from omistrat.linalg import Array
 from omistrat.predict.discriminant import Discriminant
-from omistrat.predict.factors import ViewModel, standardise
+from omistrat.predict.factors import standardise
 from omistrat.predict.matching import Match
-from omistrat.predict.readings import DISCRETE
+from omistrat.predict.samples import FEWEST_FEATURES, Fit, with_usual
+from omistrat.predict.view_model import DISCRETE, ViewModel
 
 _FEWEST_REFERENCES = 10
+_FOLDS = 5
 
 
 def recentre(model: Discriminant, reference: Cohort, matches: Sequence[Match]) -> Discriminant:
@@ -22,14 +27,39 @@ def recentre(model: Discriminant, reference: Cohort, matches: Sequence[Match]) -
         view, frame, kind = match.view, reference.views[match.source], reference.kinds[match.source]
         if view.name in moved or match.source in taken or kind in DISCRETE or view.kind in DISCRETE:
             continue
-        _, kept, moments = standardise(match.gather(dense_values(frame, match.columns)), kind)
-        if len(frame) < _FEWEST_REFERENCES or not len(kept):
+        raw = match.gather(dense_values(frame, match.columns))
+        view = replace(view, kind=kind, distance=None, shared=None, referenced=True)
+        whole, columns = _moved(view, raw)
+        fewest = min(FEWEST_FEATURES, len(view.features) / 2)
+        if len(frame) < _FEWEST_REFERENCES or len(whole.features) < fewest:
             raise InputError(
-                f"The reference has {len(frame)} patients in {match.source}, and needs at least "
-                f"{_FEWEST_REFERENCES} who differ. Give a larger --reference, or none."
+                f"The reference has {len(frame)} patients in {match.source}, who differ in "
+                f"{len(whole.features):,} of the model's features. It needs at least "
+                f"{_FEWEST_REFERENCES} patients and {fewest:.0f} features. Give a larger "
+                f"{keyword('reference')}, or none."
             )
-        features, loadings = view.features[kept], view.loadings[kept]
-        moved[view.name] = ViewModel(view.name, kind, features, *moments, loadings)
+        fits, folds = [], np.arange(len(raw)) % _FOLDS
+        for fold in range(_FOLDS):
+            others, kept = _moved(view, raw[folds != fold])
+            held_out = raw[folds == fold][:, kept]
+            if (measured := ~np.isnan(held_out).all(axis=1)).any():
+                fits.append(Fit(others, held_out[measured]))
+        moved[view.name] = with_usual(whole, fits, raw[:, columns])
         taken.add(match.source)
-    views = tuple(moved.get(view.name, view) for view in model.views)
-    return replace(model, views=views, sharpness=min(model.sharpness, 1))
+    return replace(model, views=tuple(moved.get(view.name, view) for view in model.views))
+
+
+def _moved(view: ViewModel, raw: Array) -> tuple[ViewModel, Array]:
+    """The view on these patients' scale, and the positions of the features that it keeps."""
+    standard = standardise(raw.copy(), view.kind)
+    moved = replace(
+        view,
+        features=view.features[standard.kept],
+        typical=standard.typical,
+        centre=standard.centre,
+        scale=standard.scale,
+        # The features that training measured best need not be the best here.
+        noise=np.ones(len(standard.kept)),
+        loadings=view.loadings[standard.kept],
+    )
+    return moved, standard.kept

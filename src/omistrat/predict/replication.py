@@ -1,6 +1,7 @@
 """Does the order of risk that the subtypes had in training hold in a new cohort?"""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from omistrat.errors import InputError
 from omistrat.findings import Findings
 from omistrat.stats.concordance import concordance
 from omistrat.stats.logrank import LogRank, logrank
+from omistrat.subtypes import Subtype, ordered_subtypes
 
 _FEWEST_EVENTS = 10
 
@@ -29,7 +31,7 @@ def relative_risks(survival: pd.DataFrame, subtypes: pd.Series) -> pd.DataFrame:
 
 
 def assess_replication(
-    survival: pd.DataFrame, subtypes: pd.Series, training_risks: Mapping[int, float]
+    survival: pd.DataFrame, subtypes: pd.Series, training_risks: Mapping[Subtype, float]
 ) -> Findings:
     """The one-sided log-rank test for trend, with the training risks as scores.
 
@@ -59,7 +61,10 @@ def assess_replication(
 
 def _logrank(survival: pd.DataFrame, subtypes: pd.Series) -> LogRank:
     time, event = survival["time"].to_numpy(), survival["event"].to_numpy()
-    return logrank(time, event, subtypes[survival.index].to_numpy(int), permutations=0)
+    own = subtypes[survival.index]
+    names = pd.Index(ordered_subtypes(own))
+    test = logrank(time, event, names.get_indexer(pd.Index(own)), permutations=0)
+    return replace(test, groups=names[test.groups].to_numpy())
 
 
 def _table(test: LogRank) -> pd.DataFrame:

@@ -121,7 +121,7 @@ def _assign(model: SubtypeModel, cohort: Cohort, settings: PredictSettings) -> A
         raise InputError(fault)
     assignment = model.explain(cohort, views=settings.view)
     findings, ledger = describe_assignment(model, assignment, cohort)
-    subtypes = assignment.patients["subtype"].dropna().astype(int)
+    subtypes = assignment.patients["subtype"].dropna().astype(object).infer_objects()
 
     labels = labels or _label_columns(cohort.clinical.loc[subtypes.index])
     if len(subtypes) < _FEWEST_TO_VALIDATE:
