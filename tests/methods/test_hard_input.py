@@ -136,3 +136,26 @@ def test_a_setting_that_cannot_apply_is_refused(name, wrong, message, cohort):
 def test_kernels_by_view_are_written_as_likelihoods_are(kernel, cohort):
     table = get_method("mkkm-mr", kernel=kernel).fit(cohort).findings_.tables["kernel_weights"]
     assert dict(zip(table["view"], table["kernel"], strict=True)) == {"a": "linear", "b": "rbf"}
+
+
+@pytest.mark.parametrize("name", ["diana", "em", "em-star", "coca", "pins"])
+def test_no_subtype_is_spent_on_a_few_extreme_patients(name):
+    rng, truth = np.random.default_rng(0), np.arange(100) % 2
+    values = rng.standard_normal((100, 80)) + np.outer(truth, rng.choice([-1.2, 1.2], 80))
+    values[:3] += 8 * rng.standard_normal(80)
+    labels = get_method(name, n_clusters=2).fit(values).labels_
+    assert adjusted_rand_score(truth[3:], labels[3:]) > 0.9
+
+
+def test_mofa_clusters_by_its_strong_factors_and_returns_them_all_unweighted():
+    rng, truth = np.random.default_rng(0), np.arange(100) % 2
+    rival = np.arange(100) // 2 % 2
+    values = rng.standard_normal((100, 120))
+    values[:, :100] += (2 * truth + rng.normal(0, 0.4, 100))[:, None]
+    values[:, 100:] += 4 * rival[:, None]
+    weighed, equal = (
+        get_method("mofa", n_clusters=2, weigh_factors=flag).fit(values) for flag in (True, False)
+    )
+    assert adjusted_rand_score(truth, weighed.labels_) > 0.85
+    assert adjusted_rand_score(rival, equal.labels_) > 0.85
+    np.testing.assert_array_equal(weighed.embedding_, equal.embedding_)

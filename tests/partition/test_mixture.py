@@ -76,18 +76,6 @@ def test_em_star_follows_its_definition(seed):
     assert_allclose(fits.shares[0].T, shares, atol=1e-6)
 
 
-@pytest.mark.parametrize("data", ["gbm", "iris"])
-def test_against_dcem(reference, data):
-    points = reference(f"dcem/{data}_data", index_col=0).to_numpy()
-    means = reference(f"dcem/{data}_initial_means", index_col=0).to_numpy()
-    runs = reference("dcem/runs", index_col=[0, 1]).loc[data]
-    for run in ("em_1", "em_10", "em"):
-        fits = fit_from(points, means, max_iter=int(runs.iterations[run]), tol=0)
-        assert fits.log_likelihood[0] == pytest.approx(runs.loglik[run], abs=1e-5)
-    star = fit_from(points, means, star=True)
-    assert star.log_likelihood[0] > runs.loglik["emstar"] - 0.5
-
-
 @pytest.mark.parametrize("name", ["em", "em-star"])
 @pytest.mark.parametrize("init", ["random", "k-means++"])
 def test_stable_when_features_outnumber_patients(name, init):

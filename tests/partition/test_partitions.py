@@ -114,7 +114,7 @@ def test_hierarchical_is_scipys_tree_of_the_features(linkage, distance):
 
 
 def test_wards_linkage_refuses_correlations(planted):
-    with pytest.raises(InputError, match="linkage=average"):
+    with pytest.raises(InputError, match="'linkage': 'average'"):
         get_method("hierarchical", distance="pearson").fit(planted)
 
 

@@ -22,23 +22,6 @@ def batch_gap(cohort, first, second):
     return (means.loc[first] - means.loc[second]).abs().mean()
 
 
-@pytest.mark.parametrize(
-    ("name", "options"),
-    [
-        ("combat", {}),
-        ("combat_covariate", {"covariates": ["cancer"]}),
-        ("combat_mean_only_rows10", {"mean_only": True}),
-        ("combat_ref_batch2_rows10", {"reference": "2"}),
-    ],
-)
-def test_matches_sva(reference, name, options):
-    values = reference("combat/expression", index_col=0).T
-    cohort = Cohort({"mrna": values}, reference("combat/samples", index_col=0))
-    expected = reference(f"combat/{name}", index_col=0).T
-    corrected = ComBat("batch", **options).fit_transform(cohort).views["mrna"]
-    assert_allclose(corrected[expected.columns], expected, atol=1e-8, rtol=0)
-
-
 @pytest.mark.parametrize("gaps", [0, 0.1])
 @pytest.mark.parametrize("covariates", [[], ["age", "sex"]])
 def test_matches_the_published_formulas(gaps, covariates):

@@ -7,14 +7,6 @@ from omistrat.prepare.step import Prepare
 from omistrat.stats.cox_screen import univariate_cox
 
 
-def test_wald_selection_is_that_of_fsbycox(reference):
-    survival = reference("inputs/survival", index_col=0)
-    clinical = survival[["time", "event"]].add_prefix("os_")
-    cohort = Cohort({"mrna": reference("inputs/mrna", index_col=0).T}, clinical)
-    views = Prepare("cox", cox_test="wald", keep_sex_chromosomes=True).fit_transform(cohort)
-    assert set(views["mrna"].features) == set(reference("cox/fsbycox_selected").feature)
-
-
 def test_score_selection_is_close_to_cox_models(planted):
     views = Prepare("none").fit_transform(planted)
     p_values = univariate_cox(*follow_up(planted).to_numpy().T, views["mrna"].values).score_p

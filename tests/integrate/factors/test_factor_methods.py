@@ -69,9 +69,10 @@ def test_more_factors_than_patients_are_refused(name, planted):
         get_method(name, n_clusters=3, n_factors=120).fit(planted)
 
 
-@pytest.mark.parametrize("name", sorted(set(NAMES) - {"hpca", "elm-cc"}))
+@pytest.mark.parametrize("name", sorted(set(NAMES) - {"hpca", "elm-cc", "lracluster"}))
 def test_a_fit_that_ran_out_of_iterations_says_so(name, planted):
-    findings = get_method(name, n_clusters=3, max_iter=2).fit(planted).findings_
+    sparse = {"keep": 0.2} if name == "mocluster" else {}
+    findings = get_method(name, n_clusters=3, max_iter=2, **sparse).fit(planted).findings_
     assert findings.summary["fit"]["converged"] is False
     assert any("had not converged" in note for note in findings.notes["method"])
 

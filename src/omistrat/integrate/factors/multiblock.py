@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import count, islice
+from typing import NamedTuple
 
 import numpy as np
 
 from omistrat.errors import InputError, check_at_least
+from omistrat.findings import Findings
 from omistrat.integrate.base import Embedding, Representation
 from omistrat.integrate.factors.base import Axes, FactorsByK, check_factors
 from omistrat.integrate.factors.pca import Chain, Rotation
@@ -17,6 +19,14 @@ from omistrat.prepare.views import Views
 _TOLERANCE = 1e-4
 _SPARE_COMPONENTS = 5
 _ROUNDING = 1e-6
+
+
+class _Component(NamedTuple):
+    """`axis` weighs the centred features to give the scores; `loadings` are the sparse ones."""
+
+    axis: Array
+    loadings: Array
+    converged: bool
 
 
 class _OneAtATime(FactorsByK):
@@ -33,20 +43,20 @@ class _OneAtATime(FactorsByK):
         stacked = Stack(rotate=False).represent(views, seed)
         ends = np.cumsum([len(view.features) for view in views.values()])[:-1]
         found = self._components(np.split(stacked.values, ends, axis=1))
-        axes, loadings = zip(*islice(found, self.n_factors or max(ks)), strict=True)
+        axes, loadings, settled = zip(*islice(found, self.n_factors or max(ks)), strict=True)
 
         def embed(size: int) -> Embedding:
             project = Rotation(np.zeros(len(axes[0])), np.column_stack(axes[:size]))
             factors = project(stacked.values)
             by_view = dict(zip(views, np.hsplit(np.array(loadings[:size]), ends), strict=True))
-            findings = regression_findings(views, factors, by_view)
+            fit = Findings({"fit": {"converged": all(settled[:size])}})
+            findings = regression_findings(views, factors, by_view) | fit
             return Embedding(factors, Chain(stacked.place, project), findings)
 
         embeddings = {size: embed(size) for size in {self.n_factors or k for k in ks}}
         return {k: embeddings[self.n_factors or k] for k in ks}
 
-    def _components(self, blocks: list[Array]) -> Iterator[tuple[Array, Array]]:
-        """Each component's weights on the centred features, and its sparse loadings."""
+    def _components(self, blocks: list[Array]) -> Iterator[_Component]:
         raise NotImplementedError
 
 
@@ -83,7 +93,7 @@ class ConsensusPca(_OneAtATime):
         self.keep = keep
         self.max_iter = max_iter
 
-    def _components(self, blocks: list[Array]) -> Iterator[tuple[Array, Array]]:
+    def _components(self, blocks: list[Array]) -> Iterator[_Component]:
         if not 0 < self.keep <= 1:
             raise InputError(f"keep must be above 0 and at most 1, not {self.keep!r}.")
         norms = [np.linalg.norm(principal_components(block, 1).scores) for block in blocks]
@@ -97,24 +107,24 @@ class ConsensusPca(_OneAtATime):
             if np.abs(left).max() < _ROUNDING:
                 return
             start = unit_rows(principal_components(left, 1).scores[:, 0])
-            loadings, combined = self._settle(blocks, scores, start)
+            combined, loadings, converged = self._settle(blocks, scores, start)
             whole = joined @ combined
             axis, score = combined - weights @ (scores.T @ whole), _without(scores, whole)
-            yield axis / np.repeat(norms, widths), loadings
+            yield _Component(axis / np.repeat(norms, widths), loadings, converged)
             length = np.linalg.norm(score)
             scores, weights = np.c_[scores, score / length], np.c_[weights, axis / length]
 
-    def _settle(self, blocks: list[Array], earlier: Array, score: Array) -> tuple[Array, Array]:
-        """The views' loadings, alone and times their view's weight in the consensus."""
+    def _settle(self, blocks: list[Array], earlier: Array, score: Array) -> _Component:
+        """The next component of the views, once the `earlier` scores are taken out of them."""
         for _ in range(self.max_iter):
             loadings = [_largest(unit_rows(score @ block), self.keep) for block in blocks]
             own = np.column_stack([b @ p for b, p in zip(blocks, loadings, strict=True)])
             shares = unit_rows(score @ own)
             before, score = score, unit_rows(_without(earlier, own @ shares))
-            if np.linalg.norm(score - before) < _TOLERANCE:
+            if converged := bool(np.linalg.norm(score - before) < _TOLERANCE):
                 break
         weighted = [share * each for share, each in zip(shares, loadings, strict=True)]
-        return np.concatenate(loadings), np.concatenate(weighted)
+        return _Component(np.concatenate(weighted), np.concatenate(loadings), converged)
 
 
 class SparseMcca(_OneAtATime):
@@ -144,12 +154,12 @@ class SparseMcca(_OneAtATime):
     (120, 3)
     """
 
-    def __init__(self, n_factors: int | None = None, bound: float = 4, max_iter: int = 25) -> None:
+    def __init__(self, n_factors: int | None = None, bound: float = 4, max_iter: int = 100) -> None:
         self.n_factors = n_factors
         self.bound = bound
         self.max_iter = max_iter
 
-    def _components(self, blocks: list[Array]) -> Iterator[tuple[Array, Array]]:
+    def _components(self, blocks: list[Array]) -> Iterator[_Component]:
         if not self.bound >= 1:
             raise InputError(f"bound must be at least 1, not {self.bound!r}.")
         starts = [Axes(block) for block in blocks]
@@ -168,9 +178,10 @@ class SparseMcca(_OneAtATime):
                     gradient -= (taken[:, v] * overlaps.T).sum(axis=1) @ earlier[v]
                     weights[v] = _bounded(gradient, self.bound)
                     variates[v], overlaps[v] = block @ weights[v], earlier[v] @ weights[v]
-                if np.sum((variates - before) ** 2) <= _TOLERANCE * np.sum(before**2):
+                moved = np.sum((variates - before) ** 2)
+                if converged := bool(moved <= _TOLERANCE * np.sum(before**2)):
                     break
-            yield np.concatenate(weights), np.concatenate(weights)
+            yield _Component(np.concatenate(weights), np.concatenate(weights), converged)
             earlier = [np.vstack([e, w]) for e, w in zip(earlier, weights, strict=True)]
             taken = np.concatenate([taken, [pairs * (variates @ variates.T)]])
 

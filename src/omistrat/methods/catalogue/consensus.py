@@ -4,7 +4,7 @@ from omistrat.methods.catalogue.entry import Entry
 from omistrat.methods.resampling import Resampling
 from omistrat.methods.view_clusters import ClusterOfClusters, StableClusters
 from omistrat.partition.consensus import ConsensusTree
-from omistrat.partition.trees import Hierarchical
+from omistrat.partition.kmeans import KMeans
 
 ENTRIES = [
     Entry(
@@ -31,8 +31,8 @@ ENTRIES = [
     Entry(
         "pins",
         StableClusters(),
-        Hierarchical("average"),
-        "The clusters of each view that best withstand noise, joined by a tree.",
+        KMeans(),
+        "The clusters of each view that best withstand noise, joined by k-means.",
         "Nguyen et al., Genome Res. 27, 2025-2039 (2017).",
     ),
 ]
