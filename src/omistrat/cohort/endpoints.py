@@ -19,8 +19,8 @@ _SPELLINGS = {
     "EFS": "efs|eventfree(?:survival)?",
     "DMFS": "dmfs|drfs|mfs|(?:distant)?metastasisfree(?:survival)?",
 }
-_UNNAMED = "survival"
-_DAYS_IN = {"day": 1.0, "week": 7.0, "month": 30.4375, "year": 365.25}
+UNNAMED = "survival"
+DAYS_IN = {"day": 1.0, "week": 7.0, "month": 30.4375, "year": 365.25}
 _ABBREVIATIONS = {
     short: word
     for word, shorts in (
@@ -28,9 +28,12 @@ _ABBREVIATIONS = {
         ("weeks", "w wk wks"),
         ("months", "m mo mos mon mth mths"),
         ("years", "y yr yrs"),
+        ("time", "times"),
     )
     for short in shorts.split()
 }
+# Words that say nothing of what a column holds.
+_FILLERS = {"donor", "patient", "subject", "participant", "observed", "characteristics", "ch1"}
 # The coding, as in "status (1=dead, 0=alive)".
 LEGEND = re.compile(r"[(\[]([^()\[\]]*=[^()\[\]]*)[)\]]")
 _UNIT = "(?:in)?(?:days?|weeks?|months?|years?)"
@@ -101,6 +104,8 @@ class Endpoint:
         The date from which follow-up counts, where the times are calendar dates.
     relapse_dates, relapsed
         An event that ends follow-up before the other columns do, and who is said to have had it.
+    by_values
+        Whether its columns were told by what they hold, since their names only hint.
     """
 
     name: str
@@ -110,6 +115,12 @@ class Endpoint:
     start: str | None = None
     relapse_dates: tuple[str, ...] = ()
     relapsed: tuple[str, ...] = ()
+    by_values: bool = False
+
+    @property
+    def time_columns(self) -> tuple[str, ...]:
+        """Every column that holds the end of some follow-up."""
+        return self.event_times + self.times + self.relapse_dates
 
     @property
     def time_column(self) -> str:
@@ -163,8 +174,7 @@ def event_columns(columns: tuple[str, ...], endpoint: str) -> list[str]:
 def _portal_survival(columns: tuple[str, ...], events: list[str]) -> list[Endpoint]:
     """Death and last follow-up in columns of their own, as the GDC and Firehose keep them."""
     deaths, last_seen, vital = (
-        tuple(c for c in columns if pattern.fullmatch(_key(c)) or pattern.fullmatch(_field(c)))
-        for pattern in (_DEATH_TIME, _LAST_SEEN, _VITAL)
+        tuple(find(columns)) for find in (death_time_columns, last_seen_columns, vital_columns)
     )
     # A time without a unit cannot be set against one in days.
     with_unit = any(map(days_per_unit, deaths))
@@ -184,7 +194,7 @@ def _dated_survival(columns: tuple[str, ...], events: list[str]) -> list[Endpoin
         marks += _matching(columns, "event|status")
     if not last_seen or not (deaths or marks):
         return []
-    name = "OS" if deaths or endpoint_of(marks[0]) == "OS" else _UNNAMED
+    name = "OS" if deaths or endpoint_of(marks[0]) == "OS" else UNNAMED
     starts = [column for pattern in _START_DATES for column in _matching(columns, pattern)]
     return [Endpoint(name, last_seen, tuple(marks[:1]), deaths, start) for start in starts]
 
@@ -220,18 +230,40 @@ def _loose_survival(
     any_time = _matching(columns, _ANY_TIME.pattern) + _matching(columns, _LAST_SEEN.pattern)
     pairs += [(t, e) for t in any_time for e in (events + event + vital + others)[:1]]
     return [
-        Endpoint("OS" if t in times or e in events + vital else _UNNAMED, (t,), (e,))
+        Endpoint("OS" if t in times or e in events + vital else UNNAMED, (t,), (e,))
         for t, e in pairs
     ]
 
 
+def death_time_columns(columns: tuple[str, ...]) -> list[str]:
+    """The columns named as the time until death."""
+    return _matching_field(columns, _DEATH_TIME)
+
+
+def last_seen_columns(columns: tuple[str, ...]) -> list[str]:
+    """The columns named as the time until some contact."""
+    return _matching_field(columns, _LAST_SEEN)
+
+
+def vital_columns(columns: tuple[str, ...]) -> list[str]:
+    """The columns named as a vital status."""
+    return _matching_field(columns, _VITAL)
+
+
+def contact_date_columns(columns: tuple[str, ...]) -> list[str]:
+    """The columns named as the date of a contact, or of death."""
+    return _matching(columns, f"{_LAST_DATE}|{_DEATH_DATE}")
+
+
 def follow_up_columns(columns: Iterable[str]) -> list[str]:
-    """The columns of follow-up times, even those whose events are in another table."""
+    """The columns of follow-up times and dates, even those whose events are in another table."""
     names = tuple(columns)
     paired = {column for endpoint in find_endpoints(names) for column in endpoint.times}
-    return [c for c in names if c in paired or _LAST_SEEN.fullmatch(_field(c))]
+    named = {*last_seen_columns(names), *death_time_columns(names), *contact_date_columns(names)}
+    return [column for column in names if column in paired or column in named]
 
 
+@lru_cache(maxsize=4096)
 def endpoint_of(column: str) -> str:
     """The endpoint that a column is named after."""
     name = _key(column)
@@ -239,25 +271,55 @@ def endpoint_of(column: str) -> str:
         role = f"(?:{_TIME}|{_EVENT}|{_CENSORED})?"
         if re.fullmatch(f"{role}(?:{spelled}){role}", name):
             return endpoint
-    return "OS" if _VITAL.fullmatch(name) or _VITAL.fullmatch(_field(column)) else _UNNAMED
+    return "OS" if _VITAL.fullmatch(name) or _VITAL.fullmatch(_field(column)) else UNNAMED
 
 
 def days_per_unit(column: str) -> float | None:
     """The length in days of the unit that a time column is named after."""
     # TCGA-CDR and Xena count in days without saying so.
     in_days = re.fullmatch(r"(OS|DSS|PFI|DFI|RFS)\.time|_OS|_RFS|_TIME_TO_EVENT", column)
-    named = (days for unit, days in _DAYS_IN.items() if unit in _key(column))
+    named = (days for unit, days in DAYS_IN.items() if unit in _key(column))
     return 1.0 if in_days else next(named, None)
 
 
 def names_censoring(column: str) -> bool:
     """Whether a 1 in this column may mean censored, or alive, rather than the event."""
-    return bool(re.search("cens(or|$)|alive|living", squash(column)))
+    doubtful = "cens(or|$)|cnsr|alive|living|surviv(ed|or|ing)|^(overall)?survival$"
+    return bool(re.search(doubtful, squash(LEGEND.sub("", column)) or column))
+
+
+def names_death_detail(column: str) -> bool:
+    """Whether a column is named for when or why a patient died, and so is empty for the living."""
+    name = _field(column) or _key(column)
+    is_detail = re.search("cause|date|time|day|week|month|year|age", name) and not re.search(
+        "or(?!g|t)|last|follow|cens|event|status|free|within|[0-9]|specific", name
+    )
+    return bool(re.fullmatch(_DEATH_DATE, name) or ("death" in name and is_detail))
+
+
+def names_relative(column: str) -> bool:
+    """Whether a column is about someone other than the patient."""
+    return bool(re.search("mother|father|parent|sibling|relative|family|spouse", squash(column)))
+
+
+def may_name_time(column: str) -> bool:
+    """Whether a name hints at the length of overall survival."""
+    words = set(_words(column))
+    hinted = "os" in words or re.search("surv|follow", _key(column)) or "fu" in words
+    others = {"age", "date", "free", "score", "risk", "predicted", "probability", "specific"}
+    return bool(hinted) and not words & others and not names_relapse(column)
+
+
+def may_name_event(column: str) -> bool:
+    """Whether a name hints at who died."""
+    words = set(_words(column))
+    hinted = words & {"os", "event", "death", "dead", "died", "deceased", "vital", "survival"}
+    return bool(hinted or words == {"status"}) and not names_relapse(column)
 
 
 def names_relapse(column: str) -> bool:
     """Whether a column is named after an event other than death."""
-    is_other = endpoint_of(column) not in ("OS", "DSS", _UNNAMED)
+    is_other = endpoint_of(column) not in ("OS", "DSS", UNNAMED)
     return is_other or bool(re.search("recur|relaps|progress|metasta", squash(column)))
 
 
@@ -266,7 +328,7 @@ def survival_names(columns: Iterable[str]) -> list[str]:
     parts = "|".join((_ANY_TIME.pattern, _LAST_SEEN.pattern, _DEATH_TIME.pattern, _DEATH_DATE))
     names = tuple(columns)
     timed = _matching(names, f"{parts}|{_LAST_DATE}")
-    return [column for column in names if column in timed or endpoint_of(column) != _UNNAMED]
+    return [column for column in names if column in timed or endpoint_of(column) != UNNAMED]
 
 
 @lru_cache(maxsize=64)
@@ -277,15 +339,25 @@ def outcome_names(columns: tuple[str, ...]) -> frozenset[str]:
         column
         for column in columns
         if column in paired
-        or endpoint_of(column) != _UNNAMED
+        or endpoint_of(column) != UNNAMED
         or _OUTCOME.search(squash(column))
         or _OUTCOME_SUFFIX.search(column)
     )
 
 
+@lru_cache(maxsize=4096)
 def _field(column: str) -> str:
     """A portal's field without its table: ``demographic.vital_status``, or the other way round."""
     return _key(re.sub(r"\.(?:demographic|diagnoses)$", "", column).rpartition(".")[2])
+
+
+def _matching_field(columns: tuple[str, ...], pattern: re.Pattern[str]) -> list[str]:
+    matches = pattern.fullmatch
+    return [
+        column
+        for column, name in zip(columns, _keys(columns), strict=True)
+        if matches(name) or ("." in column and matches(_field(column)))
+    ]
 
 
 def _matching(columns: tuple[str, ...], pattern: str) -> list[str]:
@@ -300,10 +372,15 @@ def _keys(columns: tuple[str, ...]) -> list[str]:
 
 
 def _key(column: str) -> str:
-    """A squashed name without its legend, and with ``OS (m)`` and ``t.os`` spelled out."""
+    return "".join(_words(column))
+
+
+def _words(column: str) -> list[str]:
+    """A name's words, without its legend or its table, and with ``OS (m)`` spelled out."""
     name = re.sub("(?<=[a-z])(?=[A-Z])", " ", LEGEND.sub("", column)).lower()
     words = re.findall(r"[^\W_]+", re.sub(r"\B(mos?|yrs?)$", r" \1", name))
     if len(words) < 2:
-        return "".join(words)
-    words[0] = {"t": "time", "e": "event"}.get(words[0], words[0])
-    return "".join(_ABBREVIATIONS.get(word, word) for word in words)
+        return words
+    words = [word for word in words if word not in _FILLERS] or words
+    words[0] = {"t": "time", "e": "event", "interval": "time"}.get(words[0], words[0])
+    return [_ABBREVIATIONS.get(word, word) for word in words]

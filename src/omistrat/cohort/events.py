@@ -8,6 +8,7 @@ import pandas as pd
 from omistrat.cohort.endpoints import LEGEND, names_censoring
 from omistrat.cohort.missing import MISSING_NUMBER
 from omistrat.errors import InputError, examples
+from omistrat.linalg import Array
 
 _FLAGS = dict.fromkeys(("1", "true", "t", "yes", "y"), 1.0) | dict.fromkeys(
     ("0", "false", "f", "no", "n"), 0.0
@@ -21,13 +22,16 @@ _HAD_NONE = re.compile(
     "|(disease|event|progression|relapse|recurrence)[ -]?free|ned|awd|lost to follow[ -]?up"
 )
 _CODE_BEFORE_WORD = re.compile(r"^\d\W+([a-z][a-z -]*)\)?$")
+_DEAD = re.compile(r"(dead|died|deceased|expired|death)\b(?! free).*|dod|doc|dwd|dooc")
+_ALIVE = re.compile(r"(alive|living)\b(?!.*dead).*|ned|awd")
+_MOST_STATES = 12
 _OTHER_DEATH = re.compile("doc|(dead|died) (of|from) other causes?")
 
 
-def read_events(values: pd.Series, endpoint: str, event_value: str | None) -> np.ndarray:
+def read_events(values: pd.Series, endpoint: str, event_value: str | None) -> Array:
     """1 for the event, 0 for censoring and NaN where unknown. A doubtful coding is refused."""
     codes, uniques = pd.factorize(values)
-    words = [_word(value) for value in uniques]
+    words = [as_word(value) for value in uniques]
     if event_value is not None:
         marks = _marks(event_value)
         meanings = [np.nan if word in MISSING_NUMBER else float(word in marks) for word in words]
@@ -35,6 +39,18 @@ def read_events(values: pd.Series, endpoint: str, event_value: str | None) -> np
         legend = _legend(str(values.name))
         meanings = [_meaning(legend.get(word, word), endpoint, values) for word in words]
     return np.array([*meanings, np.nan])[codes]
+
+
+def read_vital_words(values: pd.Series) -> Array | None:
+    """1 for dead, 0 for alive and NaN for any other word; None unless a column says so in words."""
+    if values.dtype.kind in "biufmM":
+        return None
+    codes, uniques = pd.factorize(values)
+    if len(uniques) > _MOST_STATES:
+        return None
+    words = [re.sub(r"^\d\W+", "", as_word(value)).replace("_", " ") for value in uniques]
+    states = [1.0 if _DEAD.fullmatch(w) else 0.0 if _ALIVE.fullmatch(w) else np.nan for w in words]
+    return None if np.isnan(states).all() else np.array([*states, np.nan])[codes]
 
 
 def check_coding(values: pd.Series, event_value: str | None) -> None:
@@ -76,6 +92,8 @@ def _meaning(word: str, endpoint: str, values: pd.Series) -> float:
         return float(bool(_HAD_EVENT.fullmatch(word)))
     if _OTHER_DEATH.fullmatch(word) and endpoint in ("OS", "DSS"):
         return float(endpoint == "OS")
+    if _DEAD.fullmatch(word) and endpoint == "OS":
+        return 1.0
     name = str(values.name)
     is_explained = not (legend := _legend(name)) or word in legend.values()
     if word in _FLAGS and is_explained and not names_censoring(name):
@@ -94,13 +112,14 @@ def _meaning(word: str, endpoint: str, values: pd.Series) -> float:
     )
 
 
-def _word(value: object) -> str:
+def as_word(value: object) -> str:
+    """A value of a column of events in lower case, with 1.0 as ``1``."""
     return str(value).strip().lower().removesuffix(".0")
 
 
 def _words(values: pd.Series) -> set[str]:
-    return {_word(value) for value in values.dropna().unique()} - MISSING_NUMBER
+    return {as_word(value) for value in values.dropna().unique()} - MISSING_NUMBER
 
 
 def _marks(event_value: str) -> set[str]:
-    return {_word(event_value), *map(_word, str(event_value).split(","))}
+    return {as_word(event_value), *map(as_word, str(event_value).split(","))}

@@ -24,6 +24,17 @@ class Faults:
         except InputError as error:
             self.add(str(error))
 
+    @contextmanager
+    def refusing(self) -> Iterator[None]:
+        """Refuse after the code inside, or as soon as it does, with every fault."""
+        try:
+            yield
+        except InputError as error:
+            if not self._messages:
+                raise
+            self._messages += str(error).splitlines()
+        self.refuse()
+
     def refuse(self) -> None:
         """Raise one error, with a line for each fault, if there is any."""
         if self._messages:

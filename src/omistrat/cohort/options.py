@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from omistrat.options import Names, Options, option
+from omistrat.options import Options, Texts, option
 
 TimeUnit = Literal["days", "weeks", "months", "years"]
 DateOrder = Literal["dmy", "mdy"]
@@ -24,10 +24,10 @@ class SurvivalColumns(Options):
     event_value: str | None = option(
         None, "The value in it that marks the event, or several joined by commas.", "Survival"
     )
-    death_time: Names = option(
+    death_time: Texts = option(
         [], "The column of times or dates of death, where it is apart from follow-up.", "Survival"
     )
-    last_seen: Names = option(
+    last_seen: Texts = option(
         [], "The columns of times or dates of follow-up; the latest counts.", "Survival"
     )
     time_unit: TimeUnit | None = option(

@@ -1,25 +1,28 @@
 """Follow-up times and events from a clinical table."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from omistrat.cohort.dates import find_date_order, read_dates
+from omistrat.cohort.choice import choose_endpoint
+from omistrat.cohort.dates import find_date_order
+from omistrat.cohort.deaths import death_records
+from omistrat.cohort.endpoint_reader import EndpointReader
 from omistrat.cohort.endpoints import (
+    DAYS_IN,
+    UNNAMED,
     Endpoint,
     days_per_unit,
     endpoint_of,
     find_endpoints,
-    names_relapse,
     outcome_names,
 )
-from omistrat.cohort.events import check_coding, read_events
+from omistrat.cohort.faults import Faults
 from omistrat.cohort.ledger import Action, Ledger
-from omistrat.cohort.missing import MISSING_NUMBER
 from omistrat.cohort.options import SurvivalColumns
-from omistrat.errors import InputError, examples
-from omistrat.names import find_name
+from omistrat.errors import InputError, examples, keyword
+from omistrat.linalg import Array
 
 # A few negative times are slips of data entry, which TCGA has. More mean a wrong column.
 _MOST_NEGATIVE_TIMES = 0.05
@@ -39,6 +42,8 @@ class Survival:
         Such as ``"OS"``.
     columns
         The clinical columns that it was read from.
+    options
+        The options that would name all that was recognised.
     """
 
     table: pd.DataFrame
@@ -46,6 +51,7 @@ class Survival:
     endpoint: str
     columns: tuple[str, ...]
     ledger: Ledger = field(default_factory=Ledger)
+    options: SurvivalColumns = field(default_factory=SurvivalColumns)
 
 
 def find_survival(
@@ -53,177 +59,49 @@ def find_survival(
 ) -> Survival | None:
     """Survival from a clinical table, or None where it has none.
 
-    If `clinical` is some rows of `whole`, the endpoint and its coding are judged on `whole`, so
-    that a fold in which everyone died reads as the cohort does.
+    If `clinical` is some rows of `whole`, survival is read and checked on `whole`, so that a fold
+    in which everyone died reads as the cohort does.
     """
     judged = whole if whole is not None and whole.columns.equals(clinical.columns) else clinical
-    endpoint = _choose_endpoint(judged, given)
+    endpoint = choose_endpoint(judged, given)
     if endpoint is None:
         return None
+    faults = Faults()
     if endpoint.start:
-        marks = endpoint.events + endpoint.relapsed
-        dates = judged[[c for c in endpoint.columns if c not in marks]]
-        given = given.resolved(date_order=find_date_order(dates, given.date_order))
-    time, event = _follow_up(judged, endpoint, given)
-    for column in endpoint.events if len(endpoint.events) == 1 else ():
-        check_coding(judged[column], given.event_value)
-    _check_negative_times(pd.Series(time, judged.index), endpoint)
-    if judged is not clinical:
-        time, event = _follow_up(clinical, endpoint, given)
-    ledger = _describe_reading(endpoint, judged, given)
-    return _usable(clinical.index, time, event, endpoint, given.cutoff, ledger)
+        with faults.gathered():
+            dates = judged[[endpoint.start, *endpoint.time_columns]]
+            given = given.resolved(date_order=find_date_order(dates, given.date_order))
+    reader = EndpointReader(judged, endpoint, given, _describe(endpoint, judged, given))
+    reader.read(faults)
+    _check_negative_times(reader)
+    return _usable(reader, clinical.index)
 
 
 def outcome_columns(clinical: pd.DataFrame, given: SurvivalColumns) -> list[str]:
-    """Every column that tells of an outcome, whichever endpoint is in use."""
-    known = outcome_names(tuple(clinical.columns))
-    named = {name.lower() for name in (given.time, given.event) if name}
+    """Every column that tells of an outcome, by name or by value, whichever endpoint is in use."""
+    known = {*outcome_names(tuple(clinical.columns)), *(r.column for r in death_records(clinical))}
+    if (default := choose_endpoint(clinical, SurvivalColumns())) is not None:
+        known |= {*default.time_columns, *default.events}
+    named = {n.lower() for n in (given.time, given.event, *given.death_time, *given.last_seen) if n}
     return [column for column in clinical if column in known or column.lower() in named]
 
 
-def _choose_endpoint(clinical: pd.DataFrame, given: SurvivalColumns) -> Endpoint | None:
-    wanted = (given.endpoint or "").upper()
-    if wanted == "NONE":
-        return None
-    found = find_endpoints(clinical.columns)
-    if given.time or given.event:
-        return _named_endpoint(clinical.columns, found, given)
-    filled = [endpoint for endpoint in found if _has_values(clinical, endpoint)]
-    matching = [endpoint for endpoint in filled if wanted in ("", endpoint.name.upper())]
-    if matching:
-        return matching[0]
-    if wanted or given.event_value is not None or given.cutoff is not None:
-        names = dict.fromkeys(endpoint.name for endpoint in filled)
-        others = (
-            f"It has {examples(names, 10)}; choose one with `endpoint=`, or name"
-            if names
-            else "Name"
-        )
+def _check_negative_times(reader: EndpointReader) -> None:
+    negative, known = reader.time < 0, (~np.isnan(reader.time)).sum()
+    if negative.sum() > max(1, _MOST_NEGATIVE_TIMES * known):
+        columns = [c for c, times in reader.written.items() if (times[negative] < 0).any()]
         raise InputError(
-            f"The clinical table shows no {given.endpoint or 'survival'} times and events. "
-            f"{others} the columns with `time=` and `event=`."
-        )
-    return None
-
-
-def _has_values(clinical: pd.DataFrame, endpoint: Endpoint) -> bool:
-    if endpoint.start and clinical[endpoint.start].isna().all():
-        return False
-    if endpoint.relapse_dates and clinical[list(endpoint.relapse_dates)].isna().all(axis=None):
-        return False
-    return all(
-        any(clinical[column].notna().any() for column in group)
-        for group in (endpoint.times + endpoint.event_times, endpoint.events or endpoint.times)
-    )
-
-
-def _named_endpoint(
-    columns: pd.Index, found: tuple[Endpoint, ...], given: SurvivalColumns
-) -> Endpoint:
-    time, event = (
-        n and find_name("clinical column", n, columns) for n in (given.time, given.event)
-    )
-    if time == event:
-        raise InputError(f"`time=` and `event=` both name {time!r}. They take a column each.")
-    partners = [each for each in found if (time or event) in each.columns]
-    if time and event:
-        name = endpoint_of(event) if endpoint_of(event).isupper() else endpoint_of(time)
-        start = partners[0].start if partners else None
-        # Days to death alone would lose every survivor, and the last follow-up every death.
-        is_part = partners and (time == start or partners[0].event_times)
-        if not is_part or (names_relapse(event) and time != start):
-            return Endpoint(given.endpoint or name, (time,), (event,), start=start)
-    if not partners:
-        known, needed = ("`time=`", "`event=`") if time else ("`event=`", "`time=`")
-        raise InputError(f"{known} {time or event} needs its partner. Name it with {needed}.")
-    chosen = replace(partners[0], name=given.endpoint or partners[0].name)
-    return replace(chosen, events=(event,)) if time and event else chosen
-
-
-def _follow_up(
-    clinical: pd.DataFrame, endpoint: Endpoint, given: SurvivalColumns
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's time, and 1, 0 or NaN for its event."""
-    time, event = _last_follow_up(clinical, endpoint, given)
-    if not (endpoint.relapse_dates and endpoint.start):
-        return time, event
-    start, *dates = (
-        read_dates(clinical[c], given.date_order) for c in (endpoint.start, *endpoint.relapse_dates)
-    )
-    relapse = np.fmin.reduce(dates) - start
-    relapsed = ~np.isnan(np.fmin.reduce(dates))
-    for column in endpoint.relapsed:
-        relapsed |= read_events(clinical[column], endpoint.name, None) == 1
-    return np.where(relapsed, relapse, time), np.where(relapsed, 1.0, event)
-
-
-def _last_follow_up(
-    clinical: pd.DataFrame, endpoint: Endpoint, given: SurvivalColumns
-) -> tuple[np.ndarray, np.ndarray]:
-
-    def latest_of(columns: tuple[str, ...]) -> np.ndarray:
-        if endpoint.start is None:
-            return np.fmax.reduce([_times(clinical[column]) for column in columns])
-        start, *ends = (
-            read_dates(clinical[c], given.date_order) for c in (endpoint.start, *columns)
-        )
-        return np.fmax.reduce(ends) - start
-
-    latest = latest_of(endpoint.times)
-    name = "OS" if endpoint.relapse_dates else endpoint.name
-    events = [read_events(clinical[c], name, given.event_value) for c in endpoint.events]
-    if not endpoint.event_times:
-        return latest, np.fmax.reduce(events) if events else np.zeros(len(latest))
-    died = latest_of(endpoint.event_times)
-    if not events and (zeros := clinical.index[(died == 0) & (latest > 0)]).size:
-        raise InputError(
-            f"Column {endpoint.event_times[0]!r} is 0 for {examples(zeros)}, who were seen later. "
-            "Leave it empty for the living, or name a column of vital status with `event=`."
-        )
-    event = np.fmax.reduce(events) if events else 1.0 - np.isnan(died)
-    last_seen: np.ndarray = np.fmax(latest, died)
-    return np.where(event == 1, died, last_seen), event
-
-
-def _times(values: pd.Series) -> np.ndarray:
-    if values.dtype.kind == "m":
-        values = values.dt.total_seconds() / 86_400
-    if values.dtype.kind in "iuf":
-        times = values.to_numpy(dtype=float, na_value=np.nan)
-        wrong = np.isinf(times)
-    else:
-        text = values.astype(str).str.strip().where(values.notna(), "")
-        times = pd.to_numeric(text, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-        wrong = ~np.isfinite(times) & ~text.str.lower().isin(MISSING_NUMBER).to_numpy()
-    if wrong.any():
-        value = str(values[wrong].iloc[0])
-        cure = "Say what the comma means with `decimal=`" if "," in value else "Correct it"
-        raise InputError(
-            f"Column {values.name!r} should hold lengths of follow-up, but "
-            f"{values.index[wrong][0]!r} has {value!r}. {cure}, or name another column with `time=`."
-        )
-    return times * (days_per_unit(str(values.name)) or 1)
-
-
-def _check_negative_times(time: pd.Series, endpoint: Endpoint) -> None:
-    negative = time[time < 0]
-    if len(negative) > max(1, _MOST_NEGATIVE_TIMES * time.count()):
-        raise InputError(
-            f"Column {examples(endpoint.event_times + endpoint.times)} holds negative times for "
-            f"{len(negative):,} of {time.count():,} patients: {examples(negative.index)}. Correct "
-            "them, name another with `time=`, or leave survival out with `endpoint='none'`."
+            f"Column {examples(columns)} holds negative times for {negative.sum():,} of "
+            f"{known:,} patients: {examples(reader.clinical.index[negative], 10)}. Correct them, "
+            "name another column with `time=`, or leave survival out with `endpoint='none'`."
         )
 
 
-def _unit(endpoint: Endpoint) -> str | None:
-    in_days = endpoint.start or days_per_unit(endpoint.time_column)
-    return "days" if in_days else None
-
-
-def _describe_reading(endpoint: Endpoint, clinical: pd.DataFrame, given: SurvivalColumns) -> Ledger:
-    """How the columns became times, and what their names left open."""
+def _describe(endpoint: Endpoint, clinical: pd.DataFrame, given: SurvivalColumns) -> Ledger:
+    """How the columns become times, and what their names leave open."""
     ledger = Ledger()
-    column = endpoint.time_column
+    column, unit = endpoint.time_column, given.time_unit
+    factor = DAYS_IN[unit.removesuffix("s")] if unit else days_per_unit(column)
     if endpoint.start:
         starts = list(dict.fromkeys(each.start for each in find_endpoints(clinical) if each.start))
         others = [] if given.time else [start for start in starts if start != endpoint.start]
@@ -235,16 +113,22 @@ def _describe_reading(endpoint: Endpoint, clinical: pd.DataFrame, given: Surviva
             reason += f" To count from {examples(others)}, name it with `time=`."
         action: Action = "assumed" if others else "transformed"
         ledger.record("survival", action, "columns", reason, [endpoint.start])
-    elif (factor := days_per_unit(column) or 1) != 1:
+    elif factor and factor != 1:
         reason = f"{column} × {factor:g} gives days."
         ledger.record("survival", "transformed", "columns", reason, [column])
-    elif column.lower() == "time":
+    elif not factor and column.lower() == "time":
         reason = (
             f"Column {column!r} names no unit, so figures show none and `cutoff=` is in its own. "
-            "To give one, rename it time_days or time_months."
+            f"Give it as in {keyword('time_unit', 'months')}."
         )
         ledger.record("survival", "assumed", "columns", reason, [column])
-    if not endpoint.name.isupper() and not given.event:
+    if endpoint.by_values:
+        reason = (
+            f"{column!r} and {endpoint.events[0]!r} are taken as the time and the event, by their "
+            "values. If they are not, name others with `time=` and `event=`."
+        )
+        ledger.record("survival", "assumed", "columns", reason, endpoint.columns)
+    elif not endpoint.name.isupper() and not given.event:
         deaths = [c for c in clinical if endpoint_of(c) == "OS" and c not in endpoint.columns]
         reason = (
             f"{endpoint.events[0]!r} is taken as the event at the end of {column!r}. If that is "
@@ -254,31 +138,58 @@ def _describe_reading(endpoint: Endpoint, clinical: pd.DataFrame, given: Surviva
     return ledger
 
 
-def _usable(
-    patients: pd.Index,
-    time: np.ndarray,
-    event: np.ndarray,
-    endpoint: Endpoint,
-    cutoff: float | None,
-    ledger: Ledger,
-) -> Survival:
-    column, unit = endpoint.time_column, _unit(endpoint)
+def _usable(reader: EndpointReader, patients: pd.Index) -> Survival:
+    """The survival of those of `patients` who have one."""
+    endpoint, given, ledger = reader.endpoint, reader.given, reader.ledger
+    rows = slice(None) if patients is reader.clinical.index else _rows(reader, patients)
+    time, event = reader.time[rows], reader.event[rows]
     undated = (event == 1) & np.isnan(time)
-    for left_out, what in ((time < 0, "a negative time"), (undated, "an event without a time")):
+    faulty = [(times[rows] == time, c) for c, times in reader.written.items()]
+    left_out = [(is_own & (time < 0), f"a negative time in {c!r}") for is_own, c in faulty]
+    left_out += [(undated, f"an event without a time in {endpoint.time_column!r}")]
+    # If it is mostly the living who have no time, those who remain die too often.
+    unseen = (event == 0) & np.isnan(time)
+    unseen &= unseen.sum() > (event == 0).sum() / 4 and unseen.sum() > undated.sum()
+    left_out += [(unseen, f"being alive without a time in {examples(endpoint.times)}")]
+    for who, what in left_out:
         reason = (
-            f"Left out of survival only, for {what} in {column!r}: "
-            f"{examples(patients[left_out])}. Correct it, or name another column with `time=`."
+            f"Left out of survival only, for {what}: {examples(patients[who])}. Correct it, or "
+            "name another column with `time=`."
         )
-        ledger.record("survival", "assumed", "samples", reason, patients[left_out])
+        ledger.record("survival", "assumed", "samples", reason, patients[who])
     kept = (time >= 0) & ~np.isnan(event)
-    unknown = patients[~kept & ~undated & ~(time < 0)]
+    unknown = patients[~kept & ~undated & ~unseen & ~(time < 0)]
     ledger.record("survival", "dropped", "samples", "No follow-up; still clustered.", unknown)
 
+    in_days = endpoint.start or given.time_unit or days_per_unit(endpoint.time_column)
     had_event = event == 1
-    if cutoff is not None:
-        late = kept & (time > cutoff)
-        reason = f"Censored at {cutoff:g}{' days' if unit else ''}."
+    if given.cutoff is not None:
+        late = kept & (time > given.cutoff)
+        reason = f"Censored at {given.cutoff:g}{' days' if in_days else ''}."
         ledger.record("survival", "transformed", "samples", reason, patients[late])
-        time, had_event = np.minimum(time, cutoff), had_event & ~late
+        time, had_event = np.minimum(time, given.cutoff), had_event & ~late
     table = pd.DataFrame({"time": time[kept], "event": had_event[kept]}, patients[kept])
-    return Survival(table, unit, endpoint.name, endpoint.columns, ledger)
+    unit = "days" if in_days else None
+    return Survival(table, unit, endpoint.name, endpoint.columns, ledger, _as_options(reader))
+
+
+def _rows(reader: EndpointReader, patients: pd.Index) -> Array:
+    return reader.clinical.index.get_indexer(patients)
+
+
+def _as_options(reader: EndpointReader) -> SurvivalColumns:
+    endpoint, given = reader.endpoint, reader.given
+    named = given.resolved(endpoint=endpoint.name if endpoint.name != UNNAMED else None)
+    if endpoint.relapse_dates:
+        return named
+    if len(endpoint.events) == 1:
+        (event,) = endpoint.events
+        named = named.resolved(event=event, event_value=reader.event_values[event])
+    units = {days_per_unit(column) for column in endpoint.time_columns}
+    for unit, days in DAYS_IN.items():
+        if units == {days} and not endpoint.start and not given.time_unit:
+            named = named.resolved(time_unit=f"{unit}s")
+    if endpoint.start or endpoint.event_times or len(endpoint.times) > 1:
+        deaths, last_seen = list(endpoint.event_times), list(endpoint.times)
+        return named.resolved(time=endpoint.start, death_time=deaths, last_seen=last_seen)
+    return named.resolved(time=endpoint.time_column)

@@ -1,6 +1,7 @@
 """From files to a cohort: read them, orient them, match their ids, and join them."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 from typing import Any, Protocol, TypeAlias
@@ -22,15 +23,18 @@ from omistrat.read.clinical import index_tables
 from omistrat.read.features import drop_non_data, name_features
 from omistrat.read.identity import (
     identify,
+    join_samples,
     keep_all_samples,
     keep_tumours,
     keeps_every_sample,
+    record_mixed_samples,
 )
 from omistrat.read.intake import Intake, Matrix, text_index
 from omistrat.read.joining import clinical_of_patients, clinical_of_samples
 from omistrat.read.options import ReadOptions, Tables
 from omistrat.read.orientation import orient
 from omistrat.read.sources import gather
+from omistrat.read.splitting import split_matrices
 from omistrat.read.subset import keep_only
 
 
@@ -41,6 +45,8 @@ class AnnotatedData(Protocol):
     def obs_names(self) -> Any: ...
 
 
+# More views than this, and than patients, are the files of single samples.
+_MOST_VIEWS = 8
 Source: TypeAlias = str | os.PathLike[str] | AnnotatedData
 
 
@@ -118,25 +124,37 @@ def _warn_of(ledger: Ledger) -> None:
 
 
 def assemble(intake: Intake) -> Cohort:
-    """The cohort that some matrices and tables make up."""
-    if not intake.matrices:
-        readings = "; ".join(f"{name}: {what}" for name, what in list(intake.taken_for.items())[:6])
-        raise InputError(
-            f"There is no omics matrix to read ({readings.rstrip('.') or 'no files'}). Give a "
-            "folder that holds one file for each view, or the files themselves."
-        )
+    """The cohort that some matrices and tables make up, or one refusal of all that is wrong."""
+    with intake.faults.refusing():
+        cohort = _assemble(intake)
+    return keep_only(cohort, intake.options.only)
+
+
+def _assemble(intake: Intake) -> Cohort:
     intake.matrices = dict(sorted(intake.matrices.items()))
+    _check_file_names(intake)
+    _check_number_of_views(intake)
     orient(intake)
     for matrix in intake.matrices.values():
         drop_non_data(matrix, intake)
+    split_matrices(intake)
+    if not intake.matrices:
+        intake.faults.refuse()
+        roles = "; ".join(f"{name}: {what}" for name, what in list(intake.taken_for.items())[:6])
+        raise InputError(
+            f"There is no omics matrix to read ({roles.rstrip('.') or 'no files'}). Give a folder "
+            "that holds one file for each view, or the files themselves."
+        )
     index_tables(intake)
     samples = identify(intake)
     every_sample = keeps_every_sample(intake, samples)
+    if every_sample and len(intake.matrices) > 1:
+        join_samples(intake, samples)
     normals, chosen = {}, set[str]()
     for name, matrix in list(intake.matrices.items()):
         name_features(matrix, intake)
         if every_sample:
-            keep_all_samples(matrix, intake)
+            keep_all_samples(matrix, samples, intake)
             continue
         normal, kept = keep_tumours(matrix, samples, intake)
         chosen |= kept
@@ -144,6 +162,7 @@ def assemble(intake: Intake) -> Cohort:
             intake.skip(intake.matrices.pop(name).source, "It has no tumour.", warn=True)
         elif normal is not None:
             normals[name] = normal
+    record_mixed_samples(chosen, samples, intake)
     _check_overlap(list(intake.matrices.values()))
     patients = sorted({text for matrix in intake.matrices.values() for text in matrix.rows})
     if every_sample:
@@ -154,17 +173,41 @@ def assemble(intake: Intake) -> Cohort:
     cohort = _cohort(intake, patients, clinical, normals)
     _check_survival(cohort.clinical, intake, cohort.ledger)
     _record_copies(cohort)
-    return keep_only(cohort, intake.options.only)
+    return cohort
 
 
 def assemble_clinical(intake: Intake) -> pd.DataFrame:
     """The one table that some clinical tables make up, where there is no view to match."""
-    index_tables(intake)
-    clinical = clinical_of_patients(intake.tables, identify(intake), set(), intake.ledger)
-    if clinical is None:
-        raise InputError("There is no clinical table to read.")
-    _check_survival(clinical, intake, intake.ledger)
+    with intake.faults.refusing():
+        index_tables(intake)
+        clinical = clinical_of_patients(intake.tables, identify(intake), set(), intake.ledger)
+        if clinical is None:
+            raise InputError("There is no clinical table to read.")
+        _check_survival(clinical, intake, intake.ledger)
     return clinical.sort_index().rename_axis("patient")
+
+
+def _check_file_names(intake: Intake) -> None:
+    unknown = sorted(set(intake.options.per_file) - set(intake.taken_for))
+    reason = (
+        f"No file or sheet is named {examples(unknown)}, so what is said of it was not used. There "
+        f"are {examples(intake.taken_for, 6)}."
+    )
+    intake.ledger.record("per_file", "assumed", "values", reason, unknown)
+
+
+def _check_number_of_views(intake: Intake) -> None:
+    """Files of one sample each, in a layout that is not known, would each be a view."""
+    narrow = [m for m in intake.matrices.values() if min(m.values.shape) < len(intake.matrices)]
+    shapes = Counter((len(m.rows), tuple(m.columns[:20])) for m in narrow)
+    if len(narrow) > _MOST_VIEWS or (shapes and max(shapes.values()) > _MOST_VIEWS / 2):
+        width = max(min(matrix.values.shape) for matrix in narrow)
+        raise InputError(
+            f"These files would make {len(narrow):,} views of at most {width:,} patient"
+            f"{'s' * (width > 1)} each, which cannot be meant: "
+            f"{examples(matrix.source for matrix in narrow)}. If each holds one sample, its layout "
+            "is not a known one. Join them into one table, with a column for each sample."
+        )
 
 
 def _record_unmatched(intake: Intake, patients: list[str], clinical: pd.DataFrame | None) -> None:
@@ -186,7 +229,12 @@ def _record_unmatched(intake: Intake, patients: list[str], clinical: pd.DataFram
 def _record_copies(cohort: Cohort) -> None:
     """A second copy of a file, such as ``mrna (1).csv``, would count twice in every method."""
     for (first, one), (second, other) in combinations(cohort.views.items(), 2):
-        if one.shape == other.shape and one.iloc[:, :100].equals(other.iloc[:, :100]):
+        some = one.columns[:100]
+        if (
+            one.shape == other.shape
+            and some.isin(other.columns).all()
+            and one[some].equals(other[some])
+        ):
             reason = (
                 f"It seems to be a copy of {first}, and counts twice. Pass `ignore={second!r}`."
             )

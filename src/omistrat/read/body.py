@@ -87,15 +87,17 @@ class BodyFaults(Faults):
         unit, names = min(("column", self._columns), ("row", self._rows), key=lambda p: len(p[1]))
         cure = "Correct each, or leave the cell empty"
         if self.is_matrix and len(names) <= _MOST_NAMED:
-            cure += f", or drop the {unit} with {ignoring(list(names))}"
+            cure += f", or drop the {unit} with {naming('ignore', list(names))}"
         elif self.is_matrix:
             cure += f", in the {unit}s {examples(names, _MOST_NAMED)}"
         return f"{self._source}: {'; '.join(self._places)}{more}, which is not a number. {cure}."
 
 
-def ignoring(names: Sequence[str]) -> str:
-    """The option that leaves these out."""
-    return keyword("ignore", names[0] if len(names) == 1 else list(names))
+def naming(option: str, names: Sequence[str]) -> str:
+    """An option with these names as its value, or by itself if they are too many to show."""
+    if len(names) > _MOST_NAMED:
+        return keyword(option)
+    return keyword(option, names[0] if len(names) == 1 else list(names))
 
 
 def _are_words(fields: list[str]) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from omistrat.errors import InputError, examples
+from omistrat.cohort.endpoints import survival_names
+from omistrat.errors import InputError, examples, keyword
 from omistrat.names import find_name, squash
 from omistrat.read import vocabulary
 from omistrat.read.fields import as_field, is_missing
@@ -20,6 +21,9 @@ def index_tables(intake: Intake) -> None:
     given = intake.options.id_column
     if given:
         given = find_name("clinical column", given, [c for t in intake.tables for c in t.frame])
+    for table in intake.tables:
+        if table.id_column is None and (own := intake.options.of_file(table.source).id_column):
+            table.id_column = find_name(f"column in {table.source}", own, table.frame)
     waiting, indexed = list(intake.tables), []
     # A table of patients may match only the patients that a table of samples names.
     while matched := [(t, c) for t in waiting if (c := _id_column(t, keys, given)) is not None]:
@@ -32,13 +36,21 @@ def index_tables(intake: Intake) -> None:
                 keys |= {id_key(_as_id(value)) for value in owners.unique()}
     for table in waiting:
         if table.looks_clinical and not any(other.looks_clinical for other in indexed):
-            raise _no_shared_ids(table, intake)
+            intake.faults.add(str(_no_shared_ids(table, intake)))
+            continue
         reason = "Not a matrix of numbers, and it has none of the views' ids."
+        intake.skip(table.source, reason, warn=True)
+    for table in [each for each in indexed if keys and _is_list(each)]:
+        indexed.remove(table)
+        reason = (
+            "It has many lines for each patient, and is neither a matrix nor a list of follow-ups. "
+            "Give it one row for each patient, or a row for each feature."
+        )
         intake.skip(table.source, reason, warn=True)
     for table in indexed:
         if keys:
             _drop_strangers(table, keys, intake)
-        table.frame = typed(table, intake.options.decimal, intake.ledger)
+        table.frame = typed(table, intake)
     # Where two tables have a column of one name, the one made for survival knows best; but an
     # earlier result that is given along with `only` is there for its subtypes.
     divides = bool(intake.options.only)
@@ -50,6 +62,15 @@ def index_tables(intake: Intake) -> None:
             table.source,
         ),
     )
+
+
+def _is_list(table: ClinicalTable) -> bool:
+    """Whether a table lists segments, drugs or the like, so that no one row describes a patient."""
+    frame = table.frame
+    if table.named_clinical or table.from_gdc or survival_names(frame):
+        return False
+    differ = (frame.groupby(level=0).nunique() > 1).any(axis=1)
+    return bool(differ.mean() > 0.5)
 
 
 def patient_column(table: ClinicalTable) -> str | None:
@@ -104,7 +125,7 @@ def _no_shared_ids(table: ClinicalTable, intake: Intake) -> InputError:
     return InputError(
         f"{table.source} shares no patient id with the views: it has {examples(ids)}, and "
         f"{matrix.source} has {examples(matrix.rows)}. Use the same ids in both, name the column "
-        "of ids with `id_column=`, or leave the table out with `ignore=`."
+        f"of ids with `id_column=`, or leave the table out with {keyword('ignore', table.source)}."
     )
 
 
@@ -114,7 +135,7 @@ def _index(table: ClinicalTable, column: str, intake: Intake) -> None:
     intake.ledger.record(table.source, "dropped", "rows", "No id.", count=(~has_id).sum())
     ignored = [name for name in intake.options.ignore if name in table.frame and name != column]
     intake.record_ignored(table.source, "columns", ignored)
-    if not table.looks_clinical:
+    if not table.looks_clinical and column:
         reason = "Mostly text, so taken as clinical and not clustered. For a view, write numbers."
         intake.ledger.record(table.source, "assumed", "files", reason, [table.source])
     # R and pandas write their row numbers in a first column without a name.
@@ -126,7 +147,11 @@ def _index(table: ClinicalTable, column: str, intake: Intake) -> None:
     table.frame = table.frame.drop(columns=[column, *ignored, *numbers]).set_axis(ids)[has_id]
     table.id_column = column
     if all(matrix.source != table.source for matrix in intake.matrices.values()):
-        intake.taken_for[table.source] += f"; {has_id.sum():,} rows, with ids in {column!r}"
+        ids_in = f", with ids in {column!r}" if column else ""
+        intake.taken_for[table.source] += f"; {has_id.sum():,} rows{ids_in}"
+        if column:
+            axis = "columns" if table.on_side else "rows"
+            intake.note(table.source, role="clinical", id_column=column, patients_in=axis)
 
 
 def _drop_strangers(table: ClinicalTable, keys: Collection[str], intake: Intake) -> None:

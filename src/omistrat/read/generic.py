@@ -2,19 +2,20 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from omistrat.errors import InputError, examples
-from omistrat.names import squash
+from omistrat.names import find_name, squash
 from omistrat.read import vocabulary
-from omistrat.read.arrays import check_shape, precision_for
+from omistrat.read.arrays import check_shape, precision_for, take
+from omistrat.read.body import BodyFaults, naming
 from omistrat.read.fields import is_missing, is_number_like
 from omistrat.read.header import NoTableError, is_corner
-from omistrat.read.intake import Intake, Matrix
+from omistrat.read.intake import Intake, Matrix, SheetText, text_index
 from omistrat.read.sheets import Sheet, label_text
+from omistrat.read.splitting import are_features
 from omistrat.read.tables import holds_fields_in_rows, read_table
 
 _CLINICAL_FILE = re.compile(
@@ -41,7 +42,7 @@ _VALUE_NAME = re.compile(
     r"|tpm|cpm|[fr]pkm)"
 )
 _FEWEST_FEATURES_BESIDE_CLINICAL = 10
-# Clinical columns in a wide matrix stand at one end of it.
+_FEWEST_GENES_BESIDE_CLINICAL = 30
 _END_COLUMNS = 100
 
 
@@ -57,23 +58,28 @@ class ColumnRoles:
 
 def read_generic(sheet: Sheet, name: str, intake: Intake) -> None:
     """Take a sheet for what its name and its columns show."""
-    if columns := long_columns(sheet):
+    if sheet.role != "clinical" and (columns := long_columns(sheet)):
         intake.add_view(name, sheet.source, "long table", lambda: read_long(sheet, *columns))
         return
-    named_clinical = any(map(_CLINICAL_FILE.search, (name, sheet.source.partition(" [")[0])))
+    names = name, sheet.source.partition(" [")[0]
+    named_clinical = sheet.role == "clinical" or any(map(_CLINICAL_FILE.search, names))
     if not sheet.preview and vocabulary.is_gdc_header(sheet.header):
         intake.skip(sheet.source, "An empty table from the GDC.")
         return
     if not sheet.preview:
         raise NoTableError(f"{sheet.source} has a header and no rows, so it holds no data.")
     roles = find_roles(sheet)
-    if not _is_table(sheet, roles, named_clinical):
+    kept = {name.lower(), sheet.source.lower()} & set(map(str.lower, intake.options.keep))
+    role = sheet.role or ("view" if kept or not _is_table(sheet, roles, named_clinical) else None)
+    if role == "view":
         intake.add_view(name, sheet.source, "matrix", lambda: read_matrix(sheet, intake, roles))
         return
     try:
         intake.add_table(read_table(sheet, intake.ledger, named_clinical=named_clinical))
     except InputError as error:
-        is_prose = not named_clinical and not vocabulary.clinical_names(at_ends(sheet.header))
+        is_prose = not named_clinical and not vocabulary.clinical_names(
+            vocabulary.searched(sheet.header)
+        )
         raise NoTableError(str(error)) if is_prose else error from None
 
 
@@ -83,27 +89,63 @@ def find_roles(sheet: Sheet) -> ColumnRoles:
     rows = [row for row in sheet.preview if row[0] not in ignore] or sheet.preview
     cells = list(zip(*rows, strict=True))
     used = [at for at, name in enumerate(sheet.header) if name or any(cells[at])]
-    ids, *others = [at for at in used if at == used[0] or sheet.header[at] not in ignore]
+    names = _column_names(sheet)
+    ids, *others = [at for at in used if at == used[0] or names[at] not in ignore]
+    if (named := _named_ids(sheet, cells, ids)) is not None:
+        ids, others = (
+            named,
+            [at for at in (ids, *others) if at != named and names[at] not in ignore],
+        )
+    others = [at for at in others if sheet.header[at] or cells[at] != cells[ids]]
     # Each saving and reading with row numbers adds another column of them.
     while (
-        len(others) > 1
+        named is None
+        and len(others) > 1
         and cells[ids] == cells[others[0]]
         and _counts_rows(sheet.header[ids], cells[ids])
     ):
         ids = others.pop(0)
     text = [at for at in others if _is_text(cells[at])]
-    if others and not _is_text(cells[ids]):
+    if named is None and others and not _is_text(cells[ids]):
         counts_rows = _counts_rows(sheet.header[ids], cells[ids])
         id_names = (*vocabulary.ID_COLUMNS, *vocabulary.ENTREZ_COLUMNS)
         if counts_rows and (others[0] in text or squash(sheet.header[others[0]]) in id_names):
             ids = others.pop(0)
         elif text and not is_corner(sheet.header[ids]) and is_corner(sheet.header[text[0]]):
             ids, others = text[0], [at for at in (ids, *others) if at != text[0]]
-    ends = at_ends(others)
+    ends = vocabulary.at_ends(others)
     annotation = [at for at in ends if squash(sheet.header[at]) in vocabulary.ANNOTATION_COLUMNS]
-    text = [at for at in text if at != ids and at not in annotation]
+    # An age of ">89" is no fault, so clinical columns are read as they are written.
+    clinical = vocabulary.clinical_names(vocabulary.searched(sheet.header))
+    clinical -= {*sheet.options.keep, *sheet.options.known_features}
+    if sheet.given.clinical_columns is not None:
+        clinical = set(sheet.given.clinical_columns)
+    described = {*text, *(at for at in others if sheet.header[at] in clinical)}
+    text = sorted(described - {ids, *annotation})
     labels = {*annotation, *text}
     return ColumnRoles(ids, annotation, text, [at for at in others if at not in labels])
+
+
+def _column_names(sheet: Sheet) -> list[str]:
+    """The header, in which a column without a name is called by its place."""
+    return [name or f"column {place}" for place, name in enumerate(sheet.header, 1)]
+
+
+def _named_ids(sheet: Sheet, cells: list[tuple[str, ...]], first: int) -> int | None:
+    """The column of ids, if the user names it or it is plainly another than the first."""
+    if given := sheet.given.id_column:
+        names = _column_names(sheet)
+        return names.index(find_name(f"column in {sheet.source}", given, names))
+    name = vocabulary.first_named(vocabulary.searched(sheet.header), vocabulary.ID_COLUMNS)
+    if (
+        name is None
+        or is_corner(sheet.header[first])
+        or _counts_rows(sheet.header[first], cells[first])
+    ):
+        return None
+    at = sheet.header.index(name)
+    could_be_ids = _is_text(cells[first]) and len(set(cells[first])) == len(cells[first])
+    return at if len(set(cells[at])) > len(cells[at]) / 2 and not could_be_ids else None
 
 
 def _is_text(cells: tuple[str, ...]) -> bool:
@@ -121,13 +163,8 @@ def _is_counter(cells: tuple[str, ...]) -> bool:
     return all(cell.isdecimal() for cell in cells) and len(set(cells)) == len(cells)
 
 
-def at_ends(names: list[Any]) -> list[Any]:
-    """The names at either end of a header."""
-    return names[:_END_COLUMNS] + names[_END_COLUMNS:][-_END_COLUMNS:]
-
-
 def _is_table(sheet: Sheet, roles: ColumnRoles, named_clinical: bool) -> bool:
-    clinical = vocabulary.clinical_names(at_ends(sheet.header))
+    clinical = vocabulary.clinical_names(vocabulary.searched(sheet.header))
     measures = sum(sheet.header[at] not in clinical for at in roles.numbers)
     described = len(roles.text) + len(roles.numbers) - measures
     if not measures or vocabulary.is_gdc_header(sheet.header[:_END_COLUMNS]):
@@ -136,6 +173,12 @@ def _is_table(sheet: Sheet, roles: ColumnRoles, named_clinical: bool) -> bool:
         return True
     if vocabulary.are_feature_ids([row[roles.ids] for row in sheet.preview]):
         return False
+    if described and measures >= (
+        _END_COLUMNS if named_clinical else _FEWEST_GENES_BESIDE_CLINICAL
+    ):
+        names = vocabulary.spread([sheet.header[at] for at in roles.numbers])
+        if are_features(names).sum() >= max(_FEWEST_GENES_BESIDE_CLINICAL, len(names) / 2):
+            return False
     if named_clinical:
         return bool(described) or measures < _END_COLUMNS
     if vocabulary.are_sample_ids([sheet.header[at] for at in roles.numbers]):
@@ -148,35 +191,67 @@ def _is_table(sheet: Sheet, roles: ColumnRoles, named_clinical: bool) -> bool:
 def read_matrix(sheet: Sheet, intake: Intake, roles: ColumnRoles | None = None) -> Matrix:
     """A matrix as it lies in the sheet, with its text columns as annotation."""
     roles = roles or find_roles(sheet)
-    header = sheet.header
-    _check_names(sheet, roles)
+    names, ignore = _column_names(sheet), sheet.options.ignore
+    _check_names(sheet, roles, intake)
     labels = [roles.ids, *roles.annotation, *roles.text]
-    texts, values = sheet.read(labels, roles.numbers, skip=sheet.options.ignore)
+    body = BodyFaults(sheet.source, names, is_matrix=True, takes_text_rows=True)
+    texts, values = sheet.read_leniently(labels, roles.numbers, ignore, body)
+    with intake.faults.gathered():
+        body.refuse()
     ids, *annotation = map(label_text, texts)
-    ignored = [name for name in sheet.options.ignore if name in header]
-    intake.record_ignored(sheet.source, "columns", ignored)
+    if body.text_rows:
+        numeric = np.flatnonzero(~text_index(ids).isin(list(body.text_rows)))
+        values, ids = take(values, numeric, 0), ids[numeric]
+        annotation = [text[numeric] for text in annotation]
+    intake.record_ignored(sheet.source, "columns", [name for name in ignore if name in names])
     intake.record_ignored(sheet.source, "rows", sheet.skipped)
     reason = f"Skipped as remarks, having no values: {examples(sheet.remarks)}."
     intake.ledger.record(sheet.source, "assumed", "rows", reason, sheet.remarks)
+    intake.note(sheet.source, id_column=names[roles.ids])
     return Matrix(
         values,
         ids,
-        [header[at] for at in roles.numbers],
+        [names[at] for at in roles.numbers],
         oriented=False,
-        corner=header[roles.ids],
-        annotation={header[at]: text for at, text in zip(labels[1:], annotation, strict=True)},
+        corner=sheet.header[roles.ids],
+        annotation={names[at]: text for at, text in zip(labels[1:], annotation, strict=True)},
+        sheet=_text_around(sheet, roles, body),
     )
 
 
-def _check_names(sheet: Sheet, roles: ColumnRoles) -> None:
-    """Refuse a matrix whose first row or column is data, and text that nothing explains."""
+def _text_around(sheet: Sheet, roles: ColumnRoles, body: BodyFaults) -> SheetText:
+    names, text = _column_names(sheet), {*roles.annotation, *roles.text}
+    unknown = {}
+    for at in roles.text:
+        words = (r for r in sheet.preview if not is_missing(r[at]) and not is_number_like(r[at]))
+        row = next(words, None) or next(iter(sheet.preview))
+        unknown[names[at]] = f"{row[at][:60]!r} in row {row[roles.ids]!r}"
+    used = sorted({*text, *roles.numbers})
+    before = dict(zip([*used[1:], -1], used, strict=True))
+    after_text = {names[at] for at in roles.numbers if before.get(at) in text}
+    # Annotation leads, or stands together; a lone column after the first sample may be a sample.
+    first = roles.numbers[0] if roles.numbers else len(names)
+    lone = [at for at in roles.text if at > first and not any(0 < abs(at - o) < 5 for o in text)]
+    if used and used[-1] in text:
+        after_text.add("")
+    rows = {
+        name: np.array([fields.get(at, "") for at in roles.numbers], dtype=object)
+        for name, fields in body.text_rows.items()
+    }
+    return SheetText(unknown, {names[at] for at in lone}, after_text, rows)
+
+
+def _check_names(sheet: Sheet, roles: ColumnRoles, intake: Intake) -> None:
+    """Refuse a matrix whose first row or column is data, and values without a name."""
     names = [sheet.header[at] for at in roles.numbers]
     corner = sheet.header[roles.ids]
-    if "" in names:
-        raise InputError(
-            f"{sheet.source}: column {roles.numbers[names.index('')] + 1} has values and no name. "
-            "Name it in the header, or remove it."
+    if unnamed := [f"column {at + 1}" for at in roles.numbers if not sheet.header[at]]:
+        intake.faults.add(
+            f"{sheet.source}: {' and '.join(unnamed[:10])} has values and no name. Name it in the "
+            f"header, or drop it with {naming('ignore', unnamed)}."
         )
+    if sheet.given.id_column and sheet.given.header_row:
+        return
     if not is_corner(corner) and all(is_number_like(name) or is_missing(name) for name in names):
         measured = len(set(names)) < len(names) or not all(map(str.isdecimal, names))
         if measured or vocabulary.are_feature_ids([corner]):
@@ -191,17 +266,6 @@ def _check_names(sheet: Sheet, roles: ColumnRoles) -> None:
             f"{sheet.source}: its first column, {corner!r}, holds values ({examples(ids)}) where "
             "ids belong. Add a first column that names the rows."
         )
-    clinical = vocabulary.clinical_names(at_ends(sheet.header))
-    for at in roles.text:
-        name = sheet.header[at]
-        if name not in clinical and squash(name) not in vocabulary.PATIENT_COLUMNS:
-            row = next(
-                r for r in sheet.preview if not is_missing(r[at]) and not is_number_like(r[at])
-            )
-            raise InputError(
-                f"{sheet.source}: column {name!r} holds text ({row[at][:60]!r} in row "
-                f"{row[roles.ids]!r}), not numbers. If it is annotation, pass `ignore={name!r}`."
-            )
 
 
 def long_columns(sheet: Sheet) -> tuple[int, int, int] | None:

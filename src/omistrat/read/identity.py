@@ -1,21 +1,29 @@
 """Whose each sample is, and which of a patient's samples stands for them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from omistrat.errors import InputError, examples, unknown_name
+from omistrat.errors import examples, unknown_name
 from omistrat.read.arrays import combine_rows, dense_rows
 from omistrat.read.barcodes import REPLICATE_RULE, parse_barcode
+from omistrat.read.body import naming
 from omistrat.read.clinical import patient_column
 from omistrat.read.fields import as_field
 from omistrat.read.intake import Intake, Matrix, text_index
 from omistrat.read.repeats import merge_repeats
 from omistrat.read.spellings import common_spellings
-from omistrat.read.tissue import is_normal, is_primary, normals_by_id, tissue_column
+from omistrat.read.tissue import (
+    find_controls,
+    is_normal,
+    is_primary,
+    normals_by_id,
+    personal_columns,
+    tissue_column,
+)
 
 # More than this are cells or a time course, which are to be clustered themselves.
 _MOST_REPLICATES = 10
@@ -28,6 +36,7 @@ class Sample:
     patient: str
     tissue: str | None
     preference: tuple[Any, ...]
+    is_primary: bool | None = None
 
     @property
     def is_tumour(self) -> bool:
@@ -43,7 +52,7 @@ def identify(intake: Intake) -> dict[str, Sample]:
     primary: dict[str, bool] = {}
     named = intake.options.tissue
     for table in intake.tables:
-        table.frame = frame = merge_repeats(table, intake.options, intake.ledger)
+        table.frame = frame = merge_repeats(table, intake)
         if owner := patient_column(table):
             owners = frame[owner].dropna().to_dict() | owners
         if column := tissue_column(table, intake.options.tissue, intake.ledger):
@@ -53,8 +62,17 @@ def identify(intake: Intake) -> dict[str, Sample]:
         primary = is_primary(frame).to_dict() | primary
     if named:
         raise unknown_name("clinical column", named, [c for t in intake.tables for c in t.frame])
+    ids = {text for matrix in intake.matrices.values() for text in matrix.rows}
+    controls = sorted(find_controls(ids, intake.tables) - set(intake.options.keep))
+    reason = (
+        f"{examples(controls, 6)} are taken as pooled QC, blanks or references, and not as "
+        f"patients. If they are patients, pass {naming('keep', controls)}."
+    )
+    intake.ledger.record("samples", "assumed", "samples", reason, count=len(controls))
     if not tissues and intake.options.tissue is None:
-        pairs = normals_by_id(text for matrix in intake.matrices.values() for text in matrix.rows)
+        pairs = normals_by_id(sorted(ids.difference(controls)))
+        pairs = {} if _are_other_patients(pairs, intake) else pairs
+        pairs = {normal: t for normal, t in pairs.items() if normal not in intake.options.keep}
         tissues = dict.fromkeys(pairs, "normal") | {
             t: "tumour" for t in pairs.values() if t not in pairs
         }
@@ -65,17 +83,32 @@ def identify(intake: Intake) -> dict[str, Sample]:
         )
         count = len(pairs) if intake.options.samples != "all" else 0
         intake.ledger.record("samples", "assumed", "samples", reason, count=count)
+    tissues |= dict.fromkeys(controls, "control")
 
     def sample(text: str) -> Sample:
         if barcode := parse_barcode(text):
             tissue = barcode.tissue or tissues.get(text)
             return Sample(barcode.patient, tissue, (True, *barcode.preference))
         return Sample(
-            owners.get(text, text), tissues.get(text), (False, primary.get(text, True), text)
+            owners.get(text, text),
+            tissues.get(text),
+            (False, primary.get(text, True), text),
+            primary.get(text),
         )
 
     axes = [m.rows for m in intake.matrices.values()] + [t.frame.index for t in intake.tables]
     return {text: sample(text) for text in {text for ids in axes for text in ids}}
+
+
+def _are_other_patients(pairs: dict[str, str], intake: Intake) -> bool:
+    """Whether most of the ids that look like pairs differ in age or in follow-up."""
+    normals, tumours = list(pairs), list(pairs.values())
+    for table in intake.tables if pairs else ():
+        personal = table.frame[personal_columns(table.frame)]
+        one, other = (personal.reindex(ids).reset_index(drop=True) for ids in (normals, tumours))
+        if (one.notna() & other.notna() & (one != other)).any(axis=1).mean() > 0.5:
+            return True
+    return False
 
 
 def _respell(intake: Intake) -> None:
@@ -123,9 +156,67 @@ def keeps_every_sample(intake: Intake, samples: dict[str, Sample]) -> bool:
     return True
 
 
-def keep_all_samples(matrix: Matrix, intake: Intake) -> None:
-    """Sort a matrix by sample id, with one row for each."""
-    _arrange(matrix, _one_row_each(matrix, list(matrix.rows), {}, intake))
+def keep_all_samples(matrix: Matrix, samples: dict[str, Sample], intake: Intake) -> None:
+    """Sort a matrix by sample id, with one row for each that is someone's."""
+    # A barcode's control may be a cell line, which is a sample like any other here.
+    owners = [
+        None if samples[text].tissue == "control" and not parse_barcode(text) else text
+        for text in matrix.rows
+    ]
+    controls = matrix.rows[pd.isna(np.array(owners, dtype=object))]
+    intake.ledger.record(matrix.name, "dropped", "samples", "A control.", controls)
+    _arrange(matrix, _one_row_each(matrix, owners, {}, intake))
+
+
+def join_samples(intake: Intake, samples: dict[str, Sample]) -> None:
+    """Give one id to what the views hold of one tumour or normal tissue, under ids of their own.
+
+    Each assay has its own aliquot, so the views of one sample may share no barcode.
+    """
+    matrices = list(intake.matrices.values())
+    seen = Counter(text for matrix in matrices for text in set(matrix.rows))
+    shares_ids = any(count > 1 for count in seen.values())
+    best = [_best_of_each_tissue(matrix.rows, samples) for matrix in matrices]
+    for matrix, own in zip(matrices, best, strict=True):
+        renamed = {}
+        for key, text in own.items():
+            kind = _sample_type(text)
+            alike = [each[key] for each in best if key in each]
+            alike = [t for t in alike if kind is None or _sample_type(t) == kind]
+            name = min(alike, key=lambda t: (_sample_type(t) is None, _sample_type(t), len(t), t))
+            if name not in matrix.rows and (parse_barcode(text) or not shares_ids):
+                renamed[text] = name
+        if renamed:
+            old, new = next(iter(renamed.items()))
+            reason = f"Named as the same sample is in another view: {old!r} is {new!r}."
+            intake.ledger.record(matrix.name, "renamed", "samples", reason, count=len(renamed))
+            matrix.rows = text_index([renamed.get(text, text) for text in matrix.rows])
+
+
+def _best_of_each_tissue(ids: pd.Index, samples: dict[str, Sample]) -> dict[tuple[str, bool], str]:
+    ranked = sorted(set(ids), key=lambda text: samples[text].preference)
+    return {(samples[text].patient, samples[text].is_tumour): text for text in ranked}
+
+
+def _sample_type(text: str) -> int | None:
+    barcode = parse_barcode(text)
+    return barcode.sample_type if barcode else None
+
+
+def record_mixed_samples(chosen: set[str], samples: dict[str, Sample], intake: Intake) -> None:
+    """Warn where one view has a patient's primary tumour, and another a metastasis or a relapse."""
+    kinds = defaultdict[str, dict[object, str]](dict)
+    for text in sorted(chosen):
+        if (kind := _sample_type(text) or samples[text].is_primary) is not None:
+            kinds[samples[text].patient][kind] = text
+    mixed = {patient: list(ids.values()) for patient, ids in kinds.items() if len(ids) > 1}
+    if mixed:
+        reason = (
+            f"The sample types of {examples(mixed, 10)} differ between views, as in "
+            f"{examples(next(iter(mixed.values())))}; they are joined all the same. To leave a "
+            "sample out, name it with `ignore=`."
+        )
+        intake.ledger.record("samples", "assumed", "values", reason, mixed)
 
 
 def keep_tumours(
@@ -176,11 +267,14 @@ def _one_row_each(
             groups[owner].append(row)
     chosen = {owner: groups[owner][0] for owner in sorted(groups)}
     ids, rule = matrix.rows, intake.options.replicates
-    copies, passed_over, averaged = [], [], []
+    copies, passed_over, averaged, clashes = [], [], [], []
     for owner, rows in groups.items():
         if len(rows) == 1:
             continue
-        distinct = _without_copies(matrix, rows, strict=rule is None)
+        distinct = _without_copies(matrix, rows)
+        if rule is None and (twice := ids[distinct][ids[distinct].duplicated()]).size:
+            clashes += list(twice.unique())
+            continue
         copies += [owner] * (len(rows) - len(distinct))
         if rule == "mean" and len(distinct) > 1:
             averaged.append(np.array(distinct))
@@ -194,6 +288,11 @@ def _one_row_each(
             chosen[owner] = best
             passed_over += [ids[row] for row in distinct if row != best]
 
+    if clashes:
+        intake.faults.add(
+            f"{matrix.source} has the sample {examples(clashes, 10)} twice, with different values. "
+            "Rename one, or pass `replicates='first'`, `replicates='last'` or `replicates='mean'`."
+        )
     ledger = intake.ledger
     ledger.record(matrix.name, "merged", "samples", "Listed twice with the same values.", copies)
     if averaged:
@@ -217,19 +316,13 @@ def _one_row_each(
     return chosen
 
 
-def _without_copies(matrix: Matrix, rows: list[int], *, strict: bool) -> list[int]:
+def _without_copies(matrix: Matrix, rows: list[int]) -> list[int]:
     """The rows that do not repeat an earlier one's id and values."""
     distinct: list[int] = []
     for row in rows:
         namesakes = [other for other in distinct if matrix.rows[other] == matrix.rows[row]]
-        if any(_same(matrix, row, other) for other in namesakes):
-            continue
-        if namesakes and strict:
-            raise InputError(
-                f"{matrix.source} has the sample {matrix.rows[row]!r} twice, with different "
-                "values. Rename one, or pass `replicates='first'`, last or mean."
-            )
-        distinct.append(row)
+        if not any(_same(matrix, row, other) for other in namesakes):
+            distinct.append(row)
     return distinct
 
 

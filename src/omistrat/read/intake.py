@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from omistrat.cohort import Kind, Ledger
+from omistrat.cohort.faults import Faults
 from omistrat.cohort.ledger import Unit
 from omistrat.errors import InputError, examples, keyword
 from omistrat.read.arrays import take
@@ -16,6 +17,29 @@ from omistrat.read.options import FileOptions, ReadOptions
 from omistrat.read.vocabulary import clinical_names, is_gdc_header
 
 _IGNORED = "Named by `ignore=`."
+
+
+@dataclass
+class SheetText:
+    """The text around the numbers of a sheet that was in no known layout.
+
+    Attributes
+    ----------
+    unknown_text
+        The columns of text that are no known annotation, each with an example of what it holds.
+    among_numbers
+        Those of them that stand where a sample could.
+    after_text
+        The columns of numbers that follow one of text; the empty name stands for the end.
+    rows
+        The rows of words, by their ids.
+    """
+
+    unknown_text: dict[str, str]
+    among_numbers: set[str]
+    after_text: set[str]
+    rows: dict[str, np.ndarray]
+    patients_in_rows: bool = True
 
 
 @dataclass
@@ -30,6 +54,8 @@ class Matrix:
         The header above the row names.
     annotation
         Text that describes the rows until the matrix is oriented, and the features after.
+    sample_text
+        Text that describes the samples, on its way to the clinical table.
     lists_only_mutated
         Whether a sample without mutations would be absent, as in a MAF.
     mutations
@@ -45,6 +71,8 @@ class Matrix:
     annotation: dict[str, np.ndarray] = field(default_factory=dict)
     lists_only_mutated: bool = False
     mutations: pd.DataFrame | None = None
+    sheet: SheetText | None = None
+    sample_text: dict[str, np.ndarray] = field(default_factory=dict)
     name: str = ""
     source: str = ""
 
@@ -55,11 +83,14 @@ class Matrix:
         """This matrix, which held features in its rows, with samples there."""
         self.values, self.rows, self.columns = self.values.T, self.columns, self.rows
         self.oriented = True
+        if self.sheet:
+            self.sheet.patients_in_rows, self.sample_text = False, self.sheet.rows
         return self
 
     def keep_rows(self, positions: np.ndarray) -> None:
         """Keep these samples, in this order."""
         self.values, self.rows = take(self.values, positions, 0), self.rows[positions]
+        self.sample_text = {name: text[positions] for name, text in self.sample_text.items()}
         self._keep_mutations("row", positions)
 
     def keep_columns(self, positions: np.ndarray) -> None:
@@ -102,6 +133,7 @@ class ClinicalTable:
     named_clinical: bool = True
     id_column: str | None = None
     delimiter: str = "\t"
+    on_side: bool = False
 
     @property
     def from_gdc(self) -> bool:
@@ -120,6 +152,8 @@ class Intake:
     def __init__(self, options: ReadOptions) -> None:
         self.options = options
         self.ledger = Ledger()
+        # What is wrong but lets reading go on, so that one refusal can name it all.
+        self.faults = Faults()
         self.matrices: dict[str, Matrix] = {}
         self.tables: list[ClinicalTable] = []
         self.sources: list[Path] = []
@@ -147,6 +181,7 @@ class Intake:
             )
         matrix = load()
         if 0 in matrix.values.shape:
+            self.faults.refuse()
             raise InputError(f"{source} holds no values. Pass {keyword('ignore', source)}.")
         matrix.name, matrix.source = name, source
         self.matrices[name] = matrix
@@ -164,6 +199,8 @@ class Intake:
             )
         else:
             self.tables.append(table)
+            if all(matrix.source != table.source for matrix in self.matrices.values()):
+                self.note(table.source, role="clinical")
             self.taken_for.setdefault(
                 table.source, "clinical table" if table.looks_clinical else "a table of text"
             )

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from omistrat.cohort import Ledger
+from omistrat.cohort.deaths import death_records
+from omistrat.cohort.endpoints import follow_up_columns, last_seen_columns
 from omistrat.errors import examples
 from omistrat.read.clinical import patient_column
 from omistrat.read.identity import Sample
@@ -24,14 +26,21 @@ def clinical_of_patients(
         )
         best = {samples[text].patient: text for text in ranked}
         frame = table.frame.drop(columns=patient_column(table) or [])
-        frames.append(frame.loc[list(best.values())].set_axis(list(best)))
+        own = frame.loc[list(best.values())].set_axis(list(best))
+        if len(own) < len(frame):
+            rows = frame.set_axis([samples[text].patient for text in frame.index])
+            own = _with_survival_of_all_rows(own, rows, table.source, ledger)
+        frames.append(own)
     for (first, one), (second, other) in combinations(zip(tables, frames, strict=True), 2):
+        _take_later_follow_up(one, other, second.source, ledger)
         differing = _differing(one, other)
+        who = differing.index[differing.any(axis=1)]
         reason = (
-            f"It gives other values of {examples(differing)} than {first.source}, whose are kept. "
+            f"It gives other values of {examples(differing)} than {first.source}, whose are kept, "
+            f"for {examples(who)}. "
             "To keep these, leave that table out with `ignore=`, or rename its columns."
         )
-        ledger.record(second.source, "assumed", "columns", reason, differing)
+        ledger.record(second.source, "assumed", "columns", reason, differing.columns)
     return _joined(frames)
 
 
@@ -62,11 +71,69 @@ def clinical_of_samples(
     return _joined(frames)
 
 
-def _differing(one: pd.DataFrame, other: pd.DataFrame) -> list[str]:
-    """The columns of numbers in which two tables disagree about some patient."""
-    one, other = one.select_dtypes("number").align(other.select_dtypes("number"), join="inner")
-    gaps = (one - other).abs() > 1e-6 * one.abs()
-    return list(gaps.columns[gaps.any()])
+def _survival_columns(frame: pd.DataFrame) -> list[str]:
+    named = {*follow_up_columns(frame), *(record.column for record in death_records(frame))}
+    return [name for name in frame if name in named]
+
+
+def _are_dead(frame: pd.DataFrame) -> pd.Series:
+    states = [np.zeros(len(frame)), *(record.dead for record in death_records(frame))]
+    return pd.Series(np.fmax.reduce(states) == 1, frame.index)
+
+
+def _with_survival_of_all_rows(
+    own: pd.DataFrame, rows: pd.DataFrame, source: str, ledger: Ledger
+) -> pd.DataFrame:
+    """Survival may stand beside only one of a patient's samples, and a death beside any counts."""
+    columns = _survival_columns(rows)
+    dead, known = _are_dead(rows), rows[columns].notna().sum(axis=1)
+    fullest = rows[columns].iloc[np.lexsort([known, dead])]
+    fullest = fullest[~fullest.index.duplicated(keep="last")].reindex(own.index)
+    revived = dead.groupby(level=0).any().reindex(own.index) & ~_are_dead(own)
+    blank = own[columns].isna().all(axis=1)
+    reason = (
+        f"{examples(own.index[revived & ~blank], 10)} are dead in the row of one sample and not in "
+        "that of another. The death is counted; correct whichever row is wrong."
+    )
+    ledger.record(source, "assumed", "values", reason, own.index[revived & ~blank])
+    return own.assign(**{name: own[name].mask(revived | blank, fullest[name]) for name in columns})
+
+
+def _take_later_follow_up(
+    one: pd.DataFrame, other: pd.DataFrame, source: str, ledger: Ledger
+) -> None:
+    """Bring both tables up to a death, or a later contact, that only the `other` knows of."""
+    shared = [name for name in _survival_columns(other) if name in one]
+    both = one.index.intersection(other.index)
+    if not shared or not follow_up_columns(other):
+        return
+    died = both[
+        _are_dead(other)[both] & ~_are_dead(one)[both] & one.loc[both, shared].notna().any(axis=1)
+    ]
+    for name in shared:
+        later = other[name].reindex(one.index)
+        one[name] = one[name].mask(one.index.isin(died) & later.notna(), later)
+        if name in last_seen_columns((name,)) and {one[name].dtype.kind, later.dtype.kind} <= {
+            *"iuf"
+        }:
+            one[name] = np.fmax(one[name], later)
+            other[name] = np.fmax(other[name], one[name].reindex(other.index))
+    reason = (
+        f"It has the deaths of {examples(died, 10)}, which another table lacks. They are counted, "
+        "with its times; if they are wrong, correct them."
+    )
+    ledger.record(source, "assumed", "values", reason, died)
+
+
+def _differing(one: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
+    """Patients × columns: where two tables disagree about a number, or about who died."""
+    left, right = one.select_dtypes("number").align(other.select_dtypes("number"), join="inner")
+    gaps = (left - right).abs() > 1e-6 * left.abs()
+    for name in one.columns.intersection(other.columns).difference(gaps.columns):
+        said = [_are_dead(each[[name]]).where(each[name].notna()) for each in (one, other)]
+        first, second = (each.astype(float).reindex(gaps.index) for each in said)
+        gaps[name] = (first - second).abs() > 0
+    return gaps.loc[:, gaps.any()]
 
 
 def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame | None:

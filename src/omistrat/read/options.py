@@ -216,6 +216,13 @@ class InputOptions(SurvivalColumns):
         given = self.per_file.get(source)
         return given if isinstance(given, FileOptions) else FileOptions()
 
+    def named_columns(self, columns: Sequence[str], *, times_only: bool = False) -> set[str]:
+        """Those of `columns` that an option names as clinical."""
+        names = [self.time, *self.death_time, *self.last_seen]
+        if not times_only:
+            names += [self.event, self.tissue, *(each.partition("=")[0] for each in self.only)]
+        return {found for name in names if name and (found := match_name(name, columns))}
+
     @property
     def orientations(self) -> dict[str, str]:
         """`patients_in` by view, with the empty name for every view."""

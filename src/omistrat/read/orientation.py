@@ -3,15 +3,12 @@
 import re
 from collections.abc import Callable, Collection
 
-import numpy as np
 import pandas as pd
 
 from omistrat.errors import InputError, examples
 from omistrat.knowledge.genes import to_symbols
 from omistrat.names import find_name, squash
 from omistrat.read import vocabulary
-from omistrat.read.arrays import dense_rows
-from omistrat.read.generic import at_ends
 from omistrat.read.intake import ClinicalTable, Intake, Matrix
 from omistrat.read.spellings import id_key
 
@@ -23,7 +20,6 @@ _FEATURE_CORNER = re.compile(
 # Xena writes this corner above its features, and everyone else above their samples.
 _SAMPLE_CORNER = re.compile(r"sample.*|barcode")
 _MOST_IDS_COMPARED = 30_000
-_FEW_FEATURES = 50
 
 # Whether the samples are in the rows, or None where this evidence does not tell.
 Verdict = bool | None
@@ -35,7 +31,7 @@ def orient(intake: Intake) -> None:
         name and find_name("view", name, intake.offered_views): axis
         for name, axis in intake.options.orientations.items()
     }
-    clinical_ids = {key for table in intake.tables for key in _id_keys(table)}
+    clinical_ids = {key for table in intake.tables for key in clinical_id_keys(table)}
     known = {id_key(str(name)) for name in intake.options.known_features}
     matrices = list(intake.matrices.values())
 
@@ -43,8 +39,12 @@ def orient(intake: Intake) -> None:
         settled = {id_key(i) for m in matrices if m.oriented for i in _compared(m.rows)}
         return _by_overlap(matrix, clinical_ids | settled)
 
+    def as_given(matrix: Matrix) -> Verdict:
+        own = intake.options.of_file(matrix.source).patients_in
+        return _by_option(given.get(matrix.name) or own or given.get(""))
+
     evidence: list[tuple[str, Callable[[Matrix], Verdict]]] = [
-        ("as `patients_in=` says", lambda m: _by_option(given.get(m.name, given.get("")))),
+        ("as given", as_given),
         ("by their barcodes", lambda m: _by_test(m, vocabulary.are_sample_ids)),
         ("by the ids in other files", by_samples_elsewhere),
         ("by the names of the features", lambda m: _opposite(_by_overlap(m, known))),
@@ -66,11 +66,10 @@ def orient(intake: Intake) -> None:
         intake.taken_for[matrix.source] += (
             f"; patients in {'rows' if in_rows else 'columns'}, {why}"
         )
-        matrix.oriented = True
-        _take_out_clinical(matrix if in_rows else matrix.transposed(), bool(in_rows), intake)
+        _turn(matrix, bool(in_rows), intake)
 
 
-def _id_keys(table: ClinicalTable) -> set[str]:
+def clinical_id_keys(table: ClinicalTable) -> set[str]:
     """The values of every column that could be a table's ids."""
     frame = table.frame
     names = [table.id_column] if table.id_column else list(frame.columns[:1])
@@ -127,7 +126,8 @@ def _are_symbols(ids: pd.Index) -> bool:
 
 def _by_header(matrix: Matrix) -> Verdict:
     corner = squash(matrix.corner)
-    if _PATIENT_CORNER.fullmatch(corner):
+    clinical = vocabulary.clinical_names(list(matrix.annotation))
+    if _PATIENT_CORNER.fullmatch(corner) or len(clinical) > 1:
         return True
     described = vocabulary.ANNOTATION_COLUMNS & set(map(squash, matrix.annotation))
     return False if _FEATURE_CORNER.fullmatch(corner) or described - {"name"} else None
@@ -153,26 +153,15 @@ def _cannot_tell(matrix: Matrix, tables: list[ClinicalTable]) -> InputError:
     )
 
 
-def _take_out_clinical(matrix: Matrix, were_in_rows: bool, intake: Intake) -> None:
-    """Move survival, age and the like out of a view: they are not measurements to cluster."""
-    text = dict(matrix.annotation) if were_in_rows else {}
-    names = vocabulary.clinical_names([*text, *at_ends(list(matrix.columns))])
-    is_clinical = matrix.columns.isin(names)
-    if were_in_rows:
-        matrix.annotation = {}
-    if not text and not is_clinical.any():
+def _turn(matrix: Matrix, in_rows: bool, intake: Intake) -> None:
+    intake.note(matrix.source, patients_in="rows" if in_rows else "columns")
+    if not in_rows:
+        matrix.transposed()
         return
-    numbers = dense_rows(matrix.values.T, np.flatnonzero(is_clinical))
-    moved = text | dict(zip(matrix.columns[is_clinical], numbers, strict=True))
-    frame = pd.DataFrame({"": matrix.rows.to_numpy(), **moved})
-    frame = frame.astype(dict.fromkeys(["", *text], object))
-    intake.add_table(ClinicalTable(matrix.source, frame, id_column=""))
-    reason = f"Clinical, not measurements: {examples(moved, 10)}."
-    intake.ledger.record(matrix.name, "set aside", "columns", reason, moved)
-    if 0 < len(rest := matrix.columns[~is_clinical]) < _FEW_FEATURES:
-        reason = (
-            f"Beside clinical columns it has {examples(rest)}, which are clustered as a view. If "
-            f"they are clinical too, pass `clinical={matrix.source!r}` or rename the file."
-        )
-        intake.ledger.record(matrix.name, "assumed", "features", reason, rest)
-    matrix.keep_columns(np.flatnonzero(~is_clinical))
+    matrix.oriented, matrix.sample_text, matrix.annotation = True, matrix.annotation, {}
+    words = list(matrix.sheet.rows) if matrix.sheet else []
+    reason = (
+        f"Rows of words, not of measurements: {examples(words)}. If they are patients, write their "
+        "values as numbers."
+    )
+    intake.ledger.record(matrix.name, "assumed", "rows", reason, words)

@@ -3,37 +3,48 @@
 import numpy as np
 import pandas as pd
 
-from omistrat.cohort import Ledger
-from omistrat.cohort.endpoints import find_endpoints, follow_up_columns
-from omistrat.cohort.events import read_events
-from omistrat.errors import InputError, examples
+from omistrat.cohort.dates import find_date_order, read_dates
+from omistrat.cohort.deaths import DeathRecord, death_records
+from omistrat.cohort.endpoints import days_per_unit, find_endpoints, follow_up_columns
+from omistrat.errors import InputError, examples, keyword
+from omistrat.linalg import Array
 from omistrat.read import vocabulary
-from omistrat.read.intake import ClinicalTable
+from omistrat.read.body import naming
+from omistrat.read.intake import ClinicalTable, Intake
 from omistrat.read.options import ReadOptions
 
 _PRIMARY_DIAGNOSIS = ("diagnosesdiagnosisisprimarydisease", "diagnosisisprimarydisease")
 
 
-def merge_repeats(table: ClinicalTable, options: ReadOptions, ledger: Ledger) -> pd.DataFrame:
-    """One row for each id: rows may agree, or be successive follow-ups."""
+def merge_repeats(table: ClinicalTable, intake: Intake) -> pd.DataFrame:
+    """One row for each id. Rows may agree, complete each other, or be successive follow-ups.
+
+    The latest value of each column is kept, and a death in any row is the last word.
+    """
     frame = table.frame
     repeated = frame.index.duplicated(keep=False)
     if not repeated.any():
         return frame
     rows = frame[repeated]
-    times = [c for c in follow_up_columns(frame.columns) if frame[c].dtype.kind in "iuf"]
-    differs = rows.groupby(level=0).nunique() > 1
-    if options.replicates in ("first", "last"):
-        merged = rows[~rows.index.duplicated(keep=options.replicates)]
-        reason = f"The {options.replicates} of an id's rows."
-    elif table.from_gdc:
-        merged = _merge_gdc(rows, times)
+    times = follow_up_times(frame, intake.options)[repeated]
+    records = [
+        DeathRecord(each.column, each.dead[repeated], each.is_code, each.is_implied)
+        for each in death_records(frame)
+    ]
+    dead = np.any([np.zeros(len(rows), dtype=bool), *(each.dead == 1 for each in records)], axis=0)
+    order = np.lexsort([*times.fillna(-np.inf).to_numpy().T, _latest(times), dead])
+    merged = rows.iloc[order].groupby(level=0).last()
+    _keep_death_undated(merged, rows, dead)
+    if table.from_gdc:
+        of_survival = [*times, *(each.column for each in records)]
+        merged = _merge_gdc(rows).assign(**{name: merged[name] for name in of_survival})
+        numbers = [name for name in times if rows[name].dtype.kind in "iuf"]
+        merged[numbers] = rows[numbers].groupby(level=0).max()
         reason = "An id's treatments and follow-ups: the latest time, and values that agree."
     else:
-        _check_successive(table, rows, differs, times)
-        merged = rows.sort_values(times, na_position="first").groupby(level=0).last()
-        reason = "An id's rows: they agree, or the latest follow-up is kept."
-    ledger.record(table.source, "merged", "rows", reason, merged.index)
+        _settle(table, merged, rows, _at_odds(rows, times, dead, records), intake)
+        reason = "An id's rows: they agree, or the latest follow-up and any death are kept."
+    intake.ledger.record(table.source, "merged", "rows", reason, merged.index)
     kept = frame[~frame.index.duplicated()].index
     single = frame[~repeated]
     columns = {
@@ -43,36 +54,98 @@ def merge_repeats(table: ClinicalTable, options: ReadOptions, ledger: Ledger) ->
     return pd.DataFrame(columns, single.index.append(merged.index)).loc[kept]
 
 
-def _merge_gdc(rows: pd.DataFrame, times: list[str]) -> pd.DataFrame:
+def follow_up_times(frame: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
+    """The columns that say when a patient was seen or died, as numbers that grow with time."""
+    named = options.named_columns(list(frame.columns), times_only=True)
+    times = {}
+    for name in sorted({*follow_up_columns(frame.columns), *named}):
+        values = frame[name]
+        if values.dtype.kind in "iuf":
+            times[name] = values.to_numpy(float, na_value=np.nan) * (days_per_unit(name) or 1)
+            continue
+        try:
+            times[name] = read_dates(values, find_date_order(frame[[name]], options.date_order))
+        except InputError:
+            continue  # It is refused later, with its own cure.
+    return pd.DataFrame(times, frame.index)
+
+
+def _latest(times: pd.DataFrame) -> Array:
+    return times.max(axis=1).to_numpy(dtype=float, na_value=-np.inf)
+
+
+def _keep_death_undated(merged: pd.DataFrame, rows: pd.DataFrame, dead: Array) -> None:
+    """The time of a visit while alive is not the time of a death that has none."""
+    for endpoint in find_endpoints(rows.columns)[:1]:
+        if endpoint.name == "OS" and not endpoint.event_times:
+            dated = rows.loc[dead, endpoint.time_column].notna().groupby(level=0).any()
+            undated = merged.index.isin(dated.index[~dated])
+            merged[endpoint.time_column] = merged[endpoint.time_column].mask(undated)
+
+
+def _merge_gdc(rows: pd.DataFrame) -> pd.DataFrame:
     """The GDC has a row for each diagnosis and treatment; a prior cancer's stage is not wanted."""
-    latest = rows[times].groupby(level=0).max()
     if flag := vocabulary.first_named(rows.columns, _PRIMARY_DIAGNOSIS):
         primary = rows[flag].astype(str).str.lower() == "true"
         rows = rows[(primary | ~primary.groupby(level=0).transform("any")).to_numpy()]
     groups = rows.groupby(level=0)
-    merged = groups.first().mask(groups.nunique() > 1)
-    merged[times] = latest
-    return merged
+    return groups.first().mask(groups.nunique() > 1)
 
 
-def _check_successive(
-    table: ClinicalTable, rows: pd.DataFrame, differs: pd.DataFrame, times: list[str]
+def _at_odds(
+    rows: pd.DataFrame, times: pd.DataFrame, dead: Array, records: list[DeathRecord]
+) -> pd.DataFrame:
+    """Ids × columns: where rows differ though no time passes, or the dead come back to life."""
+    differs = rows.groupby(level=0).nunique() > 1
+    counters = [name for name in differs if differs[name].any() and _counts_rows(rows[name])]
+    differs[[name for name in counters if name not in {r.column for r in records}]] = False
+    by_id = times.groupby(level=0)
+    # A form of death has other columns filled than a form of follow-up.
+    time_passes = (by_id.nunique() > 1).any(axis=1) | (
+        times.notna()[times.notna().any(axis=1)].groupby(level=0).nunique() > 1
+    ).any(axis=1).reindex(differs.index, fill_value=False)
+    latest = pd.Series(_latest(times), rows.index).replace(-np.inf, np.nan)
+    revived = latest.where(dead).groupby(level=0).max() < latest.where(~dead).groupby(level=0).max()
+    # With a column of its own for the time of death, survival is checked against it later.
+    revived &= not any(each.is_implied for each in records)
+    at_odds = differs.copy()
+    at_odds.loc[time_passes] = False
+    for record in records:
+        at_odds[record.column] |= revived
+    return at_odds
+
+
+def _counts_rows(values: pd.Series) -> bool:
+    """Whether a column numbers each id's rows from 1, as a database numbers its repeated forms."""
+    given = values.dropna()
+    if values.dtype.kind not in "iuf" or len(given) < 6:
+        return False
+    return bool((given == given.groupby(level=0).rank(method="dense")).all())
+
+
+def _settle(
+    table: ClinicalTable,
+    merged: pd.DataFrame,
+    rows: pd.DataFrame,
+    at_odds: pd.DataFrame,
+    intake: Intake,
 ) -> None:
-    """Refuse rows of one id that differ, unless time passes and the dead stay dead."""
-    at_odds = differs.any(axis=1) & ~differs[times].any(axis=1)
-    for endpoint in find_endpoints(rows.columns)[:1]:
-        if not endpoint.event_times and endpoint.times[0] in times and endpoint.name == "OS":
-            try:
-                died = read_events(rows[endpoint.events[0]], endpoint.name, None) == 1
-            except InputError:
-                break  # The coding is refused later, with its own cure.
-            time = rows[endpoint.times[0]]
-            at_odds |= time.where(died).groupby(level=0).min() < time.groupby(level=0).max()
-    if at_odds.any():
-        patient = at_odds.idxmax()
-        column = differs.loc[patient].idxmax()
-        raise InputError(
-            f"{table.source} has several rows for {patient!r} that disagree: {column!r} is "
-            f"{examples(rows.loc[patient, column].dropna().unique())}. Correct them, or keep one "
-            "with `replicates='first'` or `replicates='last'`."
-        )
+    ids, columns = at_odds.index[at_odds.any(axis=1)], list(at_odds.columns[at_odds.any()])
+    if not len(ids):
+        return
+    if (rule := intake.options.replicates) in ("first", "last"):
+        groups = rows.loc[ids].groupby(level=0)
+        merged.loc[ids] = groups.first() if rule == "first" else groups.last()
+        reason = f"Where an id's rows disagree, the {rule} value of each column."
+        intake.ledger.record(table.source, "selected", "rows", reason, ids)
+        return
+    shown = "; ".join(
+        f"{column!r} is {examples(rows.loc[ids[0], column].dropna().unique())}"
+        for column in at_odds.columns[at_odds.loc[ids[0]]][:3]
+    )
+    others = f" So do those of {examples(ids[1:], 10)}." if len(ids) > 1 else ""
+    intake.faults.add(
+        f"{table.source} has several rows for {ids[0]!r} that disagree: {shown}.{others} Correct "
+        f"them, keep one value with {keyword('replicates', 'first')} or "
+        f"{keyword('replicates', 'last')}, or drop the columns with {naming('ignore', columns)}."
+    )

@@ -14,6 +14,7 @@ _FILE = re.compile(
     r"\.(?:bam|sam|cram|cel)(?:\.gz)?"
 )
 _WHOLE_FLOAT = re.compile(r"(\d+)\.0")
+_WITH_REMARK = re.compile(r"(\S+) \([^()]*\)")
 _NEEDS_X = re.compile(r"[\d_]|\.\d|[^\w.]")
 
 
@@ -27,8 +28,8 @@ def _plain(text: str) -> str:
 
 
 def _bare(text: str) -> str:
-    """An id without the folder and the ending of its sample's file, or the ``.0`` of a float."""
-    match = _FILE.fullmatch(text) or _WHOLE_FLOAT.fullmatch(text)
+    """An id without its file's folder and ending, a float's ``.0``, or a remark in brackets."""
+    match = _FILE.fullmatch(text) or _WHOLE_FLOAT.fullmatch(text) or _WITH_REMARK.fullmatch(text)
     return match[1] if match else text
 
 

@@ -9,17 +9,27 @@ import numpy as np
 import pandas as pd
 
 from omistrat.cohort import Ledger
-from omistrat.cohort.endpoints import find_endpoints
+from omistrat.cohort.endpoints import find_endpoints, follow_up_columns
 from omistrat.cohort.missing import MISSING
-from omistrat.errors import InputError, examples
+from omistrat.cohort.placeholders import find_placeholders
+from omistrat.errors import examples, keyword
+from omistrat.linalg import Array
 from omistrat.names import squash
 from omistrat.read import vocabulary
-from omistrat.read.fields import decimal_mark, is_missing, is_number_like, to_number
-from omistrat.read.intake import ClinicalTable
+from omistrat.read.body import naming
+from omistrat.read.fields import decimal_mark, is_missing, to_number
+from omistrat.read.intake import ClinicalTable, Intake
 from omistrat.read.sheets import Sheet
 
 _CODE = re.compile(r"(?i)0\d+|true|false|[+-]?inf(?:inity)?")
 _MOST_LEVELS = 30
+# ">89", "<0.1", "90+", "90 or older" and "54 years".
+_NEARLY_A_NUMBER = re.compile(
+    r"(?i)[<>≤≥~]?=? ?(\d[\d.,]*) ?(?:\+|(?:or|and) \w+|y|yrs?|years?|%)?"
+)
+# A column is one of numbers in spite of a few odd cells, if it has too many values for a category.
+_MOST_ODD_CELLS = 0.2
+_FEWEST_NUMBERS = 6
 
 
 def holds_fields_in_rows(sheet: Sheet, *, named_clinical: bool) -> bool:
@@ -36,14 +46,20 @@ def holds_fields_in_rows(sheet: Sheet, *, named_clinical: bool) -> bool:
 def read_table(sheet: Sheet, ledger: Ledger, *, named_clinical: bool = True) -> ClinicalTable:
     """The sheet as text, with a row for each patient or sample."""
     grid = [sheet.header, *sheet.rows()]
-    if holds_fields_in_rows(sheet, named_clinical=named_clinical):
+    axis = sheet.given.patients_in
+    on_side = axis == "columns" or (
+        axis is None and holds_fields_in_rows(sheet, named_clinical=named_clinical)
+    )
+    if on_side:
         grid = [row for row in grid if row[0] != "Composite Element REF"]
         grid = [list(column) for column in zip(*grid, strict=True)]
     header, *rows = grid
     reason = f"Skipped as remarks, having one cell: {examples(sheet.remarks)}."
     ledger.record(sheet.source, "dropped", "rows", reason, sheet.remarks)
     frame = text_frame(header, [row for row in rows if row != header])
-    return ClinicalTable(sheet.source, frame, named_clinical, delimiter=sheet.head.delimiter)
+    return ClinicalTable(
+        sheet.source, frame, named_clinical, delimiter=sheet.head.delimiter, on_side=on_side
+    )
 
 
 def text_frame(header: Sequence[str], rows: Sequence[Sequence[str]]) -> pd.DataFrame:
@@ -62,36 +78,122 @@ def text_frame(header: Sequence[str], rows: Sequence[Sequence[str]]) -> pd.DataF
     return pd.DataFrame(columns, dtype=object)
 
 
-def typed(table: ClinicalTable, decimal: str | None, ledger: Ledger) -> pd.DataFrame:
+def typed(table: ClinicalTable, intake: Intake) -> pd.DataFrame:
     """Text columns as numbers where they are numbers, with NaN for every missing value."""
-    lengths = [each for each in find_endpoints(table.frame) if not each.start]
-    times = {c for each in lengths for c in each.times + each.event_times}
-    columns = {}
-    for name, values in table.frame.items():
-        columns[name] = values
-        codes, uniques = pd.factorize(values) if values.dtype == object else (None, [None])
-        if not all(isinstance(word, str) for word in uniques):
-            continue
-        words = [str(word) for word in uniques]
+    frame, options = table.frame, intake.options
+    endpoints = find_endpoints(frame)
+    dates = {column for each in endpoints if each.start for column in each.columns}
+    times = {
+        *follow_up_columns(frame),
+        *options.named_columns(list(frame), times_only=True),
+    } - dates
+    columns: dict[str, Any] = {}
+    codes_found: dict[str, list[float]] = {}
+    for name in frame:
         is_id = squash(name) in vocabulary.ID_COLUMNS
-        if not is_id and (numbers := _numbers(words, decimal, table.delimiter)) is not None:
-            column = np.array([*numbers, np.nan])[codes]
-            whole = bool((np.abs(column) < 2**53).all() and (column == np.rint(column)).all())
-            columns[name] = column.astype(int) if whole else column
-            continue
-        marked = [word for word in words if "," in word or "." in word[1:]]
-        all_numbers = all(is_number_like(word) or is_missing(word) for word in words)
-        is_infinite = any("inf" in word.lower() for word in words)
-        if name in times and marked and all_numbers and not is_infinite and not decimal:
-            raise InputError(
-                f"{table.source}: in column {name!r}, the marks in {examples(marked)} could be "
-                "decimal marks or group thousands. Pass `decimal='.'` or `decimal=','`."
-            )
-        kept = [np.nan if word.lower() in MISSING else word for word in words]
-        if not is_id and len(words) <= _MOST_LEVELS:
-            kept = _in_one_case(kept, values, table.source, ledger)
-        columns[name] = np.array([*kept, np.nan], dtype=object)[codes]
-    return pd.DataFrame(columns, table.frame.index)
+        columns[name] = column = _typed_column(table, name, intake, is_id, name in times)
+        if column.dtype.kind in "iuf" and not is_id and name not in options.keep:
+            numbers = pd.Series(column).to_numpy(dtype=float, na_value=np.nan)
+            if codes := find_placeholders(numbers):
+                codes_found[name] = codes
+                columns[name] = np.where(np.isin(numbers, codes), np.nan, numbers)
+    listed = "; ".join(f"{codes[0]:g} in {name!r}" for name, codes in list(codes_found.items())[:6])
+    reason = (
+        f"Far outside the other values, so taken as missing: {listed}. If that is a value, pass "
+        f"{naming('keep', list(codes_found))}."
+    )
+    intake.ledger.record(table.source, "assumed", "columns", reason, codes_found)
+    return pd.DataFrame(columns, frame.index)
+
+
+def _typed_column(
+    table: ClinicalTable, name: str, intake: Intake, is_id: bool, is_time: bool
+) -> Array | pd.Series:
+    values = table.frame[name]
+    if values.dtype != object:
+        return values
+    codes, uniques = pd.factorize(values)
+    if not all(isinstance(word, str) for word in uniques):
+        return values
+    words = [str(word) for word in uniques]
+    kept: list[Any] = [np.nan if word.lower() in MISSING else word for word in words]
+    if is_id:
+        return np.array([*kept, np.nan], dtype=object)[codes]
+    declared = intake.options.of_file(table.source).decimal or intake.options.decimal
+    mark = declared or decimal_mark(words, table.delimiter)
+    numbers = [
+        None if _CODE.fullmatch(word) else to_number(word, mark, declared=bool(declared))
+        for word in words
+    ]
+    if None in numbers and is_time:
+        kept = _as_times(table.source, name, words, numbers, intake)
+    elif None in numbers and name not in intake.options.keep:
+        numbers = _despite_odd_cells(table.source, values, words, numbers, mark, intake)
+    # A column of "-" and "none" alone is words, not missing numbers.
+    if None not in numbers and not (pd.isna(numbers).all() and pd.notna(kept).any()):
+        column = np.array([*numbers, np.nan])[codes]
+        whole = bool((np.abs(column) < 2**53).all() and (column == np.rint(column)).all())
+        return column.astype(int) if whole else column
+    if len(words) <= _MOST_LEVELS:
+        kept = _in_one_case(kept, values, table.source, intake.ledger)
+    return np.array([*kept, np.nan], dtype=object)[codes]
+
+
+def _as_times(
+    source: str, name: str, words: list[str], numbers: list[float | None], intake: Intake
+) -> list[Any]:
+    """A column of times with some text, such as ``>60``, which survival will read or refuse."""
+    pairs = list(zip(words, numbers, strict=True))
+    doubtful = [
+        w for w, n in pairs if n is None and re.fullmatch(r"\d+(?:[.,]\d{3})+|\d*[.,]\d+", w)
+    ]
+    if doubtful:
+        intake.faults.add(
+            f"{source}: in column {name!r}, the marks in {examples(doubtful)} could be decimal marks "
+            f"or group thousands. Pass {keyword('decimal', '.')} or {keyword('decimal', ',')}."
+        )
+    return [
+        np.nan
+        if word in doubtful or is_missing(word)
+        else word
+        if number is None
+        else f"{number:.17g}"
+        for word, number in pairs
+    ]
+
+
+def _despite_odd_cells(
+    source: str,
+    values: pd.Series,
+    words: list[str],
+    numbers: list[float | None],
+    mark: str,
+    intake: Intake,
+) -> list[float | None]:
+    """Numbers in which a bound counts as its number and a word as missing, if those are few."""
+    odd = [word for word, number in zip(words, numbers, strict=True) if number is None]
+    distinct = {number for number in numbers if number is not None and not np.isnan(number)}
+    count = values.isin(odd).sum()
+    if len(distinct) < _FEWEST_NUMBERS or count > _MOST_ODD_CELLS * values.count():
+        return numbers
+    meanings: dict[str, float | None] = {}
+    for word in odd:
+        if (bound := _NEARLY_A_NUMBER.fullmatch(word)) and not _CODE.fullmatch(word):
+            meanings[word] = to_number(bound[1], mark, declared=False)
+        else:
+            meanings[word] = None if re.search(r"\d", word) else np.nan
+    if None in meanings.values():
+        return numbers
+    shown = ", ".join(
+        f"{word!r} as {'missing' if pd.isna(number) else f'{number:g}'}"
+        for word, number in list(meanings.items())[:5]
+    )
+    reason = (
+        f"Column {values.name!r} is read as numbers, with {shown}. For categories, pass "
+        f"{keyword('keep', values.name)}."
+    )
+    intake.ledger.record(source, "assumed", "values", reason, count=count)
+    return [meanings.get(word, number) for word, number in zip(words, numbers, strict=True)]
 
 
 def _in_one_case(words: list[Any], values: pd.Series, source: str, ledger: Ledger) -> list[Any]:
@@ -114,16 +216,3 @@ def _in_one_case(words: list[Any], values: pd.Series, source: str, ledger: Ledge
     reason = f"In {values.name!r}, another spelling of a level: {examples(others)}."
     ledger.record(source, "renamed", "values", reason, count=counts[others].sum())
     return merged
-
-
-def _numbers(words: list[str], decimal: str | None, delimiter: str) -> list[float] | None:
-    mark = decimal or decimal_mark(words, delimiter)
-    numbers = []
-    for word in words:
-        number = to_number(word, mark, declared=decimal is not None)
-        if number is None or _CODE.fullmatch(word):
-            return None
-        numbers.append(number)
-    # A column of "-" and "none" alone is words, not missing numbers.
-    only_words = np.isnan(numbers).all() and any(word.lower() not in MISSING for word in words)
-    return None if only_words else numbers

@@ -1,14 +1,16 @@
 """Normal tissue and tumours, told apart by the words in a clinical table."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import pandas as pd
 
 from omistrat.cohort import Ledger
+from omistrat.cohort.endpoints import follow_up_columns
 from omistrat.errors import InputError
 from omistrat.names import squash
 from omistrat.read import vocabulary
+from omistrat.read.barcodes import parse_barcode
 from omistrat.read.intake import ClinicalTable
 
 _NORMAL = re.compile(
@@ -20,6 +22,14 @@ _TUMOUR = re.compile(r"(?i)tumou?r|cancer|carcinoma|malignant|primary|metasta")
 _GROUPING = re.compile(r"type|group|condition|status|class|label|diagnosis|disease|source|tissue")
 _NOT_PRIMARY = re.compile(r"(?i)metasta|recurr|relaps|xenograft|cell line")
 _MOST_LEVELS = 6
+_CONTROL = re.compile(
+    r"(?<![a-z])(?:[a-z]?qc|quality control|pool(?:ed)?|blank|ntc"
+    r"|(?:plate|negative|positive) control)(?![a-z])(?!.*(?:pass|fail|ok|warn))"
+)
+# Of a sample these say the same, but of a treatment or a group they do not.
+_REFERENCE = re.compile(r"(?<![a-z])(?:ref|reference|standard|std|bridge|buffer)(?![a-z])")
+_TUMOUR_ID = re.compile(r"(?:\d|[\d\W_](?:t|tumou?r)\d?)$|^tumou?r(?=[\d\W_])")
+_PAIRED_SHARE = 0.8
 
 
 def tissue_column(table: ClinicalTable, named: str | None, ledger: Ledger) -> str | None:
@@ -31,7 +41,7 @@ def tissue_column(table: ClinicalTable, named: str | None, ledger: Ledger) -> st
     frame = table.frame
     if named:
         column = vocabulary.first_named(frame.columns, [squash(named)])
-        if column and not is_normal(frame[column]).any():
+        if column and not (is_normal(frame[column]).any() or _controls_in(frame[column])):
             raise InputError(
                 f"{table.source}: no value of `tissue={column!r}` says 'normal'. Name another."
             )
@@ -67,8 +77,12 @@ def normals_by_id(ids: Iterable[str]) -> dict[str, str]:
     """Ids such as ``P1_N`` and ``Normal_1``, each with the id of its tumour, or else its own.
 
     There are none unless most of them have a tumour beside them: ``P1_T``, ``P1`` or ``Tumor_1``.
+    Nor are there where ids end in other letters too, as barcodes and serial numbers do.
     """
-    by_key = {text.lower(): text for text in ids}
+    by_key = {text.lower(): text for text in ids if not parse_barcode(text)}
+    of_pairs = sum(bool(_NORMAL_ID.search(key) or _TUMOUR_ID.search(key)) for key in by_key)
+    if of_pairs < _PAIRED_SHARE * len(by_key):
+        return {}
     partners = {}
     for key, text in by_key.items():
         if match := _NORMAL_ID.search(key):
@@ -78,6 +92,43 @@ def normals_by_id(ids: Iterable[str]) -> dict[str, str]:
             partners[text] = next((by_key[each] for each in keys if each in by_key), text)
     paired = sum(text != tumour for text, tumour in partners.items())
     return partners if paired >= max(2, len(partners) / 2) else {}
+
+
+def find_controls(ids: Collection[str], tables: list[ClinicalTable]) -> set[str]:
+    """The samples that are no one's: pooled QC runs, blanks and references.
+
+    Their id or their sample type says so, they are a minority, and they have no age or follow-up.
+    """
+    controls = {text for text in ids if _names_control(text, of_sample=True)}
+    for table in tables:
+        for name in table.frame:
+            if _GROUPING.search(key := squash(name)) and "qc" not in key:
+                controls |= _controls_in(table.frame[name])
+    controls = {text for text in controls if text in ids}
+    if not 0 < len(controls) < len(ids) / 2:
+        return set()
+    for table in tables:
+        personal = table.frame[personal_columns(table.frame)].apply(pd.to_numeric, errors="coerce")
+        controls -= set(personal.index[(personal > 0).any(axis=1)])
+    return controls
+
+
+def personal_columns(frame: pd.DataFrame) -> list[str]:
+    """The columns that all samples of one patient share, and that no control has."""
+    return follow_up_columns(frame) + [
+        name for name in frame if squash(name) in ("age", "ageatdiagnosis")
+    ]
+
+
+def _controls_in(values: pd.Series) -> set[str]:
+    of_sample = squash(str(values.name)) in vocabulary.TISSUE_COLUMNS
+    levels = [word for word in _levels(values) if _names_control(word, of_sample=of_sample)]
+    return set(values.index[values.isin(levels)])
+
+
+def _names_control(text: str, *, of_sample: bool) -> bool:
+    words = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|_", " ", text).lower()
+    return bool(_CONTROL.search(words) or (of_sample and _REFERENCE.search(words)))
 
 
 def is_primary(frame: pd.DataFrame) -> pd.Series:

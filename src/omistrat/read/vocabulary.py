@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
-from omistrat.cohort.endpoints import find_endpoints
+from omistrat.cohort.endpoints import find_endpoints, survival_names
 from omistrat.names import squash
 
 SUBTYPES_FILE = "subtypes.tsv"
@@ -35,7 +36,7 @@ PATIENT_COLUMNS = (
     "subjectid", "donor", "donorid", "caseid",
 )  # fmt: skip
 SAMPLE_COLUMNS = ("sample", "sampleid", "samples", "samplename", "samplebarcode", "barcode")
-ID_COLUMNS = (*SAMPLE_COLUMNS, *PATIENT_COLUMNS, "submitterid", "id")
+ID_COLUMNS = (*SAMPLE_COLUMNS, *PATIENT_COLUMNS, "submitterid", "recordid", "id")
 TISSUE_COLUMNS = (
     "tissue", "tissuetype", "sampletype", "sampletypesamples", "tissuetypesamples", "definition",
     "tumornormal", "tumournormal", "tumordescriptor", "specimentype",
@@ -55,12 +56,31 @@ _SAMPLE_ID = re.compile(
     r"(?i)(?:TCGA|TARGET|C3[LN]|GTEX)[-._]|GSM\d{3}|[SED]RR\d{5}|[ACGT]{12,}|\w\w[-.]\w{4}\.\d\dTCGA"
 )
 _SAMPLE_SIZE = 300
+_END_COLUMNS = 100
+_MOST_SEARCHED = 3_000
+_LONG_NUMBER = re.compile(r"\d{3}")
+
+Item = TypeVar("Item")
 
 
 def clinical_names(names: Sequence[str]) -> set[str]:
     """The names that belong in a clinical table. EFS is a gene, unless it has a time beside it."""
-    survival = {column for endpoint in find_endpoints(names) for column in endpoint.columns}
-    return survival | {name for name in names if _CLINICAL_COLUMN.fullmatch(squash(name))}
+    words = [name for name in names if not _LONG_NUMBER.search(name)]
+    paired = {column for endpoint in find_endpoints(words) for column in endpoint.columns}
+    alone = {
+        name for name in survival_names(words) if len(name) > 4 or squash(name) in ("os", "time")
+    }
+    return paired | alone | {name for name in words if _CLINICAL_COLUMN.fullmatch(squash(name))}
+
+
+def at_ends(columns: Sequence[Item]) -> list[Item]:
+    """The columns at either end of a header, where all that is no measurement usually stands."""
+    return [*columns[:_END_COLUMNS], *columns[_END_COLUMNS:][-_END_COLUMNS:]]
+
+
+def searched(columns: Sequence[Item]) -> list[Item]:
+    """Every column, or only those `at_ends` of a header too wide for anyone to have edited."""
+    return list(columns) if len(columns) <= _MOST_SEARCHED else at_ends(columns)
 
 
 def is_gdc_header(names: Sequence[str]) -> bool:
@@ -78,6 +98,16 @@ def first_named(names: Iterable[str], wanted: Iterable[str]) -> str | None:
 def spread(ids: Sequence[str]) -> list[str]:
     """A few hundred ids from all over a list."""
     return list(ids[:: max(1, len(ids) // _SAMPLE_SIZE)])
+
+
+def is_feature_id(name: str) -> bool:
+    """Whether a name is the accession of a gene, a transcript, a protein or a probe."""
+    return bool(_FEATURE_ID.match(name))
+
+
+def is_sample_id(name: str) -> bool:
+    """Whether a name is the barcode or the accession of a sample or a cell."""
+    return bool(_SAMPLE_ID.match(name))
 
 
 def are_feature_ids(ids: Sequence[str]) -> bool:

@@ -1,0 +1,305 @@
+"""Each patient's time and event, from an endpoint's columns and the others that bear on them."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from omistrat.cohort.dates import are_placeholder_dates, read_dates
+from omistrat.cohort.deaths import DeathRecord, codes_of_death, death_records, is_reversed
+from omistrat.cohort.endpoints import (
+    DAYS_IN,
+    Endpoint,
+    days_per_unit,
+    death_time_columns,
+    last_seen_columns,
+)
+from omistrat.cohort.events import as_word, check_coding, read_events, read_vital_words
+from omistrat.cohort.faults import Faults
+from omistrat.cohort.ledger import Ledger
+from omistrat.cohort.options import SurvivalColumns
+from omistrat.cohort.times import are_lower_bounds, read_times, without_placeholders
+from omistrat.errors import InputError, examples, keyword
+from omistrat.linalg import Array
+
+_OF_DEATH = ("OS", "survival")
+_LONGEST_LIFE_DAYS = 125 * DAYS_IN["year"]
+# Two columns give one time if they are this close, since months and years are rounded.
+_SAME_TIME = 0.1
+_SAME_DAYS = 31
+# A few deaths that the event lacks are a later update. More mean that it is the wrong column.
+_MOST_UNCOUNTED_DEATHS = 0.25
+_FEWEST_TO_REFUSE = 3
+
+
+@dataclass
+class EndpointReader:
+    """An endpoint of one clinical table, read and checked.
+
+    Attributes
+    ----------
+    time, event
+        For each row; the event is 1, 0 or NaN.
+    written
+        Each column of times, in the unit of `time`.
+    event_values
+        For each column of events, the values that mark the event where the column does not say.
+    """
+
+    clinical: pd.DataFrame
+    endpoint: Endpoint
+    given: SurvivalColumns
+    ledger: Ledger
+    time: Array = field(init=False)
+    event: Array = field(init=False)
+    written: dict[str, Array] = field(default_factory=dict)
+    event_values: dict[str, str | None] = field(default_factory=dict)
+
+    def read(self, faults: Faults) -> None:
+        """Fill in `time` and `event`, or refuse with every fault, those in `faults` first."""
+        endpoint = self.endpoint
+        records = death_records(self.clinical, without=endpoint.events + endpoint.relapsed)
+        for column in endpoint.time_columns:
+            with faults.gathered():
+                self.written[column] = self._times(column)
+        events = []
+        for column in endpoint.events:
+            with faults.gathered():
+                events.append(self._events(column, records))
+        faults.refuse()
+        latest = self._latest(endpoint.times)
+        event = np.fmax.reduce(events) if events else None
+        if endpoint.event_times:
+            self.time, self.event = self._until_death(latest, event)
+        else:
+            self.time, self.event = latest, np.zeros(len(latest)) if event is None else event
+        if endpoint.name == "OS":
+            self._complete_and_check(records)
+        self._censor_at_bounds()
+        if endpoint.relapse_dates:
+            self._end_at_relapse()
+
+    def _warn(self, who: Array, reason: str) -> None:
+        patients = self.clinical.index[who]
+        text = reason.replace("{who}", examples(patients, 10))
+        self.ledger.record("survival", "assumed", "values", text, patients)
+
+    def _note(self, who: Array, reason: str) -> None:
+        self.ledger.record("survival", "transformed", "values", reason, self.clinical.index[who])
+
+    def _latest(self, columns: tuple[str, ...]) -> Array:
+        nothing = np.full(len(self.clinical), np.nan)
+        latest: Array = np.fmax.reduce([nothing, *(self.written[column] for column in columns)])
+        return latest
+
+    def _times(self, column: str) -> Array:
+        values, start = self.clinical[column], self.endpoint.start
+        if start:
+            dates = read_dates(values, self.given.date_order)
+            self._note(are_placeholder_dates(values), f"In {column!r}, a placeholder for no date.")
+            return dates - read_dates(self.clinical[start], self.given.date_order)
+        written = read_times(values)
+        times = without_placeholders(written, written)
+        self._note(np.isnan(times) & ~np.isnan(written), f"In {column!r}, a code for no time.")
+        unit = self.given.time_unit
+        days = DAYS_IN[unit.removesuffix("s")] if unit else days_per_unit(column)
+        if days and not unit and (times * days > _LONGEST_LIFE_DAYS).any():
+            raise InputError(
+                f"Column {column!r} reaches {np.nanmax(times):,.6g}, which in the unit of its name "
+                f"is {np.nanmax(times) * days / DAYS_IN['year']:,.0f} years. Correct it, or give "
+                f"its true unit, as in {keyword('time_unit', 'days')}."
+            )
+        return times * (days or 1)
+
+    def _events(self, column: str, records: list[DeathRecord]) -> Array:
+        """One column of events. Words and dates of death outrank a code, unless it is given."""
+        values, endpoint = self.clinical[column], self.endpoint
+        name = "OS" if endpoint.relapse_dates else endpoint.name
+        marks = self.given.event_value
+        asked = marks is not None or read_vital_words(values) is not None
+        if not asked and name in _OF_DEATH:
+            marks = self._marks_by_records(values, name, records)
+        self.event_values[column] = marks
+        event = read_events(values, name, marks)
+        if len(endpoint.events) == 1:
+            check_coding(values, marks)
+        for record in () if asked or marks else records:
+            if is_reversed(event, record):
+                said, other = (as_word(values[event == state].iloc[0]) for state in (1, 0))
+                raise InputError(
+                    f"Column {column!r} is {said!r} for most of the living and {other!r} for most "
+                    f"of the dead, as {record.column!r} tells them: "
+                    f"{examples(values.index[(event == 0) & (record.dead == 1)])} died. If "
+                    f"{other!r} marks the event, pass {keyword('event_value', other)}; if "
+                    f"{record.column!r} is wrong, pass {keyword('event_value', said)}."
+                )
+        return event
+
+    def _marks_by_records(
+        self, values: pd.Series, name: str, records: list[DeathRecord]
+    ) -> str | None:
+        """The codes for death, where another column shows that they are not the usual ones."""
+        sure = ((r, codes_of_death(values, r)) for r in records if not r.is_code)
+        record, codes = next(((r, codes) for r, codes in sure if codes), (None, None))
+        if record is None or codes is None:
+            return None
+        marks = ",".join(codes)
+        try:
+            usual = read_events(values, name, None)
+            if np.array_equal(usual, read_events(values, name, marks), equal_nan=True):
+                return None
+        except InputError:
+            pass  # A coding that is in doubt by itself is what the record settles.
+        reason = (
+            f"In {values.name!r}, {examples(codes)} marks a death, since {record.column!r} shows "
+            f"those patients dead and the others alive. To overrule that, pass "
+            f"{keyword('event_value')}."
+        )
+        self.ledger.record("survival", "assumed", "columns", reason, [values.name, record.column])
+        return marks
+
+    def _until_death(self, latest: Array, event: Array | None) -> tuple[Array, Array]:
+        """Death and last contact in columns of their own. A dated death outranks the status."""
+        died, column = self._latest(self.endpoint.event_times), self.endpoint.event_times[0]
+        dated = ~np.isnan(died)
+        seen_later = latest > died + self._tolerance(died)
+        if event is None:
+            if (zeros := self.clinical.index[(died == 0) & (latest > 0)]).size:
+                raise InputError(
+                    f"Column {column!r} is 0 for {examples(zeros)}, who were seen later. Leave it "
+                    f"empty for the living, or name a column of vital status with `event=`."
+                )
+            event = dated * 1.0
+        # Where most of the living have one too, the column is only the end of follow-up.
+        elif not (event == 0).any() or dated[event == 0].mean() <= 0.5:
+            status = examples(self.endpoint.events)
+            overruled = dated & (died > 0) & ~seen_later & (event != 1)
+            self._warn(
+                overruled & (event == 0),
+                f"{{who}} are alive by {status}, but have a {column!r} that no later contact "
+                "contradicts, so they are counted as dead. If they live, empty those cells.",
+            )
+            self._warn(
+                dated & (died > 0) & seen_later & (event == 0),
+                f"{{who}} have a {column!r}, but were seen later and are alive by {status}, so "
+                "they are censored at that contact. If they died, correct the status.",
+            )
+            event = np.where(overruled, 1.0, event)
+        self._warn(
+            seen_later & (event == 1),
+            f"{{who}} have a contact in {examples(self.endpoint.times)} after their death in "
+            f"{column!r}. Their follow-up ends at death; correct whichever is wrong.",
+        )
+        return np.where(event == 1, died, np.fmax(latest, died)), event
+
+    def _tolerance(self, times: Array) -> Array:
+        in_days = self.endpoint.start or days_per_unit(self.endpoint.time_column)
+        return np.fmax(_SAME_TIME * times, _SAME_DAYS if in_days else 0)
+
+    def _complete_and_check(self, records: list[DeathRecord]) -> None:
+        """Fill the gaps of overall survival from the other columns, and hold it against them."""
+        columns = tuple(self.clinical.columns)
+        for record in records:
+            if not record.is_implied and not record.is_code:
+                gaps = np.isnan(self.event) & ~np.isnan(record.dead)
+                self._note(gaps, f"With no event given, that of {record.column!r}.")
+                self.event = np.where(gaps, record.dead, self.event)
+        died = self._comparable(death_time_columns(columns), self.event == 1, must_agree=True)
+        seen = self._comparable(last_seen_columns(columns), self.event == 0, must_agree=False)
+        for state, others in ((1, died), (0, seen)):
+            if others:
+                other = np.fmax.reduce(list(others.values()))
+                gaps = np.isnan(self.time) & (self.event == state) & ~np.isnan(other)
+                self._note(gaps, f"With no time given, that of {examples(others)}.")
+                self.time = np.where(gaps, other, self.time)
+        for column, times in died.items():
+            self._warn(
+                (self.event == 1) & (np.abs(times - self.time) > self._tolerance(times)),
+                f"{{who}} die at another time in {column!r} than in "
+                f"{self.endpoint.time_column!r}, which is used. Correct whichever is wrong.",
+            )
+        named = np.zeros(len(self.time), dtype=bool)
+        for record in records:
+            if record.column not in self.endpoint.columns:
+                named |= self._check_against(record, died.get(record.column), named)
+
+    def _comparable(self, columns: list[str], who: Array, *, must_agree: bool) -> dict[str, Array]:
+        """Other columns of times that are in the endpoint's unit, as the patients in both show."""
+        found, own = {}, self.endpoint.time_column
+        for column in () if self.endpoint.start else sorted(columns):
+            values, days = self.clinical[column], days_per_unit(column)
+            if column in self.endpoint.columns or values.dtype.kind not in "iuf":
+                continue
+            written = values.to_numpy(dtype=float, na_value=np.nan)
+            times = without_placeholders(written, written) * (days or 1)
+            both = who & (times > 0) & (self.time > 0)
+            ratio = np.median(self.time[both] / times[both]) if both.any() else None
+            if (ratio is None and bool(days) == bool(days_per_unit(own))) or (
+                ratio is not None and abs(ratio - 1) <= _SAME_TIME
+            ):
+                found[column] = times
+            elif ratio and must_agree and days and days_per_unit(own) and not self.given.time_unit:
+                self._check_unit(column, ratio, int(both.sum()))
+        return found
+
+    def _check_unit(self, column: str, ratio: float, count: int) -> None:
+        own = self.endpoint.time_column
+        true_days = (days_per_unit(own) or 1) / ratio
+        for unit, days in DAYS_IN.items() if count >= _FEWEST_TO_REFUSE else ():
+            if abs(true_days / days - 1) <= _SAME_TIME:
+                raise InputError(
+                    f"Column {own!r} is not in the unit of its name: for {count:,} deaths it "
+                    f"agrees with {column!r} only if it is in {unit}s. Say so with "
+                    f"{keyword('time_unit', f'{unit}s')}, or give the unit that it has."
+                )
+
+    def _check_against(self, record: DeathRecord, died: Array | None, named: Array) -> Array:
+        """Warn of the patients in whom a column contradicts the event, and return them."""
+        own = examples(self.endpoint.events or self.endpoint.event_times)
+        alive = self.event == 0
+        if record.is_implied and alive.any() and record.dead[alive].mean() > 0.5:
+            return named
+        uncounted = alive & (record.dead == 1) & (self.time >= 0)
+        # Follow-up that was cut off before a death is censored, and rightly so.
+        if died is not None:
+            uncounted &= ~(died > self.time + self._tolerance(self.time))
+        elif (at_end := self.time == np.fmax.reduce(self.time)).sum() > 1:
+            uncounted &= ~at_end
+        deaths = (record.dead == 1).sum()
+        asked = self.given.event or self.given.event_value
+        if not asked and uncounted.sum() >= max(_FEWEST_TO_REFUSE, _MOST_UNCOUNTED_DEATHS * deaths):
+            theirs = "" if record.is_implied else f"{keyword('event', record.column)} or "
+            mine = keyword("event", self.endpoint.events[0]) if self.endpoint.events else "`event=`"
+            raise InputError(
+                f"{uncounted.sum():,} of the {deaths:,} deaths in {record.column!r} are no event "
+                f"in {own}: {examples(self.clinical.index[uncounted], 10)}. Correct them, or say "
+                f"which column is right with {theirs}{mine}."
+            )
+        living = (self.event == 1) & (record.dead == 0) & (not record.is_implied)
+        for who, state in ((uncounted, "dead"), (living, "alive")):
+            self._warn(
+                who & ~named,
+                f"{{who}} are {state} by {record.column!r} but not by {own}, which goes with the "
+                "time and is used. Correct whichever is wrong, or name the other with `event=`.",
+            )
+        return np.logical_or(named, uncounted | living)
+
+    def _censor_at_bounds(self) -> None:
+        for column in () if self.endpoint.start else self.endpoint.time_columns:
+            bound = are_lower_bounds(self.clinical[column]) & (self.written[column] == self.time)
+            if bound.any():
+                self._warn(
+                    bound,
+                    f"In {column!r}, {{who}} have only a least time, such as "
+                    f"{self.clinical[column][bound].iloc[0]!r}, and are censored there. Write the "
+                    "time itself if it is known.",
+                )
+                self.event = np.where(bound, 0.0, self.event)
+
+    def _end_at_relapse(self) -> None:
+        relapse = np.fmin.reduce([self.written[column] for column in self.endpoint.relapse_dates])
+        relapsed = ~np.isnan(relapse)
+        for column in self.endpoint.relapsed:
+            relapsed |= read_events(self.clinical[column], self.endpoint.name, None) == 1
+        self.time = np.where(relapsed, relapse, self.time)
+        self.event = np.where(relapsed, 1.0, self.event)

@@ -1,0 +1,170 @@
+"""Which columns of a matrix are unlike the rest, by their names, their values and their place.
+
+No one sign is enough. A gene may have an odd name, or only whole values; a column with both, among
+genes that have neither, is no gene.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from omistrat.linalg import Array
+from omistrat.read.vocabulary import spread
+
+Recogniser = Callable[[Sequence[str]], Array]
+
+_STEM = re.compile(r"\D*?(?=\d)|[^\W_]+[\W_]")
+# Words of a language, which the names of genes and samples seldom are.
+_WORDS = (re.compile(r"[A-Za-z][a-z]{3}"), re.compile(r"(?i)[a-z]{3}[ _.][a-z]{3}|[a-z]{9}"))
+_FAMILY_SHARE = 0.6
+_RARE = 0.05
+_MOST_VALUES = 400
+_FEWEST_VALUES = 8
+_FEWEST_COLUMNS = 5
+# Logged, centred and bounded values span less than this; abundances have no bound to be beyond.
+_WIDEST_BOUNDED = 100
+_LONGEST_ASIDE = 100
+_OTHER_SCALE = 5
+
+
+@dataclass(frozen=True)
+class Names:
+    """The families that most names of an axis belong to: known ids, or stems such as M of M7."""
+
+    recognise: Recogniser
+    stems: frozenset[str]
+    alike: list[str]
+    share: float
+
+    @classmethod
+    def of(cls, names: Sequence[str], recognise: Recogniser) -> "Names":
+        """Judged on a few hundred of them."""
+        sample = spread(names)
+        counts = Counter(stem for stem in map(_stem, sample) if stem is not None)
+        stems = frozenset(s for s, count in counts.items() if count >= max(3, _RARE * len(sample)))
+        alike = cls(recognise, stems, [], 0).are_alike(sample)
+        return cls(recognise, stems, list(np.array(sample, dtype=object)[alike]), alike.mean())
+
+    @property
+    def tell(self) -> bool:
+        """Whether a name outside the families is a sign of anything."""
+        return self.share > _FAMILY_SHARE
+
+    def are_alike(self, names: Sequence[str]) -> Array:
+        """Which names are of the families."""
+        alike = np.array([_stem(name) in self.stems for name in names], dtype=bool)
+        if not alike.all():
+            alike[~alike] = self.recognise([names[at] for at in np.flatnonzero(~alike)])
+        return alike
+
+    def are_words(self, names: Sequence[str]) -> Array:
+        """Which names are words without a digit, in a way that the families' names are not."""
+        rare = [p for p in _WORDS if np.mean([bool(p.search(n)) for n in self.alike]) < _RARE]
+        words = [not re.search(r"\d", n) and any(p.search(n) for p in rare) for n in names]
+        return np.array(words, dtype=bool)
+
+
+def _stem(name: str) -> str | None:
+    found = _STEM.match(name)
+    return found[0].lower() if found else None
+
+
+def unlike_columns(
+    values: Array,
+    names: pd.Index,
+    *,
+    judged: Array,
+    marked: Array,
+    after_text: Collection[str],
+    recognise: Recogniser,
+    are_samples: bool,
+    of_patients: bool = False,
+) -> Array:
+    """Which columns are no measurements, those that are `marked` included.
+
+    Parameters
+    ----------
+    judged
+        The positions to look at.
+    marked
+        Which columns are known by name to be none.
+    after_text
+        The columns that have a column of text before them; the empty name stands for the end.
+    recognise
+        Which names are known as those of features, or of samples.
+    are_samples
+        Samples share a scale and a profile, which features need not.
+    of_patients
+        Whether they are the columns of a table of patients, where a word for a name is enough.
+        Elsewhere it is only among known features.
+    """
+    unlike = marked.copy()
+    rest = names[~marked]
+    if len(rest) < _FEWEST_COLUMNS and not after_text:
+        return unlike
+    families = Names.of(list(rest), recognise)
+    judged = judged[~marked[judged]]
+    odd = judged[~families.are_alike(list(names[judged]))]
+    if not len(odd):
+        return unlike
+    usual = np.flatnonzero(names.isin(families.alike if families.tell else spread(list(rest))))
+    if len(usual) >= _FEWEST_COLUMNS:
+        rows = values[:: 1 + len(values) // _MOST_VALUES]
+        unlike[odd] = _have_other_values(rows[:, odd], rows[:, usual], families.tell, are_samples)
+        if families.tell and not are_samples:
+            words = families.are_words(list(names[odd]))
+            if words.any() and (of_patients or recognise(families.alike).mean() > _FAMILY_SHARE):
+                unlike[odd] |= words
+    is_odd = np.isin(np.arange(len(names)), odd)
+    return np.logical_or(unlike, is_odd & _stand_aside(names, unlike, after_text))
+
+
+def _have_other_values(odd: Array, usual: Array, names_tell: bool, are_samples: bool) -> Array:
+    own, others = (pd.DataFrame(each, dtype=float) for each in (odd, usual))
+    varied = others.loc[:, others.max() > others.min()]
+    if varied.empty:
+        return np.zeros(odd.shape[1], dtype=bool)
+    whole_share = _are_whole(varied).mean()
+    other = pd.Series(False, own.columns)
+    if whole_share < (_RARE if names_tell else 2 * _RARE):
+        # A feature that is seldom detected has few values, which may be whole by chance.
+        other |= _are_whole(own) & (names_tell or (own.nunique() > 2) | (own.mean() > 0.2))
+    elif whole_share > 1 - _RARE:
+        other |= ~_are_whole(own)
+    low, high = varied.min().min(), varied.max().max()
+    if names_tell and high - low < _WIDEST_BOUNDED:
+        other |= (own.max() > 2 * high - low) | (own.min() < 2 * low - high)
+    if names_tell and are_samples:
+        scales = varied.std()
+        other |= ~own.std().between(scales.min() / _OTHER_SCALE, scales.max() * _OTHER_SCALE)
+        profile = varied.rank().mean(axis=1)
+        if len(profile) > 4 * _FEWEST_VALUES and varied.rank().corrwith(profile).min() > 0.6:
+            ranks = own.loc[:, own.max() > own.min()].rank()
+            other |= ranks.corrwith(profile).reindex(own.columns) < 0.3
+    return (other & (own.count() >= _FEWEST_VALUES) & (own.max() > own.min())).to_numpy()
+
+
+def _are_whole(frame: pd.DataFrame) -> pd.Series:
+    return ~(frame - frame.round()).abs().gt(0).any()
+
+
+def _stand_aside(names: pd.Index, unlike: Array, after_text: Collection[str]) -> Array:
+    """The columns at either end that stand among text and others that are no measurements."""
+    text_before = np.append(names.isin(list(after_text)), "" in after_text)
+    forward = _end_block(unlike, text_before[1:], text_before[0])
+    backward = _end_block(unlike[::-1], text_before[::-1][1:], text_before[-1])
+    positions = np.arange(len(names))
+    return np.logical_or(positions < forward, positions >= len(names) - backward)
+
+
+def _end_block(unlike: Array, text_after: Array, text_first: bool) -> int:
+    """How many columns lead up to the last sign of which there is one for every few columns."""
+    longest = min(len(unlike) // 2, _LONGEST_ASIDE)
+    is_sign = (unlike | text_after)[:longest]
+    signs = np.cumsum(unlike[:longest] * 1 + text_after[:longest]) + text_first
+    dense = is_sign & (3 * signs >= np.arange(1, longest + 1))
+    return int(np.flatnonzero(dense)[-1]) + 1 if dense.any() else 0

@@ -1,0 +1,252 @@
+"""A matrix parted from all else in its file: clinical columns, annotation and placeholders."""
+
+import re
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+from omistrat.cohort.placeholders import find_placeholders
+from omistrat.errors import examples, keyword
+from omistrat.knowledge.genes import to_symbols
+from omistrat.linalg import Array
+from omistrat.names import squash
+from omistrat.read import vocabulary
+from omistrat.read.arrays import dense_rows
+from omistrat.read.body import naming
+from omistrat.read.intake import ClinicalTable, Intake, Matrix
+from omistrat.read.likeness import Names, unlike_columns
+from omistrat.read.orientation import clinical_id_keys
+from omistrat.read.spellings import id_key
+
+# Beside another view, fewer columns than the first are about patients, and so are fewer than the
+# second if they mix flags or scores with measures.
+_FEWEST_FEATURES, _FEWEST_MIXED_FEATURES = 10, 40
+_MOST_LEVELS = 5
+_ROWS_A_PATIENT_IN_A_LIST = 3
+_NAMES_AN_ID = re.compile(r"(?i).*[\W_]id")
+
+
+def split_matrices(intake: Intake) -> None:
+    """Leave in each matrix only measurements, and only of samples."""
+    for matrix in intake.matrices.values():
+        if not scipy.sparse.issparse(matrix.values):
+            _blank_placeholders(matrix, intake)
+    for matrix in list(intake.matrices.values()):
+        if matrix.sheet is None:
+            continue
+        if not matrix.sheet.patients_in_rows:
+            _drop_annotation(matrix, intake)
+        _take_out_clinical(matrix, intake)
+
+
+def are_features(names: Sequence[str]) -> Array:
+    """Which names are those of genes, transcripts, proteins or probes."""
+    symbols = to_symbols(names)
+    # Short aliases are other things too: ER, T, PSA.
+    genes = [
+        isinstance(symbol, str) and (symbol.upper() == name.upper() or len(name) > 4)
+        for name, symbol in zip(names, symbols, strict=True)
+    ]
+    return np.logical_or(genes, [vocabulary.is_feature_id(name) for name in names])
+
+
+def _blank_placeholders(matrix: Matrix, intake: Intake) -> None:
+    values = matrix.values
+    if values.dtype.kind != "f" or matrix.name in intake.options.keep:
+        return
+    if np.fmax.reduce(values, axis=None) == np.inf:
+        _refuse_infinite(matrix, intake)
+    if np.fmin.reduce(values, axis=None) == -np.inf:
+        _blank(matrix, -np.inf, "is the log of zero", intake)
+    for code in find_placeholders(matrix.values):
+        _blank(matrix, code, "lies far outside the other values", intake)
+
+
+def _blank(matrix: Matrix, code: float, why: str, intake: Intake) -> None:
+    found = matrix.values == code
+    row, column = np.unravel_index(found.argmax(), found.shape)
+    matrix.values = np.require(matrix.values, requirements="W")
+    matrix.values[found] = np.nan
+    cure = f"pass {keyword('keep', matrix.name)}" if np.isfinite(code) else "add a pseudo-count"
+    reason = (
+        f"{code:g} {why}, so it is taken as missing in {found.sum():,} cells, such as "
+        f"{matrix.columns[column]!r} of {matrix.rows[row]!r}. If it is a value, {cure}."
+    )
+    intake.ledger.record(matrix.name, "assumed", "values", reason, count=found.sum())
+
+
+def _refuse_infinite(matrix: Matrix, intake: Intake) -> None:
+    found = matrix.values == np.inf
+    row, column = np.unravel_index(found.argmax(), found.shape)
+    more = f", and so are {found.sum() - 1:,} more values" if found.sum() > 1 else ""
+    features = list(matrix.columns[found.any(axis=0)])
+    intake.faults.add(
+        f"{matrix.source}: feature {matrix.columns[column]!r} of {matrix.rows[row]!r} is infinite"
+        f"{more}. Empty each such cell, or drop the feature with {naming('ignore', features)}."
+    )
+    matrix.values = np.where(found, np.nan, matrix.values)
+
+
+def _drop_annotation(matrix: Matrix, intake: Intake) -> None:
+    """Where samples are columns, drop those that describe the features, such as a q-value."""
+    if (sheet := matrix.sheet) is None:
+        return
+    given = intake.options.of_file(matrix.source).annotation_columns
+    elsewhere = {key for table in intake.tables for key in clinical_id_keys(table)}
+    elsewhere |= {id_key(n) for m in intake.matrices.values() if m is not matrix for n in m.rows}
+
+    def are_samples(names: Sequence[str]) -> Array:
+        known = [vocabulary.is_sample_id(name) or id_key(name) in elsewhere for name in names]
+        return np.array(known, dtype=bool)
+
+    unlike = matrix.rows.isin(given or [])
+    if given is None:
+        unlike = unlike_columns(
+            matrix.values.T,
+            matrix.rows,
+            judged=np.array(vocabulary.at_ends(range(len(matrix.rows)))),
+            marked=unlike,
+            after_text=sheet.after_text,
+            recognise=are_samples,
+            are_samples=True,
+        ) & ~matrix.rows.isin(intake.options.keep)
+        unknown = list(sheet.unknown_text)
+        doubtful = [
+            name
+            for name, known in zip(unknown, are_samples(unknown), strict=True)
+            if known or name in sheet.among_numbers
+        ]
+        _refuse_text(matrix, doubtful, intake)
+        if aside := [name for name in unknown if name not in doubtful]:
+            reason = (
+                f"Text, so taken as annotation: {examples(aside, 10)}. Leaving that out with "
+                "`ignore=` says so."
+            )
+            intake.ledger.record(matrix.name, "assumed", "columns", reason, aside)
+        dropped = list(matrix.rows[unlike])
+        reason = (
+            f"Unlike the samples, so taken as annotation: {examples(dropped, 10)}. To cluster "
+            f"that, pass {naming('keep', dropped)}."
+        )
+        intake.ledger.record(matrix.name, "assumed", "columns", reason, dropped)
+    else:
+        _refuse_text(matrix, [name for name in sheet.unknown_text if name not in given], intake)
+        intake.ledger.record(matrix.name, "dropped", "columns", "Annotation.", matrix.rows[unlike])
+    intake.note(matrix.source, annotation_columns=[*matrix.annotation, *matrix.rows[unlike]])
+    matrix.keep_rows(np.flatnonzero(~unlike))
+
+
+def _refuse_text(matrix: Matrix, columns: list[str], intake: Intake) -> None:
+    if columns and matrix.sheet:
+        held = "; ".join(
+            f"column {c!r} holds text ({matrix.sheet.unknown_text[c]})" for c in columns
+        )
+        intake.faults.add(
+            f"{matrix.source}: {held}, not numbers. If that is annotation, pass "
+            f"{naming('ignore', columns)}. To leave out the whole table, pass "
+            f"{keyword('ignore', matrix.source)}."
+        )
+
+
+def _take_out_clinical(matrix: Matrix, intake: Intake) -> None:
+    """Move survival, age and the like out of a view: they are not measurements to cluster."""
+    given = intake.options.of_file(matrix.source).clinical_columns
+    named = matrix.columns.isin(_clinical_names(matrix, intake) if given is None else given)
+    is_clinical = named if given is not None else _unlike_features(matrix, named, intake)
+    is_table = given is None and _is_about_patients(matrix, is_clinical, intake)
+    is_clinical = is_clinical | is_table
+    numbers = dense_rows(matrix.values.T, np.flatnonzero(is_clinical))
+    moved = matrix.sample_text | dict(zip(matrix.columns[is_clinical], numbers, strict=True))
+    frame = pd.DataFrame({"": matrix.rows.to_numpy(), **moved})
+    frame = frame.astype(dict.fromkeys(["", *matrix.sample_text], object))
+    if is_clinical.all():
+        _as_clinical_table(matrix, frame, intake)
+        return
+    intake.note(matrix.source, clinical_columns=list(moved))
+    if moved:
+        intake.add_table(ClinicalTable(matrix.source, frame, id_column=""))
+    reason = f"Clinical, not measurements: {examples(moved, 10)}."
+    intake.ledger.record(matrix.name, "set aside", "columns", reason, moved)
+    guessed = list(matrix.columns[is_clinical & ~named])
+    reason = (
+        f"Unlike the features, so taken as clinical: {examples(guessed, 10)}. To cluster that, "
+        f"pass {naming('keep', guessed)}."
+    )
+    intake.ledger.record(matrix.name, "assumed", "columns", reason, guessed)
+    matrix.keep_columns(np.flatnonzero(~is_clinical))
+
+
+def _clinical_names(matrix: Matrix, intake: Intake) -> list[str]:
+    names = [*matrix.sample_text, *matrix.columns[_judged(matrix)]]
+    found = vocabulary.clinical_names(names) | intake.options.named_columns(names)
+    found |= {n for n in names if squash(n) in vocabulary.ID_COLUMNS or _NAMES_AN_ID.fullmatch(n)}
+    return list(found - _measurements(intake))
+
+
+def _judged(matrix: Matrix) -> Array:
+    """In a table of patients a clinical column may stand anywhere; among rows, at either end."""
+    positions = range(len(matrix.columns))
+    in_rows = matrix.sheet and matrix.sheet.patients_in_rows
+    return np.array(vocabulary.searched(positions) if in_rows else vocabulary.at_ends(positions))
+
+
+def _measurements(intake: Intake) -> set[str]:
+    return {*intake.options.keep, *intake.options.known_features}
+
+
+def _unlike_features(matrix: Matrix, named: Array, intake: Intake) -> Array:
+    sheet = matrix.sheet
+    after_text: Collection[str] = sheet.after_text if sheet and sheet.patients_in_rows else ()
+    unlike = unlike_columns(
+        matrix.values,
+        matrix.columns,
+        judged=_judged(matrix),
+        marked=named,
+        after_text=after_text,
+        recognise=are_features,
+        are_samples=False,
+        of_patients=bool(sheet and sheet.patients_in_rows),
+    )
+    if unlike.any():
+        unlike &= ~matrix.columns.isin(list(_measurements(intake)))
+    return named if _is_wanted(matrix, intake, by_role=False) else unlike
+
+
+def _is_wanted(matrix: Matrix, intake: Intake, *, by_role: bool) -> bool:
+    """Whether the user has said that this is a view."""
+    options = intake.options
+    names = [*options.keep, *((*options.views, *options.kind) if by_role else ())]
+    is_view = by_role and options.of_file(matrix.source).role == "view"
+    return is_view or bool(
+        {matrix.name.lower(), matrix.source.lower()} & set(map(str.lower, names))
+    )
+
+
+def _is_about_patients(matrix: Matrix, is_clinical: Array, intake: Intake) -> bool:
+    """Whether what would be left to cluster is a few columns that are no known features."""
+    rest = list(matrix.columns[~is_clinical])
+    if not 0 < len(rest) < _FEWEST_MIXED_FEATURES or _is_wanted(matrix, intake, by_role=True):
+        return False
+    if Names.of(rest, are_features).share >= 0.5 or _measurements(intake) & set(rest):
+        return False
+    is_list = len(matrix.rows) >= _ROWS_A_PATIENT_IN_A_LIST * matrix.rows.nunique()
+    has_view = any(len(other.columns) > len(matrix.columns) for other in intake.matrices.values())
+    if len(rest) < _FEWEST_FEATURES:
+        return is_list or has_view
+    levels = pd.DataFrame(matrix.values[:, ~is_clinical]).nunique()
+    is_mixed = 0.2 < (levels <= _MOST_LEVELS).mean() < 0.8 and levels.max() > 2 * _MOST_LEVELS
+    return has_view and (bool(is_mixed) or is_clinical.sum() + len(matrix.sample_text) > len(rest))
+
+
+def _as_clinical_table(matrix: Matrix, frame: pd.DataFrame, intake: Intake) -> None:
+    del intake.matrices[matrix.name], intake.taken_for[matrix.source]
+    reason = (
+        f"{examples(matrix.columns, 6)} are a few columns about patients, so they are clinical and "
+        f"not clustered. For a view, pass {keyword('keep', matrix.name)}."
+    )
+    intake.ledger.record(matrix.source, "assumed", "files", reason, [matrix.source])
+    intake.add_table(ClinicalTable(matrix.source, frame, named_clinical=False, id_column=""))
+    intake.taken_for[matrix.source] = "clinical table"
+    intake.note(matrix.source, annotation_columns=None)
