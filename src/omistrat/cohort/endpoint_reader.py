@@ -268,12 +268,16 @@ class EndpointReader:
         deaths = (record.dead == 1).sum()
         asked = self.given.event or self.given.event_value
         if not asked and uncounted.sum() >= max(_FEWEST_TO_REFUSE, _MOST_UNCOUNTED_DEATHS * deaths):
-            theirs = "" if record.is_implied else f"{keyword('event', record.column)} or "
-            mine = keyword("event", self.endpoint.events[0]) if self.endpoint.events else "`event=`"
+            cures = [keyword("event", record.column)] if self._could_be_event(record) else []
+            for column in self.endpoint.events[:1]:
+                cures.append(keyword("event", column))
+                code = as_word(self.clinical[column][uncounted].iloc[0])
+                if uncounted.sum() > deaths / 2 and read_vital_words(self.clinical[column]) is None:
+                    cures.append(f"{keyword('event_value', code)} if {code!r} marks a death")
             raise InputError(
                 f"{uncounted.sum():,} of the {deaths:,} deaths in {record.column!r} are no event "
                 f"in {own}: {examples(self.clinical.index[uncounted], 10)}. Correct them, or say "
-                f"which column is right with {theirs}{mine}."
+                f"which is right with {', or '.join(cures) or '`event=`'}."
             )
         living = (self.event == 1) & (record.dead == 0) & (not record.is_implied)
         for who, state in ((uncounted, "dead"), (living, "alive")):
@@ -283,6 +287,10 @@ class EndpointReader:
                 "time and is used. Correct whichever is wrong, or name the other with `event=`.",
             )
         return np.logical_or(named, uncounted | living)
+
+    @staticmethod
+    def _could_be_event(record: DeathRecord) -> bool:
+        return not record.is_implied and bool((record.dead == 0).any())
 
     def _censor_at_bounds(self) -> None:
         for column in () if self.endpoint.start else self.endpoint.time_columns:

@@ -1,9 +1,7 @@
 """From files to a cohort: read them, orient them, match their ids, and join them."""
 
 import os
-from collections import Counter
 from collections.abc import Sequence
-from itertools import combinations
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -13,7 +11,7 @@ import scipy.sparse
 
 from omistrat.cohort import Cohort, Ledger
 from omistrat.cohort.blocks import sparse_frame
-from omistrat.cohort.endpoints import survival_names
+from omistrat.cohort.endpoints import may_name_event, may_name_time, survival_names
 from omistrat.cohort.survival import find_survival
 from omistrat.errors import InputError, examples, warn
 from omistrat.names import find_name
@@ -33,6 +31,7 @@ from omistrat.read.intake import Intake, Matrix, text_index
 from omistrat.read.joining import clinical_of_patients, clinical_of_samples
 from omistrat.read.options import ReadOptions, Tables
 from omistrat.read.orientation import orient
+from omistrat.read.plausibility import check_number_of_views, check_overlap, record_copies
 from omistrat.read.sources import gather
 from omistrat.read.splitting import split_matrices
 from omistrat.read.subset import keep_only
@@ -45,8 +44,6 @@ class AnnotatedData(Protocol):
     def obs_names(self) -> Any: ...
 
 
-# More views than this, and than patients, are the files of single samples.
-_MOST_VIEWS = 8
 Source: TypeAlias = str | os.PathLike[str] | AnnotatedData
 
 
@@ -133,7 +130,7 @@ def assemble(intake: Intake) -> Cohort:
 def _assemble(intake: Intake) -> Cohort:
     intake.matrices = dict(sorted(intake.matrices.items()))
     _check_file_names(intake)
-    _check_number_of_views(intake)
+    check_number_of_views(list(intake.matrices.values()))
     orient(intake)
     for matrix in intake.matrices.values():
         drop_non_data(matrix, intake)
@@ -163,7 +160,7 @@ def _assemble(intake: Intake) -> Cohort:
         elif normal is not None:
             normals[name] = normal
     record_mixed_samples(chosen, samples, intake)
-    _check_overlap(list(intake.matrices.values()))
+    check_overlap(list(intake.matrices.values()))
     patients = sorted({text for matrix in intake.matrices.values() for text in matrix.rows})
     if every_sample:
         clinical = clinical_of_samples(intake.tables, samples, patients)
@@ -172,7 +169,7 @@ def _assemble(intake: Intake) -> Cohort:
     _record_unmatched(intake, patients, clinical)
     cohort = _cohort(intake, patients, clinical, normals)
     _check_survival(cohort.clinical, intake, cohort.ledger)
-    _record_copies(cohort)
+    record_copies(cohort)
     return cohort
 
 
@@ -196,20 +193,6 @@ def _check_file_names(intake: Intake) -> None:
     intake.ledger.record("per_file", "assumed", "values", reason, unknown)
 
 
-def _check_number_of_views(intake: Intake) -> None:
-    """Files of one sample each, in a layout that is not known, would each be a view."""
-    narrow = [m for m in intake.matrices.values() if min(m.values.shape) < len(intake.matrices)]
-    shapes = Counter((len(m.rows), tuple(m.columns[:20])) for m in narrow)
-    if len(narrow) > _MOST_VIEWS or (shapes and max(shapes.values()) > _MOST_VIEWS / 2):
-        width = max(min(matrix.values.shape) for matrix in narrow)
-        raise InputError(
-            f"These files would make {len(narrow):,} views of at most {width:,} patient"
-            f"{'s' * (width > 1)} each, which cannot be meant: "
-            f"{examples(matrix.source for matrix in narrow)}. If each holds one sample, its layout "
-            "is not a known one. Join them into one table, with a column for each sample."
-        )
-
-
 def _record_unmatched(intake: Intake, patients: list[str], clinical: pd.DataFrame | None) -> None:
     """Names that match nothing are more often a slip than a fact."""
     unused = sorted(set(intake.options.ignore) - intake.ignored)
@@ -224,21 +207,6 @@ def _record_unmatched(intake: Intake, patients: list[str], clinical: pd.DataFram
             "they should, compare the ids (007 is not 7), or name their column with `id_column=`."
         )
         intake.ledger.record("clinical", "assumed", "samples", reason, count=len(lacking))
-
-
-def _record_copies(cohort: Cohort) -> None:
-    """A second copy of a file, such as ``mrna (1).csv``, would count twice in every method."""
-    for (first, one), (second, other) in combinations(cohort.views.items(), 2):
-        some = one.columns[:100]
-        if (
-            one.shape == other.shape
-            and some.isin(other.columns).all()
-            and one[some].equals(other[some])
-        ):
-            reason = (
-                f"It seems to be a copy of {first}, and counts twice. Pass `ignore={second!r}`."
-            )
-            cohort.ledger.record(second, "assumed", "files", reason, [second])
 
 
 def _cohort(
@@ -300,17 +268,6 @@ def _settle_absent(matrix: Matrix, patients: pd.Index, intake: Intake) -> None:
         intake.ledger.record(matrix.name, "assumed", "samples", reason, absent)
 
 
-def _check_overlap(matrices: list[Matrix]) -> None:
-    for matrix in matrices if len(matrices) > 1 else ():
-        others = [other for other in matrices if other is not matrix]
-        if not any(matrix.rows.isin(other.rows).any() for other in others):
-            raise InputError(
-                f"{matrix.source} shares no patient id with the other views: it has "
-                f"{examples(matrix.rows)}, and {others[0].source} has {examples(others[0].rows)}. "
-                "Use the same ids in every file, or leave one out with `ignore=`."
-            )
-
-
 def _check_survival(clinical: pd.DataFrame, intake: Intake, ledger: Ledger) -> None:
     """Refuse faulty survival now, while the message can still name the file."""
     if not intake.options.check_survival:
@@ -323,8 +280,10 @@ def _check_survival(clinical: pd.DataFrame, intake: Intake, ledger: Ledger) -> N
         raise InputError(f"{sources}: {error}") from None
     if survival is None and not given.endpoint:
         parts = [name for name in survival_names(clinical) if clinical[name].notna().any()]
+        hinted = (c for c in clinical if may_name_event(c) or may_name_time(c))
+        parts += [name for name in hinted if parts and name not in parts]
         reason = (
-            f"No survival was read: no time and event could be paired among {examples(parts, 4)}. "
+            f"No survival was read: no time and event could be paired among {examples(parts, 6)}. "
             "Name them with `time=` and `event=`, or pass `endpoint='none'`."
         )
         ledger.record(sources, "assumed", "columns", reason, parts)

@@ -1,5 +1,6 @@
 """Clinical tables: which column holds the views' ids, and which holds their patients."""
 
+import re
 from collections.abc import Collection
 
 import numpy as np
@@ -77,7 +78,11 @@ def patient_column(table: ClinicalTable) -> str | None:
     """The column that says whose each sample is, in an indexed table of samples."""
     if squash(table.id_column or "") in vocabulary.PATIENT_COLUMNS or table.from_gdc:
         return None
-    return vocabulary.first_named(table.frame.columns, vocabulary.PATIENT_COLUMNS)
+    column = vocabulary.first_named(table.frame.columns, vocabulary.PATIENT_COLUMNS)
+    # Ids that were withheld are one word, such as "deidentified", in every row.
+    owners = table.frame[column].dropna().unique() if column else ()
+    is_withheld = len(owners) == 1 and len(table.frame) > 3 and not re.search(r"\d", str(owners[0]))
+    return None if is_withheld else column
 
 
 def _id_column(table: ClinicalTable, keys: Collection[str], given: str | None) -> str | None:
@@ -149,7 +154,8 @@ def _index(table: ClinicalTable, column: str, intake: Intake) -> None:
     if all(matrix.source != table.source for matrix in intake.matrices.values()):
         ids_in = f", with ids in {column!r}" if column else ""
         intake.taken_for[table.source] += f"; {has_id.sum():,} rows{ids_in}"
-        if column:
+        if table.on_side is not None:
+            intake.plain_tables.add(table.source)
             axis = "columns" if table.on_side else "rows"
             intake.note(table.source, role="clinical", id_column=column, patients_in=axis)
 

@@ -1,15 +1,14 @@
-"""Sheets in no portal's layout: a matrix, a clinical table, or a long list of values."""
+"""Sheets in no portal's layout: a matrix, a clinical table, or both in one."""
 
 import re
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from omistrat.errors import InputError, examples
 from omistrat.names import find_name, squash
 from omistrat.read import vocabulary
-from omistrat.read.arrays import check_shape, precision_for, take
+from omistrat.read.arrays import take
 from omistrat.read.body import BodyFaults, naming
 from omistrat.read.fields import is_missing, is_number_like
 from omistrat.read.header import NoTableError, is_corner
@@ -37,10 +36,6 @@ _COUNTER_NAMES = (
     "rownumber",
     "v1",
 )
-_VALUE_NAME = re.compile(
-    r"(?:log2?|raw|norm|normali[sz]ed)?(?:values?|expr(?:ession)?|counts?|abundance|intensity|beta"
-    r"|tpm|cpm|[fr]pkm)"
-)
 _FEWEST_FEATURES_BESIDE_CLINICAL = 10
 _FEWEST_GENES_BESIDE_CLINICAL = 30
 _END_COLUMNS = 100
@@ -58,9 +53,7 @@ class ColumnRoles:
 
 def read_generic(sheet: Sheet, name: str, intake: Intake) -> None:
     """Take a sheet for what its name and its columns show."""
-    if sheet.role != "clinical" and (columns := long_columns(sheet)):
-        intake.add_view(name, sheet.source, "long table", lambda: read_long(sheet, *columns))
-        return
+    intake.plain_tables.add(sheet.source)
     names = name, sheet.source.partition(" [")[0]
     named_clinical = sheet.role == "clinical" or any(map(_CLINICAL_FILE.search, names))
     if not sheet.preview and vocabulary.is_gdc_header(sheet.header):
@@ -96,6 +89,7 @@ def find_roles(sheet: Sheet) -> ColumnRoles:
             named,
             [at for at in (ids, *others) if at != named and names[at] not in ignore],
         )
+        others = [at for at in others if at > ids or not _counts_rows(sheet.header[at], cells[at])]
     others = [at for at in others if sheet.header[at] or cells[at] != cells[ids]]
     # Each saving and reading with row numbers adds another column of them.
     while (
@@ -266,38 +260,3 @@ def _check_names(sheet: Sheet, roles: ColumnRoles, intake: Intake) -> None:
             f"{sheet.source}: its first column, {corner!r}, holds values ({examples(ids)}) where "
             "ids belong. Add a first column that names the rows."
         )
-
-
-def long_columns(sheet: Sheet) -> tuple[int, int, int] | None:
-    """The sample, feature and value columns of a table with one value a row."""
-    if len(sheet.header) > _END_COLUMNS:
-        return None
-    names = [
-        vocabulary.first_named(sheet.header, wanted)
-        for wanted in (
-            (*vocabulary.SAMPLE_COLUMNS, *vocabulary.PATIENT_COLUMNS),
-            (*vocabulary.SYMBOL_COLUMNS, "feature", "geneid", "probe", "protein", "variable"),
-            filter(_VALUE_NAME.fullmatch, map(squash, sheet.header)),
-        )
-    ]
-    if None in names:
-        return None
-    sample, feature, value = (sheet.header.index(str(name)) for name in names)
-    return sample, feature, value
-
-
-def read_long(sheet: Sheet, sample: int, feature: int, value: int) -> Matrix:
-    """A table with one value a row as a matrix. A pair that it lacks is missing."""
-    texts, values = sheet.read([sample, feature], [value], is_matrix=False)
-    (rows, samples), (columns, features) = (pd.factorize(label_text(text)) for text in texts)
-    check_shape(sheet.source, len(samples), len(features))
-    shape = len(samples), len(features)
-    matrix = np.full(shape, np.nan, precision_for(shape[0] * shape[1]))
-    given = values[:, 0].astype(matrix.dtype)
-    matrix[rows, columns] = given
-    if len(clashes := np.flatnonzero((matrix[rows, columns] != given) & ~np.isnan(given))):
-        raise InputError(
-            f"{sheet.source} gives {samples[rows[clashes[0]]]!r} two different values of "
-            f"{features[columns[clashes[0]]]!r}. Keep one row for each sample and feature."
-        )
-    return Matrix(matrix, samples, features)

@@ -126,6 +126,8 @@ class ClinicalTable:
     ----------
     named_clinical
         Whether the user or the file's name says so, which makes it a fault if no id matches.
+    on_side
+        Whether its file has a column for each patient; None if it is no file's whole table.
     """
 
     source: str
@@ -133,7 +135,7 @@ class ClinicalTable:
     named_clinical: bool = True
     id_column: str | None = None
     delimiter: str = "\t"
-    on_side: bool = False
+    on_side: bool | None = None
 
     @property
     def from_gdc(self) -> bool:
@@ -164,6 +166,8 @@ class Intake:
         self.taken_for: dict[str, str] = {}
         # The same, as the options that would have said so.
         self.file_options: dict[str, FileOptions] = {}
+        # The files and sheets in no portal's layout, to which those options apply.
+        self.plain_tables: set[str] = set()
 
     def note(self, source: str, **found: object) -> None:
         """Record some `FileOptions` that a file was read with."""

@@ -19,7 +19,11 @@ Recogniser = Callable[[Sequence[str]], Array]
 
 _STEM = re.compile(r"\D*?(?=\d)|[^\W_]+[\W_]")
 # Words of a language, which the names of genes and samples seldom are.
-_WORDS = (re.compile(r"[A-Za-z][a-z]{3}"), re.compile(r"(?i)[a-z]{3}[ _.][a-z]{3}|[a-z]{9}"))
+_WORDS = (
+    re.compile(r"[A-Za-z][a-z]{3}"),
+    re.compile(r"(?i)[a-z]{3}[ _.][a-z]{3}|[a-z]{9}"),
+    re.compile(r"[a-z]_[a-z]"),
+)
 _FAMILY_SHARE = 0.6
 _RARE = 0.05
 _MOST_VALUES = 400
@@ -27,7 +31,7 @@ _FEWEST_VALUES = 8
 _FEWEST_COLUMNS = 5
 # Logged, centred and bounded values span less than this; abundances have no bound to be beyond.
 _WIDEST_BOUNDED = 100
-_LONGEST_ASIDE = 100
+_LONGEST_ASIDE, _LONGEST_GAP = 100, 8
 _OTHER_SCALE = 5
 
 
@@ -60,12 +64,6 @@ class Names:
         if not alike.all():
             alike[~alike] = self.recognise([names[at] for at in np.flatnonzero(~alike)])
         return alike
-
-    def are_words(self, names: Sequence[str]) -> Array:
-        """Which names are words without a digit, in a way that the families' names are not."""
-        rare = [p for p in _WORDS if np.mean([bool(p.search(n)) for n in self.alike]) < _RARE]
-        words = [not re.search(r"\d", n) and any(p.search(n) for p in rare) for n in names]
-        return np.array(words, dtype=bool)
 
 
 def _stem(name: str) -> str | None:
@@ -108,26 +106,38 @@ def unlike_columns(
         return unlike
     families = Names.of(list(rest), recognise)
     judged = judged[~marked[judged]]
-    odd = judged[~families.are_alike(list(names[judged]))]
+    odd = judged[~families.are_alike(list(names[judged]))] if families.tell else judged
     if not len(odd):
         return unlike
     usual = np.flatnonzero(names.isin(families.alike if families.tell else spread(list(rest))))
+    # Too little by themselves, these count where they stand together at one end.
+    hints = np.zeros(len(names), dtype=bool)
     if len(usual) >= _FEWEST_COLUMNS:
         rows = values[:: 1 + len(values) // _MOST_VALUES]
-        unlike[odd] = _have_other_values(rows[:, odd], rows[:, usual], families.tell, are_samples)
-        if families.tell and not are_samples:
-            words = families.are_words(list(names[odd]))
-            if words.any() and (of_patients or recognise(families.alike).mean() > _FAMILY_SHARE):
-                unlike[odd] |= words
+        own, others = (pd.DataFrame(rows[:, each], dtype=float) for each in (odd, usual))
+        others = others.loc[:, others.max() > others.min()]
+        unlike[odd] = _have_other_values(own, others, families.tell, are_samples)
+        words = _are_words(list(names[odd]), list(names[usual]))
+        if of_patients:
+            hints[odd] = words | (_are_whole(own) & (_are_whole(others).mean() < 2 * _RARE))
+        if families.tell and not are_samples and words.any():
+            of_known_kind = recognise(families.alike).mean() > _FAMILY_SHARE
+            unlike[odd] |= words & (of_patients or of_known_kind)
     is_odd = np.isin(np.arange(len(names)), odd)
-    return np.logical_or(unlike, is_odd & _stand_aside(names, unlike, after_text))
+    return np.logical_or(unlike, is_odd & _stand_aside(names, unlike, hints, after_text))
 
 
-def _have_other_values(odd: Array, usual: Array, names_tell: bool, are_samples: bool) -> Array:
-    own, others = (pd.DataFrame(each, dtype=float) for each in (odd, usual))
-    varied = others.loc[:, others.max() > others.min()]
+def _are_words(names: list[str], usual: list[str]) -> Array:
+    """Which names are words without a digit, in a way that the usual names are not."""
+    rare = [p for p in _WORDS if np.mean([bool(p.search(name)) for name in usual]) < _RARE]
+    return np.array([not re.search(r"\d", n) and any(p.search(n) for p in rare) for n in names])
+
+
+def _have_other_values(
+    own: pd.DataFrame, varied: pd.DataFrame, names_tell: bool, are_samples: bool
+) -> Array:
     if varied.empty:
-        return np.zeros(odd.shape[1], dtype=bool)
+        return np.zeros(own.shape[1], dtype=bool)
     whole_share = _are_whole(varied).mean()
     other = pd.Series(False, own.columns)
     if whole_share < (_RARE if names_tell else 2 * _RARE):
@@ -152,19 +162,28 @@ def _are_whole(frame: pd.DataFrame) -> pd.Series:
     return ~(frame - frame.round()).abs().gt(0).any()
 
 
-def _stand_aside(names: pd.Index, unlike: Array, after_text: Collection[str]) -> Array:
+def _stand_aside(
+    names: pd.Index, unlike: Array, hints: Array, after_text: Collection[str]
+) -> Array:
     """The columns at either end that stand among text and others that are no measurements."""
-    text_before = np.append(names.isin(list(after_text)), "" in after_text)
-    forward = _end_block(unlike, text_before[1:], text_before[0])
-    backward = _end_block(unlike[::-1], text_before[::-1][1:], text_before[-1])
+    text = np.append(names.isin(list(after_text)), "" in after_text)
+    first = _end_block(unlike, hints, text)
+    last = _end_block(unlike[::-1], hints[::-1], text[::-1])
     positions = np.arange(len(names))
-    return np.logical_or(positions < forward, positions >= len(names) - backward)
+    return np.logical_or(positions < first, positions >= len(names) - last)
 
 
-def _end_block(unlike: Array, text_after: Array, text_first: bool) -> int:
-    """How many columns lead up to the last sign of which there is one for every few columns."""
-    longest = min(len(unlike) // 2, _LONGEST_ASIDE)
-    is_sign = (unlike | text_after)[:longest]
-    signs = np.cumsum(unlike[:longest] * 1 + text_after[:longest]) + text_first
-    dense = is_sign & (3 * signs >= np.arange(1, longest + 1))
-    return int(np.flatnonzero(dense)[-1]) + 1 if dense.any() else 0
+def _end_block(unlike: Array, hints: Array, text_before: Array) -> int:
+    """How many of the first columns are a run of signs, with only short gaps between them."""
+    end, signs = 0, int(text_before[0])
+    is_anchored = bool(text_before[0])
+    for at in range(min(len(unlike) // 2, _LONGEST_ASIDE)):
+        if at - end > _LONGEST_GAP:
+            break
+        is_anchored |= bool(unlike[at] or text_before[at + 1])
+        if found := int(unlike[at] or hints[at]) + int(text_before[at + 1]):
+            signs += found
+            # A hint takes no other column with it unless signs are as many as the rest.
+            needed = 3 if unlike[at] or text_before[at + 1] else 2
+            end = at + 1 if is_anchored and needed * signs > at else end
+    return end

@@ -15,6 +15,7 @@ _FILE = re.compile(
 )
 _WHOLE_FLOAT = re.compile(r"(\d+)\.0")
 _WITH_REMARK = re.compile(r"(\S+) \([^()]*\)")
+_BEFORE_NUMBER = re.compile(r"(?<=[a-z])\.(?=\d)")
 _NEEDS_X = re.compile(r"[\d_]|\.\d|[^\w.]")
 
 
@@ -24,7 +25,8 @@ def r_name(text: str) -> str:
 
 
 def _plain(text: str) -> str:
-    return r_name(_bare(text)).lower().replace("_", ".")
+    # Between two numbers a mark matters: P1-11 is not P11-1.
+    return _BEFORE_NUMBER.sub("", r_name(_bare(text)).lower().replace("_", "."))
 
 
 def _bare(text: str) -> str:

@@ -102,6 +102,7 @@ def _drop_annotation(matrix: Matrix, intake: Intake) -> None:
         return np.array(known, dtype=bool)
 
     unlike = matrix.rows.isin(given or [])
+    doubtful = [name for name in sheet.unknown_text if name not in (given or [])]
     if given is None:
         unlike = unlike_columns(
             matrix.values.T,
@@ -118,7 +119,6 @@ def _drop_annotation(matrix: Matrix, intake: Intake) -> None:
             for name, known in zip(unknown, are_samples(unknown), strict=True)
             if known or name in sheet.among_numbers
         ]
-        _refuse_text(matrix, doubtful, intake)
         if aside := [name for name in unknown if name not in doubtful]:
             reason = (
                 f"Text, so taken as annotation: {examples(aside, 10)}. Leaving that out with "
@@ -132,9 +132,10 @@ def _drop_annotation(matrix: Matrix, intake: Intake) -> None:
         )
         intake.ledger.record(matrix.name, "assumed", "columns", reason, dropped)
     else:
-        _refuse_text(matrix, [name for name in sheet.unknown_text if name not in given], intake)
         intake.ledger.record(matrix.name, "dropped", "columns", "Annotation.", matrix.rows[unlike])
-    intake.note(matrix.source, annotation_columns=[*matrix.annotation, *matrix.rows[unlike]])
+    _refuse_text(matrix, doubtful, intake)
+    text = [name for name in matrix.annotation if name not in doubtful]
+    intake.note(matrix.source, annotation_columns=[*text, *matrix.rows[unlike]])
     matrix.keep_rows(np.flatnonzero(~unlike))
 
 
@@ -172,10 +173,18 @@ def _take_out_clinical(matrix: Matrix, intake: Intake) -> None:
     guessed = list(matrix.columns[is_clinical & ~named])
     reason = (
         f"Unlike the features, so taken as clinical: {examples(guessed, 10)}. To cluster that, "
-        f"pass {naming('keep', guessed)}."
+        f"pass {naming('keep', guessed if len(guessed) <= 10 else [matrix.name])}."
     )
     intake.ledger.record(matrix.name, "assumed", "columns", reason, guessed)
     matrix.keep_columns(np.flatnonzero(~is_clinical))
+    rest = list(matrix.columns[: _FEWEST_MIXED_FEATURES + 1])
+    is_open = moved and given is None and not _is_wanted(matrix, intake, by_role=True)
+    if is_open and len(rest) < _FEWEST_MIXED_FEATURES and are_features(rest).mean() < 0.5:
+        reason = (
+            f"Beside clinical columns it has {examples(rest)}, which are clustered as a view. If "
+            f"they are clinical too, pass {keyword('clinical', matrix.source)}."
+        )
+        intake.ledger.record(matrix.name, "assumed", "features", reason, rest)
 
 
 def _clinical_names(matrix: Matrix, intake: Intake) -> list[str]:

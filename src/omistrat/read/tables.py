@@ -149,8 +149,8 @@ def _as_times(
     ]
     if doubtful:
         intake.faults.add(
-            f"{source}: in column {name!r}, the marks in {examples(doubtful)} could be decimal marks "
-            f"or group thousands. Pass {keyword('decimal', '.')} or {keyword('decimal', ',')}."
+            f"{source}: in column {name!r}, the marks in {examples(doubtful)} could be decimal "
+            "marks or group thousands. Pass `decimal='.'` or `decimal=','`."
         )
     return [
         np.nan

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
+import pandas as pd
+
 from omistrat.cohort.endpoints import find_endpoints, survival_names
 from omistrat.names import squash
 
@@ -95,9 +97,9 @@ def first_named(names: Iterable[str], wanted: Iterable[str]) -> str | None:
     return next((by_key[key] for key in wanted if key in by_key), None)
 
 
-def spread(ids: Sequence[str]) -> list[str]:
-    """A few hundred ids from all over a list."""
-    return list(ids[:: max(1, len(ids) // _SAMPLE_SIZE)])
+def spread(ids: Sequence[str] | pd.Index, about: int = _SAMPLE_SIZE) -> list[str]:
+    """Some ids from all over a list."""
+    return list(ids[:: max(1, len(ids) // about)])
 
 
 def is_feature_id(name: str) -> bool:
@@ -110,16 +112,16 @@ def is_sample_id(name: str) -> bool:
     return bool(_SAMPLE_ID.match(name))
 
 
-def are_feature_ids(ids: Sequence[str]) -> bool:
+def are_feature_ids(ids: Sequence[str] | pd.Index) -> bool:
     """Whether most ids are accessions of genes, transcripts, proteins or probes."""
     return _mostly(_FEATURE_ID, ids)
 
 
-def are_sample_ids(ids: Sequence[str]) -> bool:
+def are_sample_ids(ids: Sequence[str] | pd.Index) -> bool:
     """Whether most ids are barcodes or accessions of samples or cells."""
     return _mostly(_SAMPLE_ID, ids)
 
 
-def _mostly(pattern: re.Pattern[str], ids: Sequence[str]) -> bool:
+def _mostly(pattern: re.Pattern[str], ids: Sequence[str] | pd.Index) -> bool:
     sample = spread(ids)
     return sum(bool(pattern.match(text)) for text in sample) > len(sample) / 2

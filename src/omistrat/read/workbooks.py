@@ -108,6 +108,3 @@ class ParquetSheet(ColumnSheet):
 def _as_frame(table: pa.Table | pa.RecordBatch) -> pd.DataFrame:
     frame: pd.DataFrame = table.to_pandas(ignore_metadata=True, use_threads=False)
     return frame
-
-
-workbook_texts = workbook_grids
