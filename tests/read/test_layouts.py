@@ -115,6 +115,37 @@ def test_silac_labels_are_measures_and_not_patients(write):
         assert found["P1"].to_dict() == dict(zip("ab", expected, strict=True))
 
 
+def test_olink_s_wide_export(write):
+    path = write(
+        "npx.txt",
+        "Study|NPX Manager||||",
+        "Panel|Onc|Onc|Onc|Onc|Onc",
+        "Assay|IL8|Inc Ctrl 1|MMP1|Plate ID|QC Warning",
+        "Uniprot ID|P10145||P03956||",
+        "OlinkID|OID1|OID2|OID3||",
+        "a|1.5|9|-2|plate1|Pass",
+        "CONTROL_SAMPLE_AS 1|1|9|1|plate1|Pass",
+        "b|2.5|9||plate2|Pass",
+        "LOD|0.1|0|0.2||",
+    )
+    cohort = read_cohort(path)
+    expected = pd.DataFrame({"IL8": [1.5, 2.5], "MMP1": [-2, np.nan]}, ["a", "b"])
+    assert_values(only_view(cohort), expected)
+    assert cohort.clinical["Plate ID"].tolist() == ["plate1", "plate2"]
+
+
+def test_somascan(write):
+    about = "SeqId|1-1|2-1|3-1", "EntrezGeneSymbol|TP53||TP53", "Organism|Human|Mouse|Human"
+    rows = "a|Sample|60||500|9|70", "c|Buffer|||1|1|1", "b|Sample|70||600|9|80"
+    header = "SampleId|SampleType|Age||||"
+    lines = ["^HEADER", "!Version|1.2", "^TABLE_BEGIN", *(f"|||{row}" for row in about), header]
+    cohort = read_cohort(write("plasma.adat", *lines, *rows))
+    assert cohort.views["plasma"].to_dict("list") == {"TP53_1-1": [500, 600], "TP53_3-1": [70, 80]}
+    assert cohort.clinical["Age"].tolist() == [60, 70]
+    with pytest.raises(InputError, match="cut short"):
+        read_cohort(write("plasma.adat", *lines, "a|Sample|60||500"))
+
+
 def test_gistic_lesions_are_calls_or_changes_and_never_both(write):
     path = write(
         "all_lesions.conf_90.txt",
@@ -245,6 +276,21 @@ def test_segments_become_bins_weighted_by_overlap(write, tmp_path):
         "chr1:2000001-3000000": [-1, 0.5],
     }
     np.testing.assert_array_equal(bins["chrX:1-1000000"], [np.nan, 0.25])
+
+
+def test_segments_with_two_alleles_or_an_unknown_measure(write):
+    rows = [f"a|{chromosome}|1|1000000|{chromosome}|1" for chromosome in range(1, 5)]
+    cohort = read_cohort(write("cn.tsv", "Trial.ID|chr|startpos|endpos|nMajor|nMinor", *rows))
+    assert (only_view(cohort).loc["a"].tolist(), cohort.kinds["cn"]) == ([2, 3, 4, 5], "copies")
+    with pytest.raises(InputError, match="rename that column"):
+        read_cohort(write("cn.tsv", "Trial.ID|chr|startpos|endpos|level|markers", *rows))
+
+
+def test_a_list_of_records_is_not_taken_for_a_matrix(write):
+    path = write("x.tsv", "gene|a|b", *(f"TP53|{at}.5|1" for at in range(20)))
+    with pytest.raises(InputError, match="list of records"):
+        read_cohort(path)
+    assert only_view(read_cohort(path, repeated_features="mean"))["TP53"].tolist() == [10, 1]
 
 
 def test_segments_of_a_few_loci_are_read_only_when_named(write, view, tmp_path):

@@ -54,6 +54,14 @@ def test_a_whole_study_in_one_file(file):
     assert_clinical(cohort)
 
 
+def test_vectors_beside_a_matrix_are_clinical(warned):
+    cohort = read_cohort(FILES / "vectors.rds")
+    assert list(cohort.clinical) == ["stage", "age"]
+    assert cohort.clinical["stage"].fillna("").tolist() == ["II", "I", "", "II", "I", "III"]
+    np.testing.assert_array_equal(cohort.clinical["age"], [50, np.nan, 60, 61, 62, 63])
+    assert "'stage' name no patients" in warned(cohort)
+
+
 def test_options_reach_inside():
     tpm = read_cohort(FILES / "ranged.rds", measure="tpm").views["ranged"]
     np.testing.assert_array_equal(tpm, COUNTS / 8)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from omistrat.cohort.ledger import Unit
 from omistrat.cohort.missing import MISSING
-from omistrat.errors import InputError, examples
+from omistrat.errors import InputError, examples, keyword
 from omistrat.knowledge.genes import count_foreign, to_symbols
 from omistrat.names import squash
 from omistrat.read import vocabulary
@@ -39,6 +39,7 @@ _STATISTIC = re.compile(
     r"|stdev|std|variance|min|max|log2?(?:fc|foldchange)|foldchange|lfcse|stat|fdr"
     r"|(?:adj)?[pq]val(?:ue)?|padj"
 )
+_MOST_REPEATS = 10
 _GENE_LIST = re.compile(r"\s*(?:;|///|,)\s*")
 _GENE_COLUMNS = (*vocabulary.SYMBOL_COLUMNS, "name")
 
@@ -129,6 +130,13 @@ def _merge_repeats(matrix: Matrix, intake: Intake) -> None:
         return
     rule = intake.options.repeated_features
     kept = ~matrix.columns.duplicated()
+    if rule is None and _MOST_REPEATS * kept.sum() < len(kept):
+        raise InputError(
+            f"{matrix.source} has {len(kept):,} features under only {kept.sum():,} names "
+            f"({examples(matrix.columns[kept])}), so it seems to be a list of records. "
+            "Give it a row for each feature and a column for each patient. If it has, pass "
+            f"{keyword('repeated_features', 'mean')}."
+        )
     identical, differing = [], []
     for group in _repeated_groups(matrix.columns):
         rows = dense_rows(matrix.values.T, group)

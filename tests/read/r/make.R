@@ -16,6 +16,8 @@ saveRDS(counts, "matrix.rds")
 saveRDS(Matrix::Matrix(counts, sparse = TRUE), "sparse.rds")
 saveRDS(data.frame(gene = genes, counts, check.names = FALSE, row.names = NULL), "frame.rds")
 saveRDS(list(omics = list(mrna = t(counts), protein = protein), clinical = clinical), "list.rds")
+saveRDS(list(x = rbind(counts, MET = 1, RB1 = 2, AR = 3), stage = clinical$stage, genes = 1:7,
+             age = rev(setNames(clinical$age, patients))), "vectors.rds")
 mrna <- counts
 helper <- compiler::cmpfun(function(x) x + 1)
 save(mrna, protein, clinical, helper, file = "workspace.RData", compress = "xz")

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from omistrat.read.sheets import Sheet, label_text
 
 # Named columns stand at one end of a wide table.
 _AT_EACH_END = 150
+_RAW_FILE = re.compile(r"(?i)(?:.*[/\\])?(.+?)(?:\.(?:d|raw|mzml|wiff2?|dia|htrms|rcc))+[/\\]?")
 
 
 def find(sheet: Sheet, *names: str) -> int | None:
@@ -59,6 +60,11 @@ def zeros_as_missing(values: np.ndarray, source: str, intake: Intake) -> None:
     values[undetected] = np.nan
     reason = "An intensity of 0 is missing."
     intake.ledger.record(source, "transformed", "values", reason, count=int(undetected.sum()))
+
+
+def run_names(names: Iterable[str]) -> pd.Index:
+    """Samples' names without the folder and the suffix of the instrument's file."""
+    return text_index([match[1] if (match := _RAW_FILE.fullmatch(n)) else n for n in names])
 
 
 def first_of_groups(groups: np.ndarray | pd.Index) -> pd.Index:

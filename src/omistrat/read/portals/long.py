@@ -18,6 +18,8 @@ from omistrat.read.portals.columns import find, read_records
 from omistrat.read.portals.stacking import VALUE_NAME
 from omistrat.read.sheets import Sheet
 
+OLINK_CONTROL_SAMPLE = r"control_sample|(?:neg|plate)[a-z]*[\W_]?(?:ctrl|control)"
+OLINK_CONTROL_ASSAY = r"(?:incubation|amplification|extension|inc|det|ext) (?:control|ctrl)"
 _WIDEST = 150
 _FEWEST_FEATURES = 10
 
@@ -70,15 +72,15 @@ LAYOUTS = (
         keys=("OlinkID",),
         controls={
             "SampleType": r".*control",
-            "SampleID": r"(?:control_sample|(?:neg|plate)[a-z]*[\W_]?(?:ctrl|control))",
+            "SampleID": OLINK_CONTROL_SAMPLE,
             "AssayType": r".*ctrl",
-            "Assay": r"(?:incubation|amplification|extension|inc|det|ext) (?:control|ctrl)",
+            "Assay": OLINK_CONTROL_ASSAY,
         },
         describes_samples=True,
     ),
     LongLayout(
         "DIA-NN report",
-        samples=("Run",),
+        samples=("Run", "File.Name"),
         features=("Protein.Group",),
         measures=dict.fromkeys(("PG.MaxLFQ", "PG.Normalised", "PG.Quantity"), Kind.LINEAR),
         symbols=("Genes",),
@@ -224,13 +226,15 @@ def _matrix(
     measured = ~np.isnan(values)
     cells[rows[measured], keys[measured]] = values[measured]
     features = text_index(records["feature"].to_numpy()[first_of_column])
+    samples = text_index(records["sample"].to_numpy()[first_of_row])
     if layout.is_mass_spectrometry:
+        samples = columns.run_names(samples)
         columns.zeros_as_missing(cells, source, intake)
         features = columns.first_of_groups(features)
     symbols = records["symbol"].to_numpy()[first_of_column]
     return Matrix(
         cells,
-        text_index(records["sample"].to_numpy()[first_of_row]),
+        samples,
         features,
         kind=layout.measures[measure],
         annotation={"symbol": symbols} if any(symbols) else {},

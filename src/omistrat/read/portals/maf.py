@@ -33,10 +33,10 @@ _CLASSES = (
 _CONSEQUENCES: dict[Consequence, str] = {
     "nonsense": "nonsense(?!mediated)|stopgain",
     "frameshift": "(?<!non)frameshift",
-    "splice site": "splice(?:site|acceptor|donor(?!region|5th))|^(?:exonic)?splic(?:e|ing)$",
+    "splice site": "splice(?:site|acceptor|donor(?!region|5th))|^(?:exonic|ess.*)?splic(?:e|ing)$",
     "start or stop lost": "nonstop|(?:stop|start)los|translationstart|startcodon(?!gain)|initiator",
-    "in-frame": "inframe|nonframeshift|codon(?:insertion|deletion)",
-    "missense": "missense|nonsynonymous",
+    "in-frame": "inframe|^itd$|nonframeshift|codon(?:insertion|deletion)",
+    "missense": "mis+ense|nonsynonymous",
     "other": "proteinaltering|trunc|ablation|exonloss",
 }
 _SILENT = re.compile(
@@ -57,7 +57,7 @@ def is_maf(sheet: Sheet) -> bool:
     words = [squash(row[classes]) for row in sheet.preview if not is_missing(row[classes])]
     known = sum(bool(_consequence(word) or _SILENT.search(word)) for word in words)
     # A clinical table may name each patient's driver mutation.
-    return known > len(words) / 2 and not find_endpoints(sheet.header)
+    return known > len(words) / 4 and not find_endpoints(sheet.header)
 
 
 def _consequence(word: str) -> Consequence | None:
@@ -77,6 +77,7 @@ def read_calls(sheet: Sheet) -> pd.DataFrame:
     calls = read_records(sheet, {name: find(sheet, *names) for name, names in columns.items()})
     # ANNOVAR gives a class only to exonic variants, and says elsewhere where the others lie.
     calls["class"] = calls["class"].mask(matching(calls["class"], r"(?:\.|NA)?$"), calls["region"])
+    calls["class"] = calls["class"].replace("", "no class")
     return calls
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from omistrat.cohort import Kind
-from omistrat.errors import InputError
+from omistrat.errors import InputError, keyword
 from omistrat.names import squash
 from omistrat.read import vocabulary
 from omistrat.read.arrays import check_shape, precision_for
@@ -34,22 +34,55 @@ _LOG_RATIOS = (
     "MEAN_LOG2_COPY_RATIO", "value",
 )  # fmt: skip
 _COPIES = ("Copy_Number", "total_cn", "Modal_Total_CN", "tcn.em", "tcn", "CNt", "cn")
+_ALLELES = (
+    ("nMajor", "Major_Copy_Number", "major_cn"),
+    ("nMinor", "Minor_Copy_Number", "minor_cn"),
+)
 
 
 def is_segmentation(sheet: Sheet) -> bool:
-    """Whether a sheet has a stretch of a chromosome and its copy number on each line."""
-    needed = (_CHROMOSOME, _START, _END, _LOG_RATIOS + _COPIES)
-    lists_genes = squash(sheet.header[0]) in (*vocabulary.SYMBOL_COLUMNS, "geneid")
-    return not lists_genes and all(find(sheet, *names) is not None for names in needed)
+    """Whether a sheet has a stretch of a chromosome on each line, for one sample or by sample."""
+    if any(find(sheet, *names) is None for names in (_CHROMOSOME, _START, _END)):
+        return False
+    lists_features = squash(sheet.header[0]) in (*vocabulary.SYMBOL_COLUMNS, "geneid")
+    return not lists_features and (bool(_value_columns(sheet)) or _sample_column(sheet) is not None)
+
+
+def _value_columns(sheet: Sheet) -> list[int]:
+    """The column of a log ratio or a copy number, or those of two alleles that add up to it."""
+    if (total := find(sheet, *_LOG_RATIOS, *_COPIES)) is not None:
+        return [total]
+    alleles = (find(sheet, *names) for names in _ALLELES)
+    found = [at for at in alleles if at is not None]
+    return found if len(found) == len(_ALLELES) else []
+
+
+def _sample_column(sheet: Sheet) -> int | None:
+    """By its name or its place. A sample has many segments, where a probe's id has one line."""
+    at = find(sheet, *_SAMPLES) or 0
+    ids = [row[at] for row in sheet.preview]
+    is_named = squash(sheet.header[at]) in map(squash, _SAMPLES)
+    if is_named and _value_columns(sheet):
+        return at
+    repeats = len(set(ids)) < len(ids) / 3
+    return at if repeats and at != find(sheet, *_CHROMOSOME) else None
 
 
 def read_segments(sheet: Sheet) -> pd.DataFrame:
     """A row for each segment. Its ``value`` is a log ratio, unless ``is_copies``."""
-    texts = {"sample": find(sheet, *_SAMPLES), "chromosome": find(sheet, *_CHROMOSOME)}
-    numbers = {"start": _START, "end": _END, "value": _LOG_RATIOS + _COPIES}
-    positions = {name: find(sheet, *names) or 0 for name, names in numbers.items()}
-    segments = read_records(sheet, texts, positions)
-    return segments.assign(is_copies=find(sheet, *_LOG_RATIOS) is None)
+    if not (values := _value_columns(sheet)):
+        raise InputError(
+            f"{sheet.source} lists stretches of chromosomes by sample, and none of its columns is "
+            "a known name for copy number. If these are segments, rename that column Segment_Mean "
+            f"(log ratios) or Copy_Number. Otherwise pass {keyword('ignore', sheet.source)}."
+        )
+    texts = {"sample": _sample_column(sheet), "chromosome": find(sheet, *_CHROMOSOME)}
+    parts = {f"value {at}": at for at in values}
+    places = {"start": find(sheet, *_START) or 0, "end": find(sheet, *_END) or 0}
+    segments = read_records(sheet, texts, places | parts)
+    total = segments[list(parts)].sum(axis=1, skipna=False)
+    is_copies = find(sheet, *_LOG_RATIOS) is None
+    return segments.drop(columns=list(parts)).assign(value=total, is_copies=is_copies)
 
 
 def read_sheet(sheet: Sheet, name: str, intake: Intake) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 from omistrat.cohort import Kind
 from omistrat.errors import InputError
 from omistrat.names import squash
-from omistrat.read.intake import Intake, Matrix, text_index
+from omistrat.read.intake import Intake, Matrix
 from omistrat.read.portals import columns
 from omistrat.read.portals.columns import find, has
 from omistrat.read.sheets import Sheet, label_text
@@ -22,7 +22,6 @@ from omistrat.read.sheets import Sheet, label_text
 Measures = dict[str, dict[int, str]]
 
 _ABOVE_ANY_LOG = 50
-_RAW_FILE = re.compile(r"(?i)(?:.*[/\\])?(.+?)(?:\.(?:d|raw|mzml|wiff2?|dia|htrms|rcc))+[/\\]?")
 
 
 @dataclass(frozen=True)
@@ -200,11 +199,10 @@ def _matrix(sheet: Sheet, layout: WideLayout, intake: Intake) -> Matrix:
     labels = list(dict.fromkeys([ids, *marks, *([] if symbols is None else [symbols])]))
     written, values = sheet.read(labels, list(samples))
     texts = dict(zip(labels, map(label_text, written), strict=True))
-    names = [(m[1] if (m := _RAW_FILE.fullmatch(name)) else name) for name in samples.values()]
     matrix = Matrix(
         values,
         columns.first_of_groups(texts[ids]),
-        text_index(names),
+        columns.run_names(samples.values()),
         kind=layout.kind,
         annotation={} if symbols is None else {"symbol": texts[symbols]},
     ).transposed()

@@ -94,6 +94,11 @@ class RValue:
         return self._type == RObjectType.STR
 
     @property
+    def is_vector(self) -> bool:
+        """Whether it is several strings, numbers, dates or levels, and no matrix."""
+        return (self.is_text or self._type in _NUMBERS) and not self.shape and len(self._value) > 2
+
+    @property
     def shape(self) -> tuple[int, ...]:
         """The dimensions of a matrix, dense or sparse; none for anything else."""
         if self.is_a("dgCMatrix") or self.is_a("dgeMatrix"):
@@ -136,7 +141,7 @@ class RValue:
     def frame(self) -> pd.DataFrame:
         """A data frame or a dense matrix. Rows that R merely counts have a RangeIndex."""
         if self.shape:
-            cells = self.matrix() if not self.is_text else self._column()
+            cells = self.matrix() if not self.is_text else self.column()
             cells = np.reshape(cells, self.shape, order="F")
             names = self.axis_names(1) or [f"V{at + 1}" for at in range(self.shape[1])]
             return pd.DataFrame(cells, self.axis_names(0) or None, names, copy=False)
@@ -156,10 +161,11 @@ class RValue:
             return [(f"{name}.{part}", cells.to_numpy()) for part, cells in self.frame().items()]
         if self.is_a("Rle"):
             runs = self.slot("lengths").numbers().astype(int)
-            return [(name, np.repeat(self.slot("values")._column(), runs))]
-        return [(name, self._column())] if self.is_text or self._type in _NUMBERS else []
+            return [(name, np.repeat(self.slot("values").column(), runs))]
+        return [(name, self.column())] if self.is_text or self._type in _NUMBERS else []
 
-    def _column(self) -> np.ndarray:
+    def column(self) -> np.ndarray:
+        """A vector as cells of a table: factors as their levels, and dates as ISO text."""
         if self.is_text:
             return np.array(self.texts(), dtype=object)
         numbers = self.numbers()

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from omistrat.errors import InputError
+from omistrat.errors import InputError, examples
+from omistrat.knowledge.genes import to_symbols
 from omistrat.read import vocabulary
 from omistrat.read.arrays import check_shape
 from omistrat.read.fields import as_field
@@ -89,8 +90,10 @@ def read_file(file: DataFile, intake: Intake) -> dict[str, Sheet]:
     """Read the containers in a file. Its bare tables are returned, to be read as any others."""
     sheets: dict[str, Sheet] = {}
     with refusing_faults(file.path):
-        for name, source, value in _objects(file):
-            if intake.skips(source, name):
+        objects = [each for each in _objects(file) if not intake.skips(each[1], each[0])]
+        described = _read_vectors(objects, file.path.name, intake)
+        for name, source, value in objects:
+            if name in described:
                 continue
             if value.slot("ExperimentList"):
                 _read_multi_assay(value, source, intake)
@@ -108,6 +111,45 @@ def read_file(file: DataFile, intake: Intake) -> dict[str, Sheet]:
                 intake.skip(source, reason, warn=bool(value.slot("class", "package")))
     intake.sources.append(file.path)
     return sheets
+
+
+def _read_vectors(objects: list[tuple[str, str, RValue]], source: str, intake: Intake) -> list[str]:
+    """Take vectors with a value for each patient as a clinical table, and return their names.
+
+    R matches ``list(x = matrix, y = factor)`` by position. That is followed only where the patients
+    are beyond doubt: the shorter side of a matrix, in one order in all matrices that have it.
+    """
+    vectors = {name: value for name, _, value in objects if value.is_vector}
+    orders = {tuple(side) for _, _, value in objects if (side := _patient_side(value))}
+    columns: dict[str, pd.Series] = {}
+    for name, vector in vectors.items():
+        cells, own = vector.column(), vector.slot("names").labels()
+        fitting = [order for order in orders if len(order) == len(cells)]
+        if any(set(own) & set(order) for order in orders) and len(set(own)) == len(own):
+            columns[name] = pd.Series(cells, own)
+        elif len(fitting) == 1 and len(set(fitting[0])) == len(cells):
+            columns[name] = pd.Series(cells, list(fitting[0]))
+    by_position = [name for name in columns if not vectors[name].slot("names")]
+    reason = (
+        f"{examples(by_position, 6)} name no patients, so they are matched by position, as in R."
+    )
+    intake.ledger.record(source, "assumed", "columns", reason, by_position)
+    _add_table(pd.DataFrame(columns), f"{source} [vectors]", intake)
+    return list(columns)
+
+
+def _patient_side(value: RValue) -> list[str]:
+    if value.is_frame:
+        rows = value.slot("row.names").labels()
+        side = rows if len(rows) < len(value.slot("names").labels()) else []
+    elif len(set(value.shape)) == len(value.shape) == 2:
+        side = value.axis_names(int(np.argmin(value.shape)))
+    else:
+        return []
+    named_genes = sum(
+        name.upper() == gene for name, gene in zip(side, to_symbols(side), strict=True)
+    )
+    return [] if named_genes > len(side) / 2 or vocabulary.are_feature_ids(side) else side
 
 
 def clinical_sheets(file: DataFile) -> list[Sheet]:
