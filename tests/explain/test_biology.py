@@ -44,13 +44,13 @@ def test_planted_genes_lead_the_markers_and_the_comparison_with_normals(explaine
 def test_only_views_that_built_nothing_get_p_values(explained, tumours):
     assert explained.tables["markers"][["p_value", "p_adjusted"]].isna().all(axis=None)
     assert "built from 'mrna'" in notes(explained)
-    found = explained.tables["alterations"].query("p_adjusted < 0.05")
+    found = explained.tables["alterations"].query("p_adjusted < 0.05 and direction == 'enriched'")
     assert set(zip(found["subtype"], found["feature"], found["alteration"], strict=True)) == {
         (1, "TP53", "mutated"), (2, "ERBB2", "gain"), (3, "PTEN", "loss"),
     }  # fmt: skip
     counts = pd.crosstab(tumours.clinical["subtype"] == 1, tumours.views["mutation"]["TP53"])
     fisher = scipy.stats.fisher_exact(counts, "greater").pvalue
-    assert found.query("feature == 'TP53'")["p_value"].item() == pytest.approx(fisher)
+    assert found.query("feature == 'TP53'")["p_value"].item() == pytest.approx(2 * fisher)
     assert explain.find_alterations(tumours, tumours.clinical["subtype"])["p_value"].isna().all()
 
 
@@ -159,7 +159,7 @@ def test_the_order_of_patients_and_features_changes_nothing(tumours):
 
 def test_ids_that_match_nothing_are_counted(planted):
     findings = explain.explain_subtypes(planted, planted.clinical["subtype"])
-    assert set(findings.tables) == {"markers"}
+    assert not {"enrichment", "pathways", "links"} & set(findings.tables)
     assert "mrna 0 of 200" in notes(findings)
 
 
@@ -193,7 +193,7 @@ def test_empty_gene_lists_give_statements_and_no_empty_table(tumours):
     twins = Cohort({"mrna": pd.concat([values, values.add_suffix("b", axis=0) + 0.01])})
     findings = explain.explain_subtypes(twins, np.repeat([1, 2], 90), **QUICK)
     assert "among the 0 genes up and 0 down in subtype 1" in notes(findings)
-    assert set(findings.tables) == {"markers", "knowledge"}
+    assert set(findings.tables) == {"markers", "knowledge", "pathways", "pathway_scores"}
 
 
 def test_one_group_is_still_compared_with_normal_tissue(tumours):

@@ -1,12 +1,13 @@
 """Group labels lined up with samples, and tables that are stacked by group."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from omistrat.errors import InputError, examples
+from omistrat.cohort import Cohort
+from omistrat.errors import InputError, check_choice, examples
 from omistrat.linalg import Array
 
 
@@ -34,6 +35,26 @@ def memberships(labels: pd.Series) -> tuple[list[Any], Array]:
     """The sorted groups, and a 0/1 matrix of groups × samples."""
     codes, groups = pd.factorize(labels, sort=True)
     return groups.tolist(), (codes == np.arange(len(groups))[:, None]).astype(float)
+
+
+def contrasts(labels: pd.Series) -> tuple[list[Any], Array]:
+    """The sorted groups, and weights of samples that give a group's mean less the others'."""
+    groups, members = memberships(labels)
+    inside, outside = (
+        each / np.maximum(each.sum(axis=1, keepdims=True), 1)
+        for each in (members, members.sum(axis=0) - members)
+    )
+    return groups, inside - outside
+
+
+def circular_views(cohort: Cohort, built_from: Collection[str] | None) -> set[str]:
+    """The views that made the subtypes, and so cannot test them; all, unless they are named."""
+    if built_from is None:
+        return set(cohort.views)
+    names = {built_from} if isinstance(built_from, str) else set(built_from)
+    for name in names:
+        check_choice("view", name, cohort.views)
+    return names
 
 
 def labelled(table: pd.DataFrame, **labels: Any) -> pd.DataFrame:

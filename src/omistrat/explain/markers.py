@@ -1,7 +1,7 @@
 """What sets each subtype apart in each view, ranked by the size of the effect."""
 
 from collections.abc import Collection, Iterator
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -9,18 +9,18 @@ import pandas as pd
 from omistrat.cohort import Cohort, Kind, as_cohort
 from omistrat.cohort.blocks import feature_blocks
 from omistrat.errors import check_choice
-from omistrat.explain.labels import aligned, labelled, memberships, stacked
+from omistrat.explain.alterations import excess_alterations
+from omistrat.explain.labels import aligned, circular_views, labelled, memberships, stacked
+from omistrat.explain.lesions import DISCRETE_KINDS
 from omistrat.knowledge.genes import human_symbols
 from omistrat.linalg import Array
 from omistrat.prepare.features import ranges_and_magnitudes, varies
 from omistrat.prepare.transform import ValueTransform
 from omistrat.stats.effect_sizes import against_the_rest
-from omistrat.stats.hypergeometric import overlap_p_value
 from omistrat.stats.multiple_testing import benjamini_hochberg
 
-ALTERATION_KINDS = (Kind.BINARY, Kind.CALLS)
-RANKINGS = ("effect", "log2_fold_change", "auc")
-_FEWEST_ALTERED = 3
+ALTERATION_KINDS = DISCRETE_KINDS  # TEMP
+RankBy = Literal["effect", "log2_fold_change", "auc"]
 
 
 def find_markers(
@@ -28,13 +28,17 @@ def find_markers(
     subtypes: Any,
     *,
     built_from: Collection[str] | None = None,
-    rank_by: str = "effect",
+    rank_by: RankBy = "effect",
     top: int | None = 50,
 ) -> pd.DataFrame:
     """Each subtype against the other patients, in every view but mutations and calls.
 
     Parameters
     ----------
+    cohort
+        A `Cohort`, named views, or one matrix with patients in rows.
+    subtypes
+        A label for each patient: a Series by id, or a sequence in their order.
     built_from
         The views that the subtypes came from; by default all. They get no p-values, since
         clustering makes groups differ even in noise.
@@ -56,11 +60,22 @@ def find_markers(
         On the scale of the analysis: log₂ for expression, M-values for methylation.
     p_value, p_adjusted
         Wilcoxon's test; Benjamini-Hochberg over the view's features and subtypes.
+
+    References
+    ----------
+    Golub et al., Science 286, 531 (1999).
+
+    Examples
+    --------
+    >>> values = pd.DataFrame({"ESR1": [9.1, 8.7, 2.2, 2.9], "KRT5": [1.5, 2.0, 7.7, 8.1]})
+    >>> markers = find_markers(values, ["luminal", "luminal", "basal", "basal"])
+    >>> markers.query("direction == 'up'")["feature"].tolist()
+    ['KRT5', 'ESR1']
     """
-    check_choice("ranking of markers", rank_by, RANKINGS)
+    check_choice("ranking of markers", rank_by, get_args(RankBy))
     cohort = as_cohort(cohort)
-    circular, tables = _circular(cohort, built_from), []
-    for name, frame, groups, members in _grouped_views(cohort, subtypes, alterations=False):
+    circular, tables = circular_views(cohort, built_from), []
+    for name, frame, groups, members in _grouped_views(cohort, subtypes):
         found = _statistics(frame, cohort.kinds[name], members)
         if name in circular:
             found["p_value"][:] = np.nan
@@ -81,53 +96,14 @@ def find_markers(
     return stacked(tables)
 
 
-def find_alterations(
-    cohort: Any, subtypes: Any, *, built_from: Collection[str] | None = None, top: int | None = 50
-) -> pd.DataFrame:
-    """Mutations, gains and losses that are more common in a subtype than in the other patients.
-
-    Returns
-    -------
-    subtype, view, feature, alteration
-    rank
-        By the difference between `share_in` and `share_out`.
-    odds_ratio
-        With a half added to each cell.
-    p_value, p_adjusted
-        Fisher's exact test, one-sided; Benjamini-Hochberg over the view. None for `built_from`.
-    """
-    cohort = as_cohort(cohort)
-    circular, tables = _circular(cohort, built_from), []
-    for name, frame, groups, members in _grouped_views(cohort, subtypes, alterations=True):
-        table = _alterations(frame, cohort.kinds[name], groups, members)
-        if name in circular:
-            table["p_value"] = np.nan
-        table["p_adjusted"] = benjamini_hochberg(table["p_value"])
-        table = table.assign(deficit=table["share_out"] - table["share_in"]).query("deficit < 0")
-        table = table.sort_values(["subtype", "deficit", "feature", "alteration"])
-        table.insert(3, "rank", table.groupby("subtype").cumcount() + 1)
-        table.insert(1, "view", name)
-        tables.append(table[table["rank"] <= (top or len(table))].drop(columns="deficit"))
-    return stacked(tables)
-
-
-def _circular(cohort: Cohort, built_from: Collection[str] | None) -> set[str]:
-    if built_from is None:
-        return set(cohort.views)
-    names = {built_from} if isinstance(built_from, str) else set(built_from)
-    for name in names:
-        check_choice("view", name, cohort.views)
-    return names
-
-
 def _grouped_views(
-    cohort: Cohort, subtypes: Any, *, alterations: bool
+    cohort: Cohort, subtypes: Any
 ) -> Iterator[tuple[str, pd.DataFrame, list[Any], Array]]:
-    """Each view of one sort that has several subtypes: its labelled rows, and `memberships`."""
+    """Each view of numbers that has several subtypes: its labelled rows, and `memberships`."""
     labels = aligned(subtypes, cohort.patients)
     for name, frame in sorted(cohort.views.items()):
         known = labels[frame.index].dropna()
-        if (cohort.kinds[name] in ALTERATION_KINDS) == alterations and known.nunique() > 1:
+        if cohort.kinds[name] not in DISCRETE_KINDS and known.nunique() > 1:
             rows = frame if len(known) == len(frame) else frame.loc[known.index]
             yield name, rows, *memberships(known)
 
@@ -154,29 +130,6 @@ def _largest(scores: Array, by_name: Array) -> Array:
     return order[scores[order] > 0]
 
 
-def _alterations(
-    frame: pd.DataFrame, kind: Kind, groups: list[Any], members: Array
-) -> pd.DataFrame:
-    signs = {"mutated": 1} if kind == Kind.BINARY else {"gain": 1, "loss": -1}
-    tables = []
-    for columns, block in feature_blocks(frame):
-        measured = members @ ~np.isnan(block)
-        others = measured.sum(axis=0) - measured
-        for alteration, sign in signs.items():
-            altered = members @ (sign * block > 0)
-            total = altered.sum(axis=0)
-            group, feature = cell = np.nonzero((total >= _FEWEST_ALTERED) & (measured * others > 0))
-            hits, size, rest, everyone = altered[cell], measured[cell], others[cell], total[feature]
-            odds_in = (hits + 0.5) / (size - hits + 0.5)
-            odds_out = (everyone - hits + 0.5) / (rest - everyone + hits + 0.5)
-            table = {
-                "subtype": pd.Index(groups)[group],
-                "feature": frame.columns[columns][feature],
-                "alteration": alteration,
-                "share_in": hits / size,
-                "share_out": (everyone - hits) / rest,
-                "odds_ratio": odds_in / odds_out,
-                "p_value": overlap_p_value(hits, everyone, size, size + rest),
-            }
-            tables.append(pd.DataFrame(table))
-    return pd.concat(tables, ignore_index=True)
+def find_alterations(cohort: Any, groups: Any, **_: Any) -> pd.DataFrame:  # TEMP
+    """Until its caller has moved."""
+    return excess_alterations(cohort, groups)

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from omistrat.cohort import Cohort, as_cohort
-from omistrat.errors import InputError, check_choice
-from omistrat.explain.differential import ALPHA
+from omistrat.errors import InputError, check_choice, keyword
 from omistrat.explain.enrichment import over_representation
 from omistrat.explain.labels import aligned
 from omistrat.explain.markers import find_markers
@@ -17,6 +16,7 @@ from omistrat.knowledge.gene_sets import GeneSets
 from omistrat.knowledge.gene_views import choose_gene_view, count_genes
 from omistrat.knowledge.genes import gene_keys
 from omistrat.knowledge.go_files import as_gene_sets
+from omistrat.limits import ALPHA
 from omistrat.prepare.pathways import PathwayScores
 from omistrat.stats.cox import likelihood_ratio
 from omistrat.stats.design import design_matrix
@@ -34,7 +34,29 @@ def pathway_scores(
     view: str | None = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """Patients × gene sets, for a cohort or one matrix. For the options see `PathwayScores`."""
+    """Score each patient for each gene set, by GSVA, ssGSEA or another of `PathwayScores`.
+
+    Parameters
+    ----------
+    cohort
+        A `Cohort`, named views, or one matrix with patients in rows.
+    gene_sets, method, **options
+        See `PathwayScores`.
+    view
+        The view to score; by default the expression view with the most genes.
+
+    References
+    ----------
+    Hänzelmann et al., BMC Bioinformatics 14, 7 (2013); Barbie et al., Nature 462, 108 (2009).
+
+    Examples
+    --------
+    >>> from omistrat import load_demo
+    >>> cohort = load_demo()
+    >>> sets = {"luminal": ["ESR1", "FOXA1", "GATA3", "XBP1", "TFF1", "AGR2"]}
+    >>> pathway_scores(cohort, sets, "ssgsea").columns.tolist()
+    ['luminal']
+    """
     step = PathwayScores(method, gene_sets, [view] if view else None, **options)
     return step.fit_transform(as_cohort(cohort)).views[next(iter(step.sets_))]
 
@@ -42,7 +64,24 @@ def pathway_scores(
 def marker_signatures(
     cohort: Any, subtypes: Any, *, size: int = 50, view: str | None = None
 ) -> dict[Any, list[str]]:
-    """The genes that are most raised in each subtype."""
+    """The genes that are most raised in each subtype.
+
+    Parameters
+    ----------
+    cohort, subtypes
+        The data, and a label for each patient.
+    size
+        How many genes each subtype gets.
+    view
+        The view of genes; by default the expression view with the most.
+
+    Examples
+    --------
+    >>> from omistrat import load_demo
+    >>> cohort = load_demo()
+    >>> "FOXC1" in marker_signatures(cohort, cohort.clinical["pam50"])["Basal"]
+    True
+    """
     cohort = as_cohort(cohort)
     labels = aligned(subtypes, cohort.patients)
     markers = find_markers(cohort.only_views([_gene_view(cohort, view)]), labels, top=size)
@@ -62,6 +101,13 @@ def name_clusters(
 ) -> pd.DataFrame:
     """Name each cluster after the marker set that its `size` top genes hold most clearly.
 
+    Parameters
+    ----------
+    cohort, subtypes, size, view
+        As for `marker_signatures`.
+    marker_sets
+        A GMT file, a dictionary of gene lists, or ``"cell-types"``.
+
     Returns
     -------
     subtype, name
@@ -70,6 +116,14 @@ def name_clusters(
         Of the best set, by over-representation among the measured genes.
     runner_up
         The next set that would have given a name.
+
+    Examples
+    --------
+    >>> from omistrat import load_demo
+    >>> cohort = load_demo()
+    >>> sets = {"basal": ["FOXC1", "KRT16", "SOX10", "ROPN1", "VGLL1", "GABRP", "BCL11A"]}
+    >>> name_clusters(cohort, cohort.clinical["pam50"], sets)["name"][0]
+    'basal'
     """
     cohort, sets = as_cohort(cohort), as_gene_sets(marker_sets)
     view = _gene_view(cohort, view, sets.genes)
@@ -102,9 +156,15 @@ def signature_survival(
 
     Parameters
     ----------
+    cohort
+        A `Cohort` with survival.
     signatures
         A list of genes, a dictionary of lists (such as `marker_signatures` of single cells), or
         a GMT file.
+    covariates
+        Clinical columns to adjust for.
+    view
+        The view of genes; by default the expression view with the most.
 
     Returns
     -------
@@ -114,9 +174,19 @@ def signature_survival(
         For one standard deviation of the score.
     p_value, p_adjusted
         The likelihood-ratio test over the covariates.
+
+    Examples
+    --------
+    >>> from omistrat import load_demo
+    >>> cohort = load_demo()
+    >>> signature_survival(cohort, ["ESR1", "FOXA1", "GATA3"])["genes"].tolist()
+    [3]
     """
     if cohort.survival is None:
-        raise InputError("The clinical table shows no survival. Name it with --time and --event.")
+        raise InputError(
+            "The clinical table shows no survival. "
+            f"Name it with {keyword('time')} and {keyword('event')}."
+        )
     for name in covariates:
         check_choice("clinical column", name, cohort.clinical.columns)
     one_list = not isinstance(signatures, Mapping | GeneSets | str | Path)
@@ -134,13 +204,13 @@ def signature_survival(
     if not event.any():
         raise InputError(f"No patient with {view} and every covariate has an event.")
     rows = []
-    for (name, score), genes in zip(
+    for (signature, score), genes in zip(
         scores.loc[patients].items(), step.sets_[view].sizes, strict=True
     ):
         standard = score.to_numpy()[:, None] / (score.std() or 1)
         test = likelihood_ratio(time, event, standard, adjusted_for.loc[patients].to_numpy(float))
         ratios = [each[-1] for each in test.full.hazard_ratios()]
-        rows.append((name, genes, len(patients), int(event.sum()), *ratios, test.p_value))
+        rows.append((signature, genes, len(patients), int(event.sum()), *ratios, test.p_value))
     columns = [
         "signature",
         "genes",
@@ -161,5 +231,5 @@ def _gene_view(cohort: Cohort, named: str | None, also: Iterable[str] = ()) -> s
         return view
     raise InputError(
         f"No view has enough recognised genes: {count_genes(cohort, known)}. "
-        "Name one with --gene-view."
+        f"Name one with {keyword('gene_view')}."
     )

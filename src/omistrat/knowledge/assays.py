@@ -15,10 +15,10 @@ _COPY_NUMBER = re.compile(r"cn[av]|copy|gistic|(?<![a-z])seg(?:ment)?s?(?![a-z])
 _METHYLATION = re.compile(r"meth|dnam", re.IGNORECASE)
 _TRANSCRIPTS = re.compile(r"rna|expr|transcript", re.IGNORECASE)
 _CHROMATIN = re.compile(r"atac|chip|peak|dnase|h3k", re.IGNORECASE)
-DRUG = re.compile(
-    r"drug|viabilit|(?<![a-z])(?:(?:ln|log|p)?_?(?:ic|ec|gi)_?50|dss|aac|gdsc|ctrp)(?![a-z])",
-    re.IGNORECASE,
+DRUG_MEASURE = re.compile(
+    r"(?<![a-z])(?:(?:ln|log|p)?_?(?:ic|ec|gi)_?50|s?dss|aac|auc|viability)(?![a-z])", re.IGNORECASE
 )
+_DRUG = re.compile(r"drug|compound|gdsc|ctrp", re.IGNORECASE)
 _SAMPLED_FEATURES = 500
 
 
@@ -26,7 +26,7 @@ def assay_of(cohort: Cohort, view: str) -> Assay:
     """What `view` measures. Expression, protein and all that is not recognised is abundance."""
     kind, names = cohort.kinds[view], cohort.views[view].columns.sort_values()
     features = names[:: max(1, len(names) // _SAMPLED_FEATURES)]
-    if DRUG.search(view):
+    if _DRUG.search(view) or DRUG_MEASURE.search(view):
         return "drug response"
     if kind == Kind.BETA or _METHYLATION.search(view):
         return "methylation"

@@ -1,5 +1,7 @@
 """Heatmaps with patients along an axis, ordered by subtype."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -12,11 +14,12 @@ from omistrat.plot.cells import colour_scale, colour_strip, coloured, paint
 from omistrat.plot.hover import name_cells
 from omistrat.plot.palette import (
     DIVERGING,
+    GREY,
     NOT_MEASURED,
     SEQUENTIAL,
     legible_on,
     level_colours,
-    subtype_colour,
+    subtype_colours,
 )
 from omistrat.plot.text import shorten
 from omistrat.subtypes import subtype_names
@@ -24,6 +27,7 @@ from omistrat.subtypes import subtype_names
 # The marker heatmap's vertical axis counts points.
 _WIDTH, _TRACK, _FEATURE, _GAP = 540, 10, 7.2, 5
 _Z_LIMIT = 2.5
+_KEYS = ("view", "feature", "gene", "subtype")
 
 
 def marker_heatmap(table: pd.DataFrame, ax: Axes | None = None, *, patients: pd.DataFrame) -> Axes:
@@ -32,21 +36,21 @@ def marker_heatmap(table: pd.DataFrame, ax: Axes | None = None, *, patients: pd.
     Parameters
     ----------
     table
-        `heatmap`: view, feature, gene, subtype, then a column for each patient: z-scores, or 0
-        and 1 for a view such as mutations.
+        `heatmap`: view, feature, gene, subtype, then a column for each patient: z-scores, 0 and
+        1 for mutations, or calls of copy number.
     patients
         `heatmap_patients`: patient, subtype, then the clinical columns to show.
     """
-    require(table, "view", "feature", "gene", "subtype")
+    require(table, *_KEYS)
     require(patients, "patient", "subtype")
-    views = table.iloc[:, 0].to_numpy()
+    views = split_heatmap(table)[0]["view"].to_numpy()
     tracks = [patients.iloc[:, position] for position in range(2, patients.shape[1])]
     top: float = (_TRACK + 2) * (len(tracks) + 1)
     height = top + _FEATURE * len(table) + _GAP * len(set(views))
     ax = bare_axes(ax, (_WIDTH, height))
     ax.set(xlim=(0, len(patients)), ylim=(height, 0))
     subtypes, ids = patients.iloc[:, 1].to_numpy(), patients.iloc[:, 0]
-    _draw_subtype_track(ax, subtypes, 0, _TRACK, _WIDTH)
+    draw_subtype_track(ax, subtypes, 0, _TRACK, _WIDTH)
     key_row = 0
     for position, track in enumerate(tracks, 1):
         start = position * (_TRACK + 2)
@@ -55,11 +59,11 @@ def marker_heatmap(table: pd.DataFrame, ax: Axes | None = None, *, patients: pd.
         values = track.astype(object).where(track.notna(), "not known")
         names = [f"{patient}: {value}" for patient, value in zip(ids, values, strict=True)]
         name_cells(ax, [(0, start), (len(ids), start + _TRACK)], [track.name], names)
-    names = ["Subtype", *(track.name for track in tracks)]
+    names = ["Subtype", *(str(track.name) for track in tracks)]
     label_rows(ax, names, np.arange(len(names)) * (_TRACK + 2) + _TRACK / 2, right=True, limit=26)
     for view in dict.fromkeys(views):
-        top = _draw_view(ax, table[views == view], top + _GAP)
-    _draw_borders(ax, subtypes)
+        top = _draw_view(ax, table[views == view], top + _GAP, subtype_colours(subtypes))
+    draw_borders(ax, subtypes)
     colour_scale(ax, DIVERGING, "z-score", (f"−{_Z_LIMIT}", f"+{_Z_LIMIT}"))
     return ax
 
@@ -86,12 +90,24 @@ def affinity_matrix(
     # By position, since a patient may be named like a column.
     names, subtypes = table.iloc[:, 0], table.iloc[:, 1].to_numpy()
     paint(ax, coloured(values, SEQUENTIAL, least, most), (0, count, count, 0))
-    _draw_subtype_track(ax, subtypes, -1.3 * track, -0.3 * track, side)
-    strip = colour_strip([subtype_colour(each) for each in subtypes]).transpose(1, 0, 2)
+    draw_subtype_track(ax, subtypes, -1.3 * track, -0.3 * track, side)
+    colours = subtype_colours(subtypes)
+    strip = colour_strip([colours[each] for each in subtypes]).transpose(1, 0, 2)
     paint(ax, strip, (-1.3 * track, -0.3 * track, count, 0))
     name_cells(ax, [(0, 0), (count, count)], names, names)
     colour_scale(ax, SEQUENTIAL, title, ends)
     return ax
+
+
+def split_heatmap(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The columns of `heatmap` that name a row, and those of patients, who may have any name."""
+    is_key = table.columns.isin(_KEYS) & ~table.columns.duplicated()
+    return table.loc[:, is_key], table.loc[:, ~is_key]
+
+
+def are_calls(values: Array) -> bool:
+    """Whether these are copy-number calls, and no z-scores."""
+    return bool(np.isin(values[~np.isnan(values)], (-2, -1, 0, 1, 2)).all())
 
 
 def track_column(name: object) -> str:
@@ -99,37 +115,41 @@ def track_column(name: object) -> str:
     return str(name).removesuffix(" (clinical)")
 
 
-def _draw_view(ax: Axes, block: pd.DataFrame, top: float) -> float:
+def _draw_view(ax: Axes, block: pd.DataFrame, top: float, colours: dict[Any, str]) -> float:
     """Draw the features of one view from `top` down, and return where they end."""
-    values, features = block.iloc[:, 4:], feature_labels(block.iloc[:, :4])
+    keys, values = split_heatmap(block)
+    features = feature_labels(keys)
     count, bottom = values.shape[1], top + _FEATURE * len(block)
     cells = values.to_numpy(dtype=float)
     if is_binary(cells):
         pixels = coloured(cells, SEQUENTIAL.with_extremes(bad=NOT_MEASURED), 0, 1)
+    elif are_calls(cells):
+        pixels = coloured(cells, DIVERGING, -2, 2)
     else:
         pixels = coloured(cells, DIVERGING, -_Z_LIMIT, _Z_LIMIT)
     paint(ax, pixels, (0, count, bottom, top))
-    marked = colour_strip([subtype_colour(each) for each in block.iloc[:, 3]]).transpose(1, 0, 2)
+    marked = colour_strip([colours.get(each, GREY) for each in keys["subtype"]]).transpose(1, 0, 2)
     paint(ax, marked, (-0.014 * count, -0.005 * count, bottom, top))
     middles = top + _FEATURE * (np.arange(len(block)) + 0.5)
     label_rows(ax, features, middles, right=True, limit=22, fontsize=6.2)
     beside = shifted(ax, ax.get_yaxis_transform(), -16)
     limit = max(6, int((bottom - top) / 4.2))
     upright = {"rotation": 90, "rotation_mode": "anchor", "ha": "center", "weight": "bold"}
-    write(ax, 0, (top + bottom) / 2, block.iloc[0, 0], limit, transform=beside, **upright)
+    write(ax, 0, (top + bottom) / 2, keys["view"].iloc[0], limit, transform=beside, **upright)
     name_cells(ax, [(0, top), (count, bottom)], features, values.columns)
     return bottom
 
 
-def _draw_subtype_track(ax: Axes, subtypes: Array, top: float, bottom: float, width: float) -> None:
-    strip = colour_strip([subtype_colour(each) for each in subtypes])
-    paint(ax, strip, (0, len(subtypes), bottom, top))
+def draw_subtype_track(ax: Axes, subtypes: Array, top: float, bottom: float, width: float) -> None:
+    """A strip of the patients' subtypes, named where there is room in `width` points."""
+    colours = subtype_colours(subtypes)
+    paint(ax, colour_strip([colours[each] for each in subtypes]), (0, len(subtypes), bottom, top))
     for subtype, name in subtype_names(subtypes).items():
         places = np.flatnonzero(subtypes == subtype)
         room = width * len(places) / len(subtypes)
         fitting = [n for n in (name, str(subtype)) if room_for(ax, n) + 3 < room]
         if fitting:
-            colour = legible_on(subtype_colour(subtype))
+            colour = legible_on(colours[subtype])
             write(
                 ax, places.mean() + 0.5, (top + bottom) / 2, fitting[0], ha="center", color=colour
             )
@@ -169,6 +189,7 @@ def _draw_key(ax: Axes, name: str, key: dict[str, str], key_row: int) -> int:
     return key_row + 1
 
 
-def _draw_borders(ax: Axes, subtypes: Array) -> None:
+def draw_borders(ax: Axes, subtypes: Array) -> None:
+    """White lines between the subtypes."""
     borders = np.flatnonzero(subtypes[1:] != subtypes[:-1]) + 1
     ax.vlines(borders, 0, 1, transform=ax.get_xaxis_transform(), color="white", linewidth=1.5)

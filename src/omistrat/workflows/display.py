@@ -1,29 +1,39 @@
 """Tables that exist to be drawn. Their size is bounded, whatever the cohort's."""
 
-import re
 import warnings
 from collections.abc import Sequence
+from typing import Literal, TypedDict
 
 import numpy as np
 import pandas as pd
 import scipy.sparse
 
 from omistrat.cohort import Cohort
-from omistrat.cohort.blocks import dense_values
-from omistrat.errors import check_choice, import_extra
+from omistrat.errors import import_extra
+from omistrat.explain.heatmap import heatmap_rows
 from omistrat.findings import Findings
 from omistrat.integrate.base import Graph
-from omistrat.knowledge.genes import to_symbols
-from omistrat.linalg import Array, is_binary, one_hot, principal_components, unit_rows
+from omistrat.linalg import Array, one_hot, principal_components, unit_rows
 from omistrat.methods.estimator import Method
-from omistrat.prepare.transform import ValueTransform
-from omistrat.prepare.views import View
+
+MapKind = Literal["pca", "umap"]
 
 _HEATMAP_PATIENTS = 1000
-_HEATMAP_FEATURES = 60
 _CLINICAL_TRACKS = 5
 _MATRIX_ROWS = 200
-_CODED_GENE = re.compile(r"[_|]\d+$|^ENS[GTP]\d")
+
+
+class MapAxes(TypedDict):
+    """How the patient map was made, and the titles of its axes."""
+
+    method: MapKind
+    axes: list[str]
+
+
+class MapSummary(TypedDict):
+    """The keys that `figure_tables` gives."""
+
+    map: MapAxes
 
 
 def display_tables(
@@ -31,43 +41,72 @@ def display_tables(
     cohort: Cohort,
     findings: Findings,
     *,
-    map: str = "pca",
+    map: MapKind = "pca",
     covariates: Sequence[str] = (),
-) -> Findings:
+) -> Findings[MapSummary]:
+    """Until its caller has moved to `figure_tables`."""
+    associated = findings.tables.get("clinical_association")
+    return figure_tables(
+        cohort,
+        method.subtypes_,
+        pd.DataFrame(method.embedding_, method.patients_).loc[method.views_.patients],
+        graph=method.representation_ if isinstance(method.representation_, Graph) else None,
+        resampled=findings.tables.get("resampled_subtypes"),
+        tracks=[*findings.summary.get("agreement", {}), *covariates],
+        associated=[] if associated is None else list(associated["column"]),
+        map=map,
+        seed=method.seed_,
+    )
+
+
+def figure_tables(
+    cohort: Cohort,
+    subtypes: pd.Series,
+    embedding: pd.DataFrame,
+    *,
+    graph: Graph | None = None,
+    resampled: pd.DataFrame | None = None,
+    tracks: Sequence[str] = (),
+    associated: Sequence[str] = (),
+    map: MapKind = "pca",
+    seed: int = 0,
+) -> Findings[MapSummary]:
     """The tables behind the patient map and the heatmaps.
+
+    `embedding` has a row for each patient to draw, in the order of the `graph` if there is one.
+    The heatmap shows the clinical columns in `tracks`, and the first of those `associated`.
 
     ``patient_map``
         patient, subtype, x, y.
     ``heatmap``
         view, feature, gene, subtype (that it marks), then z-scores for up to 1,000 patients.
-        A view of 0 and 1 stays so.
+        Mutations and calls stay as they are.
     ``heatmap_patients``
-        patient, subtype, the `covariates` and a few more clinical columns, in the heatmap's order.
+        patient, subtype and the clinical columns, in the heatmap's order.
     ``affinity``, ``consensus``
         patients, subtype, then a column for each row. Past 200 patients, a row is the mean of
-        neighbours in that order. Consensus needs the table ``resampled_subtypes``.
+        neighbours in that order. Consensus needs the subtypes of the refits, `resampled`.
     """
-    patients = method.views_.patients
-    subtypes = method.subtypes_.loc[patients].to_numpy()
-    embedding = method.embedding_[method.patients_.get_indexer(patients)]
-    places, titles = map_coordinates(embedding, map, method.seed_)
+    patients, points = embedding.index, embedding.to_numpy()
+    labels = subtypes.loc[patients].to_numpy()
+    codes = pd.factorize(labels, sort=True)[0]
+    places, titles = map_coordinates(points, map, seed)
     patient_map = pd.DataFrame(
-        {"patient": patients, "subtype": subtypes, "x": places[:, 0], "y": places[:, 1]}
+        {"patient": patients, "subtype": labels, "x": places[:, 0], "y": places[:, 1]}
     )
-    order = patient_map.iloc[np.lexsort([_depth(embedding, subtypes), subtypes])]
-    tracks = _track_columns(cohort, findings, covariates)
-    tables = {"patient_map": patient_map, **_heatmap(method, cohort, findings, order, tracks)}
+    order = patient_map.iloc[np.lexsort([_depth(points, codes), codes])]
+    columns = _track_columns(cohort, tracks, associated)
+    tables = {"patient_map": patient_map, **_heatmap(cohort, order, columns)}
     blocks = _Blocks(order)
-    tables["affinity"] = blocks.table(_affinity(method, embedding, blocks))
-    if (resampled := findings.tables.get("resampled_subtypes")) is not None:
-        labels = resampled.set_index("patient").reindex(patients)
-        tables["consensus"] = blocks.table(_consensus(labels, blocks))
+    tables["affinity"] = blocks.table(_affinity(graph, points, blocks))
+    if resampled is not None:
+        refits = resampled.set_index("patient").reindex(patients)
+        tables["consensus"] = blocks.table(_consensus(refits, blocks))
     return Findings({"map": {"method": map, "axes": titles}}, tables)
 
 
-def map_coordinates(points: Array, kind: str, seed: int) -> tuple[Array, list[str]]:
+def map_coordinates(points: Array, kind: MapKind, seed: int) -> tuple[Array, list[str]]:
     """Two coordinates for each point, by "pca" or "umap", and the titles of the axes."""
-    check_choice("map", kind, ("pca", "umap"))
     if kind == "umap" and len(points) > 4:
         umap = import_extra("umap", extra="umap", needed_for="A UMAP")
         neighbours = min(15, len(points) - 1)
@@ -91,99 +130,32 @@ def _depth(embedding: Array, subtypes: Array) -> Array:
     return depth
 
 
-def _heatmap(
-    method: Method, cohort: Cohort, findings: Findings, order: pd.DataFrame, columns: list[str]
-) -> dict[str, pd.DataFrame]:
+def _heatmap(cohort: Cohort, order: pd.DataFrame, columns: list[str]) -> dict[str, pd.DataFrame]:
     step = max(1.0, len(order) / _HEATMAP_PATIENTS)
     starts = order["subtype"].ne(order["subtype"].shift()).to_numpy()
     shown = order[starts | (np.diff(np.arange(len(order)) // step, prepend=-1) > 0)]
-    markers = findings.tables.get("markers", pd.DataFrame(columns=["view"]))
-    names = sorted({*method.views_, *markers["view"]})
-    per_subtype = max(1, min(36, _HEATMAP_FEATURES // len(names)) // method.n_clusters_)
-    blocks = []
-    for name in names:
-        if name in set(markers["view"]):
-            chosen, values = _top_markers(cohort, name, markers, per_subtype)
-        else:
-            chosen, values = _most_different(method.views_[name], order.sort_index(), per_subtype)
-        if not is_binary(values.to_numpy()):
-            values = (values - values.mean()) / values.std()
-        scores = values.reindex(shown["patient"]).round(2)
-        chosen = chosen.reindex(columns=["feature", "gene", "subtype"]).reset_index(drop=True)
-        chosen.insert(0, "view", name)
-        blocks.append(pd.concat([chosen, scores.T.reset_index(drop=True)], axis=1))
+    by_patient = order.set_index("patient")
+    rows = heatmap_rows(cohort, by_patient["subtype"], by_patient["x"], pd.Index(shown["patient"]))
+    if rows.empty:
+        return {}
     tracks = cohort.clinical.loc[shown["patient"], columns]
     tracks = tracks.rename(columns={name: f"{name} (clinical)" for name in ("patient", "subtype")})
     annotated = [
         shown[["patient", "subtype"]].reset_index(drop=True),
         tracks.reset_index(drop=True),
     ]
-    return {
-        "heatmap": pd.concat(blocks, ignore_index=True),
-        "heatmap_patients": pd.concat(annotated, axis=1),
-    }
+    return {"heatmap": rows, "heatmap_patients": pd.concat(annotated, axis=1)}
 
 
-def _top_markers(
-    cohort: Cohort, name: str, markers: pd.DataFrame, count: int
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    chosen = _strongest(markers[markers["view"] == name], count)
-    frame = cohort.views[name]
-    transform = ValueTransform.learn(frame, cohort.kinds[name])
-    raw = dense_values(frame, frame.columns.get_indexer(chosen["feature"]))
-    values = pd.DataFrame(transform.apply(raw, transform.depths(frame)), frame.index)
-    return chosen, values.sort_index()
-
-
-def _most_different(
-    view: View, patient_map: pd.DataFrame, count: int
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The features that follow each subtype most closely; with one group, the map's first axis."""
-    own = patient_map.iloc[view.rows]
-    subtypes = np.unique(own["subtype"])
-    guides = own["subtype"].to_numpy()[:, None] == subtypes if len(subtypes) > 1 else own[["x"]]
-    centred = np.asarray(guides, dtype=float) - np.asarray(guides).mean(axis=0)
-    # Scaled by their spread, mutations that one patient has would pass for markers.
-    binary = is_binary(view.raw)
-    values = np.nan_to_num(view.raw) if binary else view.values
-    spread = 1 if binary else values.std(axis=0)
-    effects = centred.T @ values / np.where(spread > 0, spread, np.inf)
-    candidates = pd.DataFrame(
-        {
-            "feature": np.tile(view.features, len(subtypes)),
-            "subtype": np.repeat(subtypes, len(view.features)),
-            "effect": effects.ravel() if len(subtypes) > 1 else np.abs(effects).ravel(),
-        }
-    )
-    chosen = _strongest(candidates, count)
-    columns = view.features.get_indexer(chosen["feature"])
-    shown = np.where(np.isnan(view.raw[:, columns]), np.nan, values[:, columns])
-    # The table of gene ids is large, so it is read only for ids that a reader cannot read.
-    coded = [each for each in chosen["feature"] if _CODED_GENE.search(str(each))]
-    genes = dict(to_symbols(coded)) if coded else {}
-    chosen = chosen.assign(gene=[genes.get(each) for each in chosen["feature"]])
-    return chosen, pd.DataFrame(shown, own["patient"].to_numpy())
-
-
-def _strongest(candidates: pd.DataFrame, count: int) -> pd.DataFrame:
-    """For each subtype, the `count` features highest in it. A feature marks one subtype only."""
-    ranked = candidates.sort_values("effect", ascending=False, kind="stable")
-    top = ranked.drop_duplicates("feature").groupby("subtype").head(count)
-    return top.sort_values("subtype", kind="stable")
-
-
-def _track_columns(cohort: Cohort, findings: Findings, covariates: Sequence[str]) -> list[str]:
-    """Known labels, covariates, then the clinical columns that follow the subtypes most closely."""
-    asked = dict.fromkeys([*findings.summary.get("agreement", {}), *covariates])
-    named = [*asked, *findings.tables.get("clinical_association", {}).get("column", [])]
+def _track_columns(cohort: Cohort, asked: Sequence[str], associated: Sequence[str]) -> list[str]:
     clinical = cohort.clinical.drop(columns=cohort.outcome_columns)
     drawable = [
         name
-        for name in dict.fromkeys(named)
+        for name in dict.fromkeys([*asked, *associated])
         if name in clinical
         and (pd.api.types.is_numeric_dtype(clinical[name]) or clinical[name].nunique() <= 10)
     ]
-    return drawable[: max(_CLINICAL_TRACKS, len(asked))]
+    return drawable[: max(_CLINICAL_TRACKS, len(set(asked)))]
 
 
 class _Blocks:
@@ -199,7 +171,7 @@ class _Blocks:
     def pair_sums(self, factor: Array) -> Array:
         """The sum of ``factor @ factor.T`` over each pair of blocks, self-pairs left out."""
         totals = self.members @ factor
-        return totals @ totals.T - np.diag(self.members @ (factor**2).sum(axis=1))
+        return np.asarray(totals @ totals.T - np.diag(self.members @ (factor**2).sum(axis=1)))
 
     def table(self, matrix: Array) -> pd.DataFrame:
         names = [
@@ -210,12 +182,12 @@ class _Blocks:
         return pd.concat([rows, pd.DataFrame(matrix.round(3), columns=names)], axis=1)
 
 
-def _affinity(method: Method, embedding: Array, blocks: _Blocks) -> Array:
+def _affinity(graph: Graph | None, embedding: Array, blocks: _Blocks) -> Array:
     """A graph's weights over the largest; for points, cosines about their mean."""
     pairs = np.outer(blocks.sizes, blocks.sizes) - np.diag(blocks.sizes)
-    if not isinstance(method.representation_, Graph):
+    if graph is None:
         return _ratio(blocks.pair_sums(unit_rows(embedding - embedding.mean(axis=0))), pairs)
-    weights = method.representation_.weights
+    weights = graph.weights
     sums = blocks.members @ (blocks.members @ weights).T
     sums = sums.toarray() if scipy.sparse.issparse(sums) else sums
     means = _ratio(sums - np.diag(blocks.members @ weights.diagonal()), pairs)
@@ -224,11 +196,11 @@ def _affinity(method: Method, embedding: Array, blocks: _Blocks) -> Array:
 
 def _consensus(labels: pd.DataFrame, blocks: _Blocks) -> Array:
     """Of the refits that placed both patients, the share that put them together."""
-    codes = labels.to_numpy(dtype=float, na_value=np.nan)
-    placed = ~np.isnan(codes)
-    clusters = one_hot(np.where(placed, codes, -1).astype(int)).reshape(len(codes), -1)
+    codes = np.column_stack([pd.factorize(refit)[0] for _, refit in labels.items()])
+    placed = codes >= 0
+    clusters = one_hot(codes).reshape(len(codes), -1)
     return _ratio(blocks.pair_sums(clusters), blocks.pair_sums(placed.astype(float)))
 
 
 def _ratio(sums: Array, counts: Array) -> Array:
-    return np.divide(sums, counts, out=np.full(sums.shape, np.nan), where=counts > 0)
+    return np.asarray(sums / np.where(counts > 0, counts, np.nan))

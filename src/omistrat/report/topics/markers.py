@@ -1,28 +1,32 @@
 """The features that set each subtype apart."""
 
+import numpy as np
+
 from omistrat import plot
+from omistrat.explain.biology import BiologySummary
 from omistrat.findings import Findings
 from omistrat.knowledge.labels import feature_labels
+from omistrat.plot.heatmaps import split_heatmap
 from omistrat.report.page import Page
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Topic
-from omistrat.report.topics.differential import best_first
-from omistrat.report.words import listed, percent, sentences
+from omistrat.report.words import listed, sentences
 from omistrat.subtypes import Subtype
 
 _NAMED_MARKERS = 5
-_MARKED_EXCESS = 0.3
+_LISTED = 50
 
 
-def _marks(findings: Findings, subtype: Subtype) -> str:
+def _marks(findings: Findings[BiologySummary], subtype: Subtype) -> str:
     biology, key = findings.summary.get("biology", {}), str(subtype)
     name, theme = biology.get("names", {}).get(key), biology.get("themes", {}).get(key)
-    markers = biology.get("markers", {}).get(key) or _highest_features(findings, subtype)
+    headline = biology.get("markers")
+    markers = _highest_features(findings, subtype) if headline is None else headline.get(key)
     return sentences(
         f"Resembles {name}." if name else None,
         f"High in {listed(markers[:_NAMED_MARKERS])}." if markers else None,
-        f"Enriched for {theme}." if theme else None,
-        _alteration(findings, subtype),
+        # Where the hallmarks could be scored, they say it in better words than GO's.
+        f"Enriched for {theme}." if theme and "pathways" not in findings.summary else None,
     )
 
 
@@ -31,7 +35,7 @@ def _highest_features(findings: Findings, subtype: Subtype) -> list[str]:
     heatmap = findings.tables.get("heatmap")
     if heatmap is None:
         return []
-    rows = heatmap[["view", "feature", "gene", "subtype"]]
+    rows = split_heatmap(heatmap)[0]
     own = rows[rows["subtype"] == subtype]
     own = own.iloc[own.groupby("view").cumcount().argsort(kind="stable")]
     if rows["view"].nunique() == 1:
@@ -41,21 +45,14 @@ def _highest_features(findings: Findings, subtype: Subtype) -> list[str]:
     ][:3]
 
 
-def _alteration(findings: Findings, subtype: Subtype) -> str | None:
-    table = findings.tables.get("alterations")
-    if table is None:
-        return None
-    excess = (table["share_in"] - table["share_out"])[table["subtype"] == subtype]
-    if not excess.max() >= _MARKED_EXCESS:
-        return None
-    top = table.loc[excess.idxmax()]
-    return f"{top['feature']} {top['alteration']} in {percent(top['share_in'])}."
-
-
-def _section(page: Page) -> None:
+def _section(page: Page[BiologySummary]) -> None:
     """The features that set each subtype apart."""
     section = page.section("markers", "Markers")
-    if page.get("markers") is not None:
+    if (markers := page.get("markers")) is not None:
+        places = markers.groupby(["subtype", "view", "direction"]).cumcount()
+        top = markers.assign(rank=places + 1)[places < _LISTED]
+        gene_view = page.summary.get("biology", {}).get("gene_view")
+        best_first = top.iloc[np.lexsort([top["rank"], top["view"] != gene_view])]
         section.finding = "Each subtype against the other patients, ranked by effect size."
         section.figure(
             plot.markers,
@@ -63,19 +60,18 @@ def _section(page: Page) -> None:
             "Strongest markers",
             "Bars to the right are higher in the subtype, and to the left lower.",
             per=["subtype"],
+            rows=top,
             spread=True,
         )
         section.table(
             "markers",
             "Top markers",
+            f"The {_LISTED} highest and lowest of each subtype and view; the file has them all. "
             "The effect is signal-to-noise: the difference in means over the sum of the standard "
             "deviations. AUC is the chance that a member's value exceeds another patient's.",
-            rows=best_first(page, "markers"),
+            rows=best_first,
             folded=False,
         )
-    reading = "The share of patients who carry each, inside and outside the subtype."
-    rows = best_first(page, "alterations")
-    section.table("alterations", "Mutations, gains and losses", reading, rows=rows, folded=False)
     section.table("subtype_names", "Names from marker sets", folded=False)
 
 
