@@ -44,7 +44,7 @@ def test_matrices(real_data, pattern, by_hand, columns):
         ("gdc/clinical_2025/*", 20, 2),
         ("firehose/*picked*", 501, 159),
         ("firehose/*merged_only*", 60, 9),
-        ("xena/KIRC*", 56, 14),
+        ("xena/KIRC*", 58, 14),
         ("xena/TCGA-BRCA*", 272, 26),
         ("xena/TCGA-OV*", 243, 127),
     ],

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from omistrat.cohort.faults import Faults
 from omistrat.errors import InputError
 from omistrat.read import annotated
 from omistrat.read.generic import read_generic
@@ -57,15 +58,22 @@ def read_sheet(sheet: Sheet, name: str, intake: Intake) -> None:
 
 
 def _read_tables(files: list[DataFile], intake: Intake) -> None:
+    faults = Faults()
     for file in files:
-        try:
-            _read_sheets(open_sheets(file.path, file.view, intake), intake)
-            intake.sources.append(file.path)
-        except NoTableError as error:
-            # A note in a data folder is no fault, but an empty table is.
-            if not file.in_folder or (file.suffix in TABLES and file.suffix != ".txt"):
-                raise
-            intake.skip(file.path.name, str(error), warn=True)
+        with faults.gathered():
+            _read_table_file(file, intake)
+    faults.refuse()
+
+
+def _read_table_file(file: DataFile, intake: Intake) -> None:
+    try:
+        _read_sheets(open_sheets(file.path, file.view, intake), intake)
+        intake.sources.append(file.path)
+    except NoTableError as error:
+        # A note in a data folder is no fault, but an empty table is.
+        if not file.in_folder or (file.suffix in TABLES and file.suffix != ".txt"):
+            raise
+        intake.skip(file.path.name, str(error), warn=True)
 
 
 def _read_sheets(sheets: dict[str, Sheet], intake: Intake) -> None:

@@ -40,6 +40,13 @@ _SIDE_OUTPUTS = {
 def gather(data: object, options: ReadOptions) -> Intake:
     """Read whatever `data` names, without yet relating the files to each other."""
     intake = Intake(options)
+    read_into(intake, data)
+    return intake
+
+
+def read_into(intake: Intake, data: object) -> None:
+    """As `gather`, for a caller that wants to see how far a refused reading came."""
+    options = intake.options
     for table in [] if options.clinical is None else _listed(options.clinical):
         _read_given_clinical(table, intake)
     objects = [item for item in _listed(data) if hasattr(item, "obs_names")]
@@ -57,7 +64,6 @@ def gather(data: object, options: ReadOptions) -> Intake:
         intake.ledger.record("measure", "assumed", "values", reason, options.measure)
     for name in options.measure if intake.offered_measures else ():
         check_choice("measure", name.lower(), {each.lower() for each in intake.offered_measures})
-    return intake
 
 
 def _listed(items: object) -> list[object]:
