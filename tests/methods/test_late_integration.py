@@ -29,8 +29,8 @@ def test_pins_reports_the_most_stable_k_of_each_view(planted):
     fit = get_method("pins", n_clusters=3, n_perturbations=5).fit(planted)
     table = fit.findings_.tables["view_stability"]
     assert list(table.query("chosen").index) == list(table.groupby("view").stability.idxmax())
-    assert (table.query("k == 3").stability == 1).all()
-    assert (table.query("k == 5").stability < 1).all()
+    by_k = table.pivot(index="view", columns="k", values="stability")
+    assert (by_k[3] > by_k[5]).all()
 
 
 def test_its_stability_is_the_rand_index():

@@ -97,7 +97,7 @@ class Graph:
         return self
 
     def _among(self, points: Array, views: Views) -> Array:
-        return unit_rows(np.asarray(self.place(views) @ points))
+        return unit_rows(np.asarray(views.placed_by(self.place) @ points))
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ class Kernel:
         return Embedding(vectors * np.sqrt(values), project, self.findings)
 
     def _project(self, means: Array, axes: Array, views: Views) -> Array:
-        return (self.place(views) - means) @ axes
+        return (views.placed_by(self.place) - means) @ axes
 
 
 Representation = Embedding | Graph | Kernel
@@ -157,9 +157,12 @@ class Integrator(BaseEstimator):
 
     Implement `represent` where one integration serves every k, and `represent_each` where the fit
     depends on k. Either way, the result for one k must not depend on which others are asked for.
+    One whose work grows with the square of the patients sets `compares_pairs`, and then gets a
+    sample of a large cohort.
     """
 
     depends_on_k: ClassVar[bool] = False
+    compares_pairs: ClassVar[bool] = False
 
     def represent(self, views: Views, seed: int) -> Representation:
         """One representation for every k."""

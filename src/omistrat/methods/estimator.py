@@ -19,6 +19,7 @@ from omistrat.integrate.stack import Stack
 from omistrat.linalg import Array
 from omistrat.methods.choice import best_k, without_outlier_splits
 from omistrat.methods.inputs import new_cohort, training_cohort
+from omistrat.methods.landmarks import LANDMARKS, Landmarked, draw_landmarks, extend
 from omistrat.methods.parameters import full_name
 from omistrat.partition.base import Partition, Partitioner, undivided
 from omistrat.partition.kmeans import KMeans
@@ -56,6 +57,9 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):
         The seed. The result does not depend on the order of patients, features or views.
     name
         What reports call it.
+    n_landmarks
+        Past this many patients, a method that compares every pair clusters a random sample of this
+        size and places the others as it does new patients. None clusters all.
 
     Attributes
     ----------
@@ -94,6 +98,7 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):
         k_range: tuple[int, int] = (2, 8),
         random_state: int | None = 0,
         name: str = "custom",
+        n_landmarks: int | None = LANDMARKS,
     ) -> None:
         self.prepare = prepare
         self.integrate = integrate
@@ -102,6 +107,7 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):
         self.k_range = k_range
         self.random_state = random_state
         self.name = name
+        self.n_landmarks = n_landmarks
 
     def set_params(self, **parameters: Any) -> Self:
         """Set parameters, of the steps too: ``n_starts`` stands for ``partition__n_starts``."""
@@ -170,6 +176,22 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):
         integrated: dict[int, Representation] | None = None,
     ) -> tuple[dict[int, Representation], dict[int, Partition]]:
         """The last two steps at each of `ks`, on views that are already prepared."""
+        if self.n_landmarks is not None and any(step.compares_pairs for step in self.steps[1:]):
+            check_at_least(max(ks) + 1, n_landmarks=self.n_landmarks)
+            if views.n_patients > self.n_landmarks:
+                rows = draw_landmarks(views, self.n_landmarks, seed)
+                if len(rows) < views.n_patients:
+                    landmarks = views.subset(rows)
+                    return extend(views, rows, landmarks, *self._cluster_all(landmarks, ks, seed))
+        return self._cluster_all(views, ks, seed, integrated)
+
+    def _cluster_all(
+        self,
+        views: Views,
+        ks: Sequence[int],
+        seed: int,
+        integrated: dict[int, Representation] | None = None,
+    ) -> tuple[dict[int, Representation], dict[int, Partition]]:
         _, integrator, partitioner = self.steps
         found = {} if integrated is None else integrated
         # One cluster needs no fit; its patients are shown in the space of two.
@@ -195,6 +217,10 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):
     ) -> pd.Series:
         """A score for each k from the omics alone; higher is better."""
         _, integrator, partitioner = self.steps
+        if sampled := {k: r for k, r in representations.items() if isinstance(r, Landmarked)}:
+            views = next(iter(sampled.values())).landmarks
+            representations = {k: each.representation for k, each in sampled.items()}
+            partitions = {k: each.partition for k, each in sampled.items()}
         scores = integrator.rate(views, representations, seed)
         if scores is None:
             scores = partitioner.rate(representations, partitions)

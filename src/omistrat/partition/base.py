@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -54,6 +55,8 @@ def _all_together(views: Views) -> Array:
 
 class Partitioner(BaseEstimator):
     """Settings of a clustering. It keeps no state, and takes an embedding or a graph alike."""
+
+    compares_pairs: ClassVar[bool] = False
 
     def split(self, representation: Representation, n_clusters: int, seed: int) -> Partition:
         """Cluster into `n_clusters`."""

@@ -55,6 +55,8 @@ def dendrogram(merges: Array) -> Findings:
 class _Tree(Partitioner):
     """One tree serves every k that shares an embedding."""
 
+    compares_pairs = True
+
     def split(self, representation: Representation, n_clusters: int, seed: int) -> Partition:
         return self.split_each({n_clusters: representation}, seed)[n_clusters]
 

@@ -41,6 +41,8 @@ class ANF(Integrator):
         A positive weight by view name, as in {mrna=2}. Views that are not named weigh 1.
     """
 
+    compares_pairs = True
+
     def __init__(
         self,
         n_neighbours: int | None = None,

@@ -26,6 +26,8 @@ class NEMO(Integrator):
         The affinity's width, in units of the local squared distances.
     """
 
+    compares_pairs = True
+
     def __init__(self, n_neighbours: int | None = None, width: float = 0.5) -> None:
         self.n_neighbours = n_neighbours
         self.width = width

@@ -23,7 +23,7 @@ from omistrat.parallel import run_tasks
 from omistrat.prepare.views import Views
 from omistrat.progress import stage
 
-_DOUBLE_PRECISION_UP_TO = 2500
+_DOUBLE_PRECISION_UP_TO = 300
 _BLOCK_VALUES = 130_000
 
 
@@ -45,6 +45,8 @@ class SNF(Integrator):
     squared
         Use squared distances in the affinity, as CancerSubtypes does.
     """
+
+    compares_pairs = True
 
     def __init__(
         self,
@@ -82,6 +84,8 @@ class LocalScalingSNF(Integrator):
     alpha
         How far self-diffusion reaches, between 0 and 1.
     """
+
+    compares_pairs = True
 
     def __init__(
         self,

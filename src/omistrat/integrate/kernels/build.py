@@ -51,6 +51,8 @@ class Kernels(Integrator):
         The chance that pamogk's random walk returns to the marks at each step.
     """
 
+    compares_pairs = True
+
     def __init__(
         self,
         kernel: KernelChoice = "linear",
