@@ -7,6 +7,7 @@ import pandas as pd
 
 from omistrat.cohort import Cohort, Ledger
 from omistrat.errors import examples
+from omistrat.explain.alterations import excess_alterations
 from omistrat.explain.differential import GroupTests, fit_groups, top_genes
 from omistrat.explain.gene_lists import Ranking
 from omistrat.explain.group_model import (
@@ -19,7 +20,7 @@ from omistrat.explain.group_model import (
 )
 from omistrat.explain.interpret import GeneSummary, interpret
 from omistrat.explain.labels import filled_tables, labelled, stacked
-from omistrat.explain.markers import ALTERATION_KINDS, find_alterations
+from omistrat.explain.lesions import DISCRETE_KINDS
 from omistrat.explain.options import GeneOptions
 from omistrat.explain.sources import Sources
 from omistrat.findings import Findings
@@ -93,7 +94,7 @@ def explain_groups(
     tested: dict[str, GroupTests] = {}
     failures = []
     for name, kind in cohort.kinds.items():
-        if kind in ALTERATION_KINDS:
+        if kind in DISCRETE_KINDS:
             continue
         try:
             tested[name] = fit_groups(
@@ -133,7 +134,7 @@ def explain_groups(
         "alterations": {
             name: _significant_genes(alterations, name)
             for name, kind in cohort.kinds.items()
-            if kind in ALTERATION_KINDS
+            if kind in DISCRETE_KINDS
         },
     }
     scores = tested[view].scores if view is not None and view in tested else None
@@ -189,14 +190,14 @@ def _alterations(
     """
     sides = [[level, baseline] for level in labels.cat.categories if level != baseline]
     tables = []
-    for view in (name for name, kind in cohort.kinds.items() if kind in ALTERATION_KINDS):
+    for view in (name for name, kind in cohort.kinds.items() if kind in DISCRETE_KINDS):
         one = cohort.only_views([view])
         own = labels[one.patients]
         if patients is not None:
             whose = pd.DataFrame({"group": own, "patient": patient_codes(patients[one.patients])})
             own = own.mask(whose.duplicated())
         for groups in [list(labels.cat.categories)] if baseline is None else sides:
-            table = find_alterations(one, own.where(own.isin(groups)), built_from=(), top=None)
+            table = excess_alterations(one, own.where(own.isin(groups)))
             if len(table):
                 other = {} if baseline is None else dict(zip(groups, groups[::-1], strict=True))
                 table["subtype"] = [f"{g} vs {other.get(g, REST)}" for g in table["subtype"]]
