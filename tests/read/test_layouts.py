@@ -105,6 +105,15 @@ def test_samples_among_columns_of_annotation(write, header, annotation, decoy):
     assert only_view(read_cohort(path)).to_dict() == expected
 
 
+def test_lists_from_the_api_of_cbioportal(write, tmp_path):
+    header = "hugoGeneSymbol|sampleId|patientId"
+    write("cna.tsv", f"{header}|alteration", "MYC|s1|p1|2", "RB1|s2|p2|-2")
+    write("snv.tsv", f"{header}|mutationType", "TP53|s1|p1|Splice_Site", "RB1|s2|p2|Silent")
+    views = read_cohort(tmp_path).views
+    assert views["cna"].to_dict() == {"MYC": {"p1": 2, "p2": 0}, "RB1": {"p1": 0, "p2": -2}}
+    assert read_cohort(tmp_path / "snv.tsv").views["snv"].to_dict() == {"TP53": {"p1": 1, "p2": 0}}
+
+
 def test_silac_labels_are_measures_and_not_patients(write):
     names = ["", " L", " H", " a", " L a", " H a", " b", " L b", " H b"]
     header = "|".join(["Majority protein IDs", *(f"Intensity{name}" for name in names)])

@@ -10,6 +10,7 @@ import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -58,7 +59,8 @@ def _diseases(files: list[Path], target: Path) -> str:
     columns = {1: "gene", 2: "id", 3: "disease"}
     links = pd.concat(_table(path, header=None, usecols=list(columns)) for path in files)
     by_disease = links.rename(columns=columns).groupby(["disease", "id"])["gene"].unique()
-    lines = ["\t".join([*disease, *sorted(genes)]) + "\n" for disease, genes in by_disease.items()]
+    rows = by_disease.reset_index().itertuples(index=False, name=None)
+    lines = ["\t".join([name, key, *sorted(genes)]) + "\n" for name, key, genes in rows]
     target.write_text("".join(lines), encoding="utf-8")
     read_gmt(target)
     return ""
@@ -89,12 +91,12 @@ def _pathway_networks(files: list[Path], target: Path) -> str:
     return "NCI Pathway Interaction Database in Pathway Commons 12"
 
 
-def _table(path: Path, **options: object) -> pd.DataFrame:
+def _table(path: Path, **options: Any) -> pd.DataFrame:
     """A file's first table: Pathway Commons puts a second after a blank line."""
     expected = "a table separated by tabs"
     text = re.split(r"\n\r?\n", store.read_text(path, expected), maxsplit=1)[0]
     with store.reading(path, expected):
-        return pd.read_csv(
+        table: pd.DataFrame = pd.read_csv(
             io.StringIO(text),
             sep="\t",
             dtype=str,
@@ -103,6 +105,7 @@ def _table(path: Path, **options: object) -> pd.DataFrame:
             na_values=[""],
             **options,
         )
+    return table
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,8 @@ def describe_genes(symbols: Iterable[str]) -> pd.DataFrame:
     """The ``name`` and ``type`` (such as ``protein-coding``) of each symbol."""
     wanted = pd.Index(list(symbols), dtype=object, name="symbol")
     rows = pc.index_in(pa.array(wanted.tolist(), pa.string()), value_set=_genes()["symbol"])
-    return _genes().take(rows).select(["name", "type"]).to_pandas().set_axis(wanted)
+    described: pd.DataFrame = _genes().take(rows).select(["name", "type"]).to_pandas()
+    return described.set_axis(wanted)
 
 
 def count_foreign(ids: Iterable[object]) -> int:

@@ -140,7 +140,9 @@ def with_current_terms(annotations: pd.DataFrame, merged: dict[str, str]) -> pd.
 
 
 def _table(folder: Path, name: str) -> pd.DataFrame:
-    return read_parquet(folder / f"{name}.parquet").to_pandas(categories=_REPEATED[name])
+    stored = read_parquet(folder / f"{name}.parquet")
+    table: pd.DataFrame = stored.to_pandas(categories=_REPEATED[name])
+    return table
 
 
 @functools.cache

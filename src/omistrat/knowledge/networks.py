@@ -100,5 +100,5 @@ def _undirected(edges: pd.DataFrame, within: list[str]) -> pd.DataFrame:
     first, second = np.sort(merged[codes].reshape(2, -1), axis=0)
     keys = [*within, "source", "target"]
     distinct = edges.assign(source=first, target=second)[first != second].drop_duplicates(keys)
-    distinct = distinct.sort_values(keys, ignore_index=True)
-    return distinct.assign(source=genes[distinct["source"]], target=genes[distinct["target"]])
+    ordered: pd.DataFrame = distinct.sort_values(keys, ignore_index=True)
+    return ordered.assign(source=genes[ordered["source"]], target=genes[ordered["target"]])

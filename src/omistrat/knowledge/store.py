@@ -104,7 +104,7 @@ def reading(path: Path, expected: str) -> Iterator[None]:
 def read_text(path: Path, expected: str) -> str:
     """The text of a UTF-8 file, which may be compressed as its suffix says."""
     with reading(path, f"{expected}, as UTF-8 text"), pa.input_stream(str(path)) as stream:
-        return stream.read().decode("utf-8-sig")
+        return str(stream.read(), "utf-8-sig")
 
 
 def write_parquet(table: pd.DataFrame, path: Path) -> None:

@@ -13,7 +13,7 @@ from omistrat.cohort.blocks import is_sparse, sparse_matrix
 from omistrat.errors import InputError, check_choice, examples, import_extra
 from omistrat.limits import check_memory
 from omistrat.read.arrays import check_shape, precision_for
-from omistrat.read.intake import ClinicalTable, Intake, Matrix
+from omistrat.read.intake import ClinicalTable, Intake, Matrix, text_index
 from omistrat.read.portals.files import DataFile
 from omistrat.read.streams import check_unpacked_size, damaged
 
@@ -95,8 +95,8 @@ def _matrix(data: Any, source: str, intake: Intake, owned: bool) -> Matrix:
     kind = data.uns.get("omistrat", {}).get("kind") if chosen == "X" else None
     return Matrix(
         values,
-        [str(name) for name in data.obs_names],
-        [str(name) for name in data.var_names],
+        text_index([str(name) for name in data.obs_names]),
+        text_index([str(name) for name in data.var_names]),
         kind=kind if kind in list(Kind) else None,
         corner=str(data.var_names.name or ""),
         annotation={
@@ -176,5 +176,5 @@ def _obs(cohort: Cohort, subtypes: pd.DataFrame | None) -> pd.DataFrame:
     # HDF5 cannot store text with gaps, but it can store categories with gaps.
     words = obs.select_dtypes(exclude=["number", "bool"])
     return obs.assign(
-        **{c: words[c].map(str, na_action="ignore").astype("category") for c in words}
+        **{c: words[c].map(str, na_action="ignore").astype("category") for c in words.columns}
     )

@@ -85,11 +85,15 @@ def name_features(matrix: Matrix, intake: Intake) -> None:
     else:
         _rename_gene_ids(matrix, intake)
     if count_foreign(matrix.columns):
-        reason = (
-            "Mouse genes, or another species'. They keep their own names, and the human gene sets "
-            "do not apply; give your own with `gene_sets=`."
-        )
-        intake.ledger.record(matrix.name, "assumed", "features", reason, count=len(matrix.columns))
+        _record_foreign(matrix, intake)
+
+
+def _record_foreign(matrix: Matrix, intake: Intake) -> None:
+    reason = (
+        "Mouse genes, or another species'. They keep their own names, and the human gene sets do "
+        "not apply; give your own with `gene_sets=`."
+    )
+    intake.ledger.record(matrix.name, "assumed", "features", reason, count=len(matrix.columns))
 
 
 def _annotation(matrix: Matrix, names: tuple[str, ...]) -> np.ndarray | None:
@@ -193,6 +197,8 @@ def _rename_gene_ids(matrix: Matrix, intake: Intake) -> None:
         symbols = [symbol if gene else None for symbol, gene in zip(symbols, is_gene, strict=True)]
     elif squash(matrix.corner) in vocabulary.ENTREZ_COLUMNS and mostly(str.isdecimal):
         symbols = list(to_symbols(ids) if listed is None else listed)
+        if len(ids) > 100 and sum(map(bool, symbols)) < len(ids) / 20:
+            _record_foreign(matrix, intake)
     else:
         return
     if len(set(ids)) < len(ids):

@@ -116,7 +116,10 @@ def _gct(sheet: TextSheet, intake: Intake) -> Matrix:
         for n in sheet.header[1:first]
     ]
     return Matrix(
-        values, ids, samples, annotation=dict(zip(names, labels, strict=True))
+        values,
+        text_index(ids),
+        text_index(samples),
+        annotation=dict(zip(names, labels, strict=True)),
     ).transposed()
 
 
@@ -134,8 +137,8 @@ def _firehose(sheet: TextSheet, intake: Intake) -> Matrix:
     ids, *genes = map(label_text, texts)
     return Matrix(
         values,
-        ids,
-        [sheet.header[at] for at in numbers],
+        text_index(ids),
+        text_index([sheet.header[at] for at in numbers]),
         # RSEM's counts are estimates with decimals, which would pass for normalised values.
         kind=Kind.COUNTS if chosen in _FIREHOSE_MEASURES[:3] else None,
         annotation={"Gene_Symbol": genes[0]} if genes else {},

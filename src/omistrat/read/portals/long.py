@@ -95,6 +95,13 @@ LAYOUTS = (
         is_mass_spectrometry=True,
     ),
     LongLayout(
+        "cBioPortal API",
+        samples=("sampleId",),
+        features=("hugoGeneSymbol",),
+        measures={"alteration": Kind.CALLS, "value": None},
+        patients=("patientId",),
+    ),
+    LongLayout(
         "ICGC",
         samples=("icgc_specimen_id", "icgc_donor_id"),
         features=("probe_id", "mirna_id", "antibody_id", "gene_id"),
@@ -127,7 +134,7 @@ def layout_of(sheet: Sheet) -> LongLayout | None:
 
 def _plain_layout(sheet: Sheet) -> LongLayout:
     """As MOFA, `melt` and `pivot_longer` write: known by the usual names, or by its rows."""
-    features = _FEATURES
+    features: tuple[str, ...] = _FEATURES
     measures = [name for name in sheet.header if VALUE_NAME.fullmatch(squash(name))]
     sample = find(sheet, *_SAMPLES)
     # Rows of one sample differ in their feature and their value, and in nothing else.
@@ -222,7 +229,9 @@ def _matrix(
     first_of_row, first_of_column = (np.unique(c, return_index=True)[1] for c in (rows, keys))
     shape = len(first_of_row), len(first_of_column)
     check_shape(source, *shape)
-    cells = np.full(shape, np.nan, precision_for(shape[0] * shape[1]))
+    # Lists of calls leave out the neutral ones.
+    lists_changes = layout.measures[measure] == Kind.CALLS and values.all()
+    cells = np.full(shape, 0 if lists_changes else np.nan, precision_for(shape[0] * shape[1]))
     measured = ~np.isnan(values)
     cells[rows[measured], keys[measured]] = values[measured]
     features = text_index(records["feature"].to_numpy()[first_of_column])

@@ -15,7 +15,7 @@ from omistrat.names import squash
 from omistrat.read import vocabulary
 from omistrat.read.arrays import check_shape, precision_for
 from omistrat.read.fields import is_missing
-from omistrat.read.intake import Intake, Matrix, text_index
+from omistrat.read.intake import ClinicalTable, Intake, Matrix, text_index
 from omistrat.read.portals.columns import find, has, matching, read_records
 from omistrat.read.portals.files import UUID, DataFile, lists_by_view, sample_names, source_of
 from omistrat.read.sheets import Sheet
@@ -24,7 +24,13 @@ _SAMPLES = (
     "Tumor_Sample_Barcode", "icgc_donor_id", "Tumor_Sample", *vocabulary.SAMPLE_COLUMNS,
     *vocabulary.PATIENT_COLUMNS, "ModelID", "DepMap_ID",
 )  # fmt: skip
-_GENES = ("Hugo_Symbol", "Gene.refGene", *vocabulary.SYMBOL_COLUMNS, "gene_affected")
+_GENES = (
+    "Hugo_Symbol",
+    "hugoGeneSymbol",
+    "Gene.refGene",
+    *vocabulary.SYMBOL_COLUMNS,
+    "gene_affected",
+)
 _CLASSES = (
     "Variant_Classification", "ExonicFunc.refGene", "ExonicFunc", "consequence_type", "Consequence",
     "effect", "VariantInfo", "Variant_Class", "Mutation_Class", "Mutation_Type", "Alteration",
@@ -68,6 +74,7 @@ def read_calls(sheet: Sheet) -> pd.DataFrame:
     """A row for each mutation, with its ``sample``, ``gene``, ``class`` and ``status``."""
     columns = {
         "sample": _SAMPLES,
+        "patient": ("patient", "patient_id"),
         "gene": _GENES,
         "class": _CLASSES,
         "region": ("Func.refGene", "Func"),
@@ -120,6 +127,10 @@ def mutation_matrix(
     `sequenced` lists every sample that was, mutated or not.
     """
     samples = text_index(sorted({*calls["sample"].unique(), *(sequenced or ())}))
+    owners = calls[["sample", "patient"]].drop_duplicates().reset_index(drop=True)
+    names_patients = len(owners) and not owners["patient"].isin(["", *samples]).any()
+    if names_patients and owners["sample"].is_unique:
+        intake.add_table(ClinicalTable(source, owners, id_column="sample"))
     counted = _non_silent(source, calls, intake)
     if counted.empty:
         raise InputError(f"{source} holds no non-silent mutation. Leave it out with `ignore=`.")

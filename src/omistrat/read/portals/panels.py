@@ -60,7 +60,7 @@ def mask_untested(
         _record(matrix.name, int(untested.sum()), sorted(known.keys() - gene_lists.keys()), intake)
     panels = table[[column for column in views if column in table]].bfill(axis=1).iloc[:, :1]
     for _, names in panels.fillna("none").items():
-        is_listed = any(first_named(each.frame, ["genepanel"]) for each in intake.tables)
+        is_listed = any(first_named(each.frame.columns, ["genepanel"]) for each in intake.tables)
         if names.nunique() > 1 and not is_listed:
             frame = pd.DataFrame({"": names.index, "gene_panel": names.to_numpy()}, dtype=object)
             intake.add_table(ClinicalTable(path.name, frame, id_column=""))

@@ -275,7 +275,10 @@ def _join(platforms: list[_Platform], layout: Layout, source: str, intake: Intak
         values = np.concatenate([_aligned(each, features, absent) for each in platforms])
         symbols = None if main.symbols is None else main.symbols[_positions(main, features)]
     return Matrix(
-        values, samples, features, annotation={} if symbols is None else {"symbol": symbols}
+        values,
+        text_index(samples),
+        features,
+        annotation={} if symbols is None else {"symbol": symbols},
     )
 
 

@@ -31,7 +31,7 @@ class WideLayout:
     Attributes
     ----------
     signature
-        Columns that together only this layout has.
+        Columns that, with its ids and measures, only this layout has.
     ids, symbols
         Alternative names of those columns, the preferred first.
     measures
@@ -96,6 +96,7 @@ def _maxquant_measures(header: list[str]) -> Measures:
 
 
 _CONTAMINANT = "(?:CON__|REV__|contam_|rev_|cRAP-|Cont_)"
+_MAXQUANT_IDS = ("Majority protein IDs", "Protein IDs")
 _FLAGS = ("Reverse", "Potential contaminant", "Contaminant", "Only identified by site")
 _DIANN = _all_but(
     "protein(?:group|ids|names)|genes|firstproteindescription|n(?:proteotypic)?sequences"
@@ -110,12 +111,12 @@ _NSOLVER_CONTROLS = dict.fromkeys(("Code Class", "Class Name"), "(?!endogenous|h
 LAYOUTS = (
     WideLayout(
         "MaxQuant",
-        signature=("Majority protein IDs",),
-        ids=("Majority protein IDs",),
+        signature=(),
+        ids=_MAXQUANT_IDS,
         measures=_maxquant_measures,
         defaults=("LFQ intensity", "Reporter intensity corrected"),
         symbols=("Gene names",),
-        not_features={"Majority protein IDs": _CONTAMINANT} | dict.fromkeys(_FLAGS, r"\+|true"),
+        not_features=dict.fromkeys(_MAXQUANT_IDS, _CONTAMINANT) | dict.fromkeys(_FLAGS, r"\+|true"),
     ),
     WideLayout(
         "DIA-NN",

@@ -171,7 +171,7 @@ class RValue:
         numbers = self.numbers()
         if self.is_a("factor"):
             levels = np.array([None, *self.slot("levels").texts()], dtype=object)
-            return levels[np.nan_to_num(numbers).astype(int)]
+            return np.take(levels, np.nan_to_num(numbers).astype(int))
         if self.is_a("Date") or self.is_a("POSIXct"):
             days = np.floor(numbers / (1 if self.is_a("Date") else 86_400))
             known = np.isfinite(days)

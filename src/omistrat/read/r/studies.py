@@ -14,6 +14,7 @@ from omistrat.knowledge.genes import to_symbols
 from omistrat.read import vocabulary
 from omistrat.read.arrays import check_shape
 from omistrat.read.fields import as_field
+from omistrat.read.header import is_corner
 from omistrat.read.intake import ClinicalTable, Intake, Matrix, text_index
 from omistrat.read.portals.files import DataFile
 from omistrat.read.r.objects import RValue, load, refusing_faults
@@ -102,7 +103,7 @@ def read_file(file: DataFile, intake: Intake) -> dict[str, Sheet]:
             elif value.is_a("dgCMatrix"):
                 intake.add_view(name, source, "R matrix", functools.partial(_matrix, value, source))
             elif value.is_frame or (len(value.shape) == 2 and value.axis_names(1)):
-                sheets[name] = FrameSheet(source, value.frame(), intake.options)
+                sheets[name] = FrameSheet(source, _with_ids(value.frame()), intake.options)
             elif len(value.shape) == 2:
                 reason = "A matrix without column names. In R, name its patients and features."
                 intake.skip(source, reason, warn=True)
@@ -111,6 +112,18 @@ def read_file(file: DataFile, intake: Intake) -> dict[str, Sheet]:
                 intake.skip(source, reason, warn=bool(value.slot("class", "package")))
     intake.sources.append(file.path)
     return sheets
+
+
+def _with_ids(frame: pd.DataFrame) -> pd.DataFrame:
+    """A table of numbers with neither row names nor ids has its rows numbered, as R prints it."""
+    is_numeric = all(dtype.kind == "f" for dtype in frame.dtypes)
+    if (
+        isinstance(frame.index, pd.RangeIndex)
+        and is_numeric
+        and not any(map(is_corner, frame.columns[:1]))
+    ):
+        return frame.set_axis(pd.Index([str(at + 1) for at in range(len(frame))]))
+    return frame
 
 
 def _read_vectors(objects: list[tuple[str, str, RValue]], source: str, intake: Intake) -> list[str]:
