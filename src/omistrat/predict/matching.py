@@ -6,6 +6,7 @@ Only names decide, and then each patient's own values: never the other patients 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,6 @@ from omistrat.errors import InputError, examples, keyword
 from omistrat.knowledge.genes import gene_keys
 from omistrat.linalg import Array
 from omistrat.names import find_name
-from omistrat.predict.view_model import ViewModel
 
 # Many assays are reported by gene, so shared features alone do not make two views the same.
 _ASSAYS = {
@@ -29,12 +29,26 @@ _ASSAYS = {
 _LEAST_SHARED_WITHOUT_NAME = 5
 
 
+class AnyView(Protocol):
+    """A view of a model, or of a published table."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def kind(self) -> Kind: ...
+    @property
+    def features(self) -> pd.Index: ...
+
+
+View_co = TypeVar("View_co", bound=AnyView, covariant=True)
+
+
 @dataclass(frozen=True)
-class Match:
+class Match(Generic[View_co]):
     """The model view's features `positions` are the means of `columns`, grouped at `starts`."""
 
     source: str
-    view: ViewModel
+    view: View_co
     positions: Array
     columns: Array
     starts: Array
@@ -57,8 +71,8 @@ class Match:
 
 
 def match_views(
-    cohort: Cohort, views: Sequence[ViewModel], given: Mapping[str, str]
-) -> list[Match]:
+    cohort: Cohort, views: Sequence[View_co], given: Mapping[str, str]
+) -> list[Match[View_co]]:
     """The pairs that could go together, best first. `given` maps new names to the model's."""
     features = {name: frame.columns for name, frame in cohort.views.items()}
     known = {view.name: view for view in views}
@@ -92,14 +106,14 @@ def match_views(
     return sorted(matches, key=_preference)
 
 
-def _fewest_shared(source: str, kind: Kind, view: ViewModel) -> int:
+def _fewest_shared(source: str, kind: Kind, view: AnyView) -> int:
     """How many genes a list of mutations names depends on who else is in it, so it needs fewer."""
     if view.kind == kind == Kind.BINARY:
         return int(_assay(source) != "mutation")
     return min(_LEAST_SHARED_WITHOUT_NAME, len(view.features))
 
 
-def _preference(match: Match) -> tuple[bool, bool, bool, float]:
+def _preference(match: Match[AnyView]) -> tuple[bool, bool, bool, float]:
     """A view whose name tells nothing is more likely expression than any other assay by gene."""
     assay = _assay(match.view.name)
     share = len(match.positions) / len(match.view.features)
@@ -114,7 +128,7 @@ def _assays_differ(first: str, second: str) -> bool:
     return len({_assay(first), _assay(second)} - {None}) == 2
 
 
-def _match(source: str, features: pd.Index, view: ViewModel, *, by_name: bool) -> Match:
+def _match(source: str, features: pd.Index, view: View_co, *, by_name: bool) -> Match[View_co]:
     exact = features.get_indexer(view.features)
     pairs = pd.DataFrame({"position": np.flatnonzero(exact >= 0), "column": exact[exact >= 0]})
     n_exact = len(pairs)

@@ -18,6 +18,7 @@ from omistrat.predict.matching import Match, match_views
 from omistrat.predict.reference import recentre
 from omistrat.predict.samples import Fault, Platform, read_samples
 from omistrat.predict.sources import Sources
+from omistrat.predict.view_model import ViewModel
 from omistrat.subtypes import Subtype
 
 _PATIENTS_AT_ONCE = 400
@@ -55,7 +56,7 @@ class Assignment:
 
     patients: pd.DataFrame
     readings: pd.DataFrame
-    matches: list[Match]
+    matches: list[Match[ViewModel]]
 
 
 @dataclass(frozen=True, repr=False)
@@ -108,22 +109,23 @@ class SubtypeModel(StoredModel):
         }
 
     @property
+    def effects(self) -> pd.DataFrame:
+        """By view and feature, each subtype's mean in standard deviations from the cohort's."""
+        views = self.discriminant.views
+        features = [(view.name, feature) for view in views for feature in view.features]
+        effects = [np.zeros((0, len(self.subtypes))), *map(self.discriminant.centroids, views)]
+        index = pd.MultiIndex.from_tuples(features, names=["view", "feature"])
+        return pd.DataFrame(np.vstack(effects), index, list(self.subtypes))
+
+    @property
     def centroids(self) -> pd.DataFrame:
         """``view``, ``feature``, and a column for each subtype: its mean less the cohort's.
 
-        Values are on the scale of the analysis, such as log2. `assign` takes the table as a model.
+        Values are on the scale of the analysis, such as log2. Saved as text, the table can stand
+        in for a model.
         """
-        parts = [
-            pd.DataFrame(
-                (self.discriminant.centroids(view) * view.scale[:, None]).round(4),
-                pd.MultiIndex.from_product([[view.name], view.features], names=["view", "feature"]),
-                [str(subtype) for subtype in self.subtypes],
-            )
-            for view in self.discriminant.views
-        ]
-        return (
-            pd.concat(parts).reset_index() if parts else pd.DataFrame(columns=["view", "feature"])
-        )
+        scales = np.concatenate([[], *(view.scale for view in self.discriminant.views)])
+        return self.effects.mul(scales, axis=0).round(4).rename(columns=str).reset_index()
 
     def described(self, descriptions: Mapping[Subtype, str]) -> Self:
         """The model with a sentence or two on each subtype, for the reports that it is used in."""
@@ -148,16 +150,15 @@ class SubtypeModel(StoredModel):
     def explain(self, cohort: Any, *, views: Mapping[str, str] | None = None) -> Assignment:
         """`predict`, with how each view of each patient was read."""
         cohort = as_cohort(cohort)
-        sources = Sources(cohort, self._match(cohort, views))
+        matches = self._match(cohort, views)
+        sources = Sources(cohort, matches)
         step = np.clip(
             _MOST_CELLS_AT_ONCE // self.discriminant.covariance.size, 1, _PATIENTS_AT_ONCE
         )
         chunks = [slice(start, start + step) for start in range(0, len(cohort), step)]
         parts = run_tasks(lambda chunk: self._assign(sources, chunk), chunks, "Assigning")
         patients, readings = zip(*parts, strict=True)
-        return Assignment(
-            pd.concat(patients), pd.concat(readings, ignore_index=True), sources.matches
-        )
+        return Assignment(pd.concat(patients), pd.concat(readings, ignore_index=True), matches)
 
     def for_platform(self, reference: Any, *, views: Mapping[str, str] | None = None) -> Self:
         """The model for another platform, given a fixed `reference` cohort measured on it.
@@ -173,7 +174,7 @@ class SubtypeModel(StoredModel):
         views = ", ".join(f"{name} ({len(held):,})" for name, held in self.features.items())
         return f"SubtypeModel of {len(self.subtypes)} subtypes; features: {views or 'none'}"
 
-    def _match(self, cohort: Cohort, views: Mapping[str, str] | None) -> list[Match]:
+    def _match(self, cohort: Cohort, views: Mapping[str, str] | None) -> list[Match[ViewModel]]:
         if not self.subtypes:
             raise InputError(
                 "This model comes from a cohort too small to learn from, so it assigns no patient. "

@@ -15,11 +15,13 @@ from omistrat.predict.matching import Match
 from omistrat.predict.samples import FEWEST_FEATURES, Fit, with_usual
 from omistrat.predict.view_model import DISCRETE, ViewModel
 
-_FEWEST_REFERENCES = 10
+FEWEST_REFERENCES = 10
 _FOLDS = 5
 
 
-def recentre(model: Discriminant, reference: Cohort, matches: Sequence[Match]) -> Discriminant:
+def recentre(
+    model: Discriminant, reference: Cohort, matches: Sequence[Match[ViewModel]]
+) -> Discriminant:
     """The model with the reference's means and spreads. Calls and mutations need no moving."""
     moved: dict[str, ViewModel] = {}
     taken = set()
@@ -31,11 +33,11 @@ def recentre(model: Discriminant, reference: Cohort, matches: Sequence[Match]) -
         view = replace(view, kind=kind, distance=None, shared=None, referenced=True)
         whole, columns = _moved(view, raw)
         fewest = min(FEWEST_FEATURES, len(view.features) / 2)
-        if len(frame) < _FEWEST_REFERENCES or len(whole.features) < fewest:
+        if len(frame) < FEWEST_REFERENCES or len(whole.features) < fewest:
             raise InputError(
                 f"The reference has {len(frame)} patients in {match.source}, who differ in "
                 f"{len(whole.features):,} of the model's features. It needs at least "
-                f"{_FEWEST_REFERENCES} patients and {fewest:.0f} features. Give a larger "
+                f"{FEWEST_REFERENCES} patients and {fewest:.0f} features. Give a larger "
                 f"{keyword('reference')}, or none."
             )
         fits, folds = [], np.arange(len(raw)) % _FOLDS

@@ -1,15 +1,17 @@
 """A new cohort's values, gathered into the views and features of a model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from omistrat.cohort import Cohort, Kind
 from omistrat.cohort.blocks import is_sparse
 from omistrat.linalg import Array
-from omistrat.predict.matching import Match
+from omistrat.predict.matching import AnyView, Match
 from omistrat.predict.view_model import DISCRETE
+from omistrat.prepare.transform import ValueTransform
 
 _LARGEST_CALL = 2
 
@@ -26,18 +28,18 @@ class Gathered:
 class Sources:
     """For each patient, each view of the model takes the first of the `matches` that fits."""
 
-    def __init__(self, cohort: Cohort, matches: Sequence[Match]) -> None:
-        self.patients, self.matches = cohort.patients, list(matches)
+    def __init__(self, cohort: Cohort, matches: Sequence[Match[AnyView]]) -> None:
+        self.patients, self._matches = cohort.patients, matches
         self._sources = {match.source: _Source(cohort, match.source) for match in matches}
 
     def gather(self, chunk: slice) -> dict[str, Gathered]:
         """Some of the patients, by the name of the model's view. Rows count within the chunk."""
         spare = {name: source.rows[chunk] >= 0 for name, source in self._sources.items()}
         wanted = {
-            match.view.name: np.ones(len(self.patients[chunk]), bool) for match in self.matches
+            match.view.name: np.ones(len(self.patients[chunk]), bool) for match in self._matches
         }
         gathered: dict[str, Gathered] = {}
-        for match in self.matches:
+        for match in self._matches:
             name, source = match.view.name, self._sources[match.source]
             if not len(rows := np.flatnonzero(spare[match.source] & wanted[name])):
                 continue
@@ -53,6 +55,25 @@ class Sources:
                 new = Gathered(*map(np.concatenate, pairs))
             gathered[name] = new
         return gathered
+
+
+def transformed_features(
+    cohort: Cohort,
+    patients: pd.Index,
+    features: Mapping[str, pd.Index],
+    matches: Sequence[Match[AnyView]],
+) -> Array:
+    """Some patients × the `features` of each view in turn, logged by the cohort's own kinds."""
+    cohort = cohort.subset(patients)
+    gathered = Sources(cohort, [m for m in matches if m.source in cohort.views]).gather(slice(None))
+    parts = {name: np.full((len(cohort), len(listed)), np.nan) for name, listed in features.items()}
+    for name, taken in gathered.items():
+        for source in set(taken.sources):
+            own = taken.sources == source
+            frame = pd.DataFrame(taken.values[own])
+            transform = ValueTransform.learn(frame, cohort.kinds[source])
+            parts[name][taken.rows[own]] = transform.apply_to_frame(frame)
+    return np.hstack(list(parts.values()))[cohort.patients.get_indexer(patients)]
 
 
 class _Source:
@@ -77,7 +98,7 @@ def _is_run(rows: Array) -> bool:
     return bool((np.diff(rows) == 1).all())
 
 
-def _fitting_rows(match: Match, values: Array) -> Array:
+def _fitting_rows(match: Match[AnyView], values: Array) -> Array:
     """Rows with a value and, unless the view is named, of the sort that the model's view holds."""
     measured: Array = np.asarray(~np.isnan(values).all(axis=1))
     if match.by_name:

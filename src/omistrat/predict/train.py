@@ -217,13 +217,12 @@ def _shrink(
 def _panel_table(model: SubtypeModel, panels: list[list[Feature]]) -> pd.DataFrame:
     """The features in order of choice: whose mean is highest and lowest, and in how many folds."""
     *of_folds, chosen = panels
-    centroids = model.centroids.set_index(["view", "feature"])
-    chosen = [feature for feature in chosen if feature in centroids.index]
-    subtype_of = dict(zip(centroids.columns, model.subtypes, strict=True))
+    effects = model.effects
+    chosen = [feature for feature in chosen if feature in effects.index]
     return pd.DataFrame(chosen, columns=["view", "feature"]).assign(
         rank=range(1, len(chosen) + 1),
-        highest_in=centroids.loc[chosen].idxmax(axis=1).map(subtype_of).to_numpy(),
-        lowest_in=centroids.loc[chosen].idxmin(axis=1).map(subtype_of).to_numpy(),
+        highest_in=effects.loc[chosen].idxmax(axis=1).to_numpy(),
+        lowest_in=effects.loc[chosen].idxmin(axis=1).to_numpy(),
         share_of_folds=[np.mean([feature in panel for panel in of_folds]) for feature in chosen],
     )
 

@@ -3,22 +3,24 @@
 import os
 import re
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, NotRequired, Protocol, runtime_checkable
 
 import pandas as pd
 
 from omistrat.cohort import Cohort
-from omistrat.errors import InputError
-from omistrat.evaluate.associations import assess_agreement
-from omistrat.evaluate.survival import assess_survival
+from omistrat.errors import InputError, keyword
 from omistrat.findings import Findings
-from omistrat.options import takes
+from omistrat.names import find_name
+from omistrat.options import as_paths, takes
 from omistrat.parallel import using_jobs
-from omistrat.predict.describe import describe_assignment
+from omistrat.predict.describe import AssignmentSummary
 from omistrat.predict.model import SubtypeModel
-from omistrat.predict.replication import assess_replication, readable_survival
+from omistrat.predict.published import PublishedTable, is_table, read_published
+from omistrat.predict.recurrence import RecurrenceSummary
+from omistrat.predict.replication import ReplicationSummary, readable_survival
 from omistrat.progress import stage
-from omistrat.read import read_cohort
+from omistrat.read.assemble import read_silently
+from omistrat.read.options import ReadOptions
 from omistrat.workflows.inputs import (
     CohortSource,
     build_settings,
@@ -28,9 +30,13 @@ from omistrat.workflows.inputs import (
 )
 from omistrat.workflows.result import RecordSummary, SubtypeResult, conclude
 from omistrat.workflows.settings.predict import PredictSettings
+from omistrat.workflows.validation import assign_and_validate, compare_cohorts, validate_further
+
+if TYPE_CHECKING:
+    from omistrat.evaluate.survival import Survival
 
 _LABELS = re.compile(r"subtype|subgroup|pam50|^(class|label|cluster)$", re.IGNORECASE)
-# The reference must be read into the same features, on the same scale, as the new patients.
+# Other cohorts must be read into the same features, on the same scale, as the new patients.
 _PLATFORM_OPTIONS = (
     "measure",
     "features",
@@ -51,12 +57,15 @@ class HoldsModel(Protocol):
     def model(self) -> SubtypeModel: ...
 
 
-class AssignSummary(RecordSummary):
+class AssignSummary(RecordSummary, AssignmentSummary, RecurrenceSummary, ReplicationSummary):
     """The keys of ``summary.json``."""
+
+    survival: NotRequired["Survival"]
+    agreement: NotRequired[dict[str, dict[str, float]]]
 
 
 class AssignResult(SubtypeResult[AssignSummary]):
-    """The result of `assign`."""
+    """The result of `assign`: its `subtypes`, `summary` and `tables`."""
 
 
 @takes(PredictSettings)
@@ -65,17 +74,18 @@ def assign(
     cohort: CohortSource = None,
     **options: Any,
 ) -> AssignResult:
-    """Assign new patients to a model's subtypes, and validate them on any survival or labels.
+    """Assign new patients to subtypes, and test whether the subtypes replicate in them.
 
     Parameters
     ----------
     model
-        A `SubtypeModel`, its file, or the result or result folder that holds it.
+        A `SubtypeModel`, its file, or the result or result folder that holds it. Or the file of a
+        published table of centroids or marker genes.
     cohort
         A `Cohort`, one matrix with patients in rows, or the folder or files to read.
     **options
         Those of ``omistrat predict``, with underscores for hyphens: `view`, `reference`,
-        `compare_to`, `covariates`, `out`...
+        `validate_in`, `compare_to`, `covariates`, `out`...
 
     Examples
     --------
@@ -89,63 +99,82 @@ def assign(
     if model is not None and not isinstance(model, SubtypeModel):
         options = options | {"model": model}
     settings = build_settings(PredictSettings, cohort, options)
-    if not isinstance(model, SubtypeModel):
-        if settings.model is None:
-            raise InputError("Give the model, then the data: omistrat predict MODEL DATA.")
-        path = Path(settings.model)
-        path = path / "model.omistrat" if path.is_dir() else path
-        settings, model = settings.resolved(model=path), SubtypeModel.load(path)
-    known = [feature for features in model.features.values() for feature in features]
-    reading: dict[str, Any] = {"known_features": known, "check_survival": False}
-    # Keeping the probe with the highest mean would let other patients sway the answer.
-    reading["repeated_features"] = "mean"
+    if isinstance(model, SubtypeModel):
+        return _assign(model, cohort, settings)
+    if settings.model is None:
+        raise InputError("Give the model, then the data: omistrat predict MODEL DATA.")
+    path = Path(settings.model)
+    path = path / "model.omistrat" if path.is_dir() else path
+    loaded = read_published(path) if is_table(path) else SubtypeModel.load(path)
+    return _assign(loaded, cohort, settings.resolved(model=path))
+
+
+def _assign(
+    model: SubtypeModel | PublishedTable, source: CohortSource, settings: PredictSettings
+) -> AssignResult:
+    if settings.centring and isinstance(model, SubtypeModel):
+        raise InputError(
+            f"{keyword('centring')} is for a published table. A model centres features itself, on "
+            f"its training cohort or on a {keyword('reference')}."
+        )
+    reading: dict[str, Any] = {
+        "known_features": [feature for listed in model.features.values() for feature in listed],
+        "check_survival": False,
+        # Keeping the probe with the highest mean would let other patients sway the answer.
+        "repeated_features": "mean",
+    }
+    given = reading_options(settings)
+    alike = reading | {name: given[name] for name in _PLATFORM_OPTIONS if name in given}
+    endpoint = {"endpoint": settings.endpoint}
     with using_jobs(settings.jobs):
-        cohort = load_cohort(cohort, settings, **reading)
+        cohort, reference = load_cohort(source, settings, **reading), None
+        for name in settings.view:
+            find_name("view in the new cohort", name, cohort.views)
         if settings.reference:
             with stage("Reading the reference"):
-                given = reading_options(settings).items()
-                alike = {name: value for name, value in given if name in _PLATFORM_OPTIONS}
-                reference = read_cohort(settings.reference, **(reading | alike))
-            present = {name.lower() for name in reference.views}
-            views = {new: old for new, old in settings.view.items() if new.lower() in present}
-            model = model.for_platform(reference, views=views)
+                reference = read_silently(as_paths(settings.reference), ReadOptions.build(alike))
             cohort.sources += reference.sources
-        return _assign(model, cohort, settings)
+            reference = reference.canonical()
+        validated = assign_and_validate(model, cohort, reference, settings)
+        findings = validated.findings | _against_clinical(validated.subtypes, cohort, settings)
+        cohorts = {settings.data_paths[0].name if settings.data else "This cohort": validated}
+        for path in dict.fromkeys(as_paths(settings.validate_in)):
+            if path in settings.data_paths:
+                continue
+            with stage(f"Validating in {path.name}"):
+                further = read_silently([path], ReadOptions.build(alike | endpoint))
+                name = path.name if path.name not in cohorts else f"{path.name} {len(cohorts) + 1}"
+                cohorts[name] = validate_further(model, further.canonical(), settings)
+            cohort.sources += further.sources
+        if settings.validate_in:
+            findings |= compare_cohorts(cohorts)
+    survival, _ = readable_survival(cohort)
+    ledger = validated.ledger + survival.ledger if survival else validated.ledger
+    return conclude(AssignResult, findings, settings, cohort, ledger=ledger)
 
 
-def _assign(model: SubtypeModel, cohort: Cohort, settings: PredictSettings) -> AssignResult:
+def _against_clinical(subtypes: pd.Series, cohort: Cohort, settings: PredictSettings) -> Findings:
+    """Survival by subtype, and agreement with known labels."""
     covariates = clinical_columns(cohort, settings.covariates)
     labels = clinical_columns(cohort, settings.compare_to)
+    labels = labels or _label_columns(cohort.clinical.loc[subtypes.index])
     survival, fault = readable_survival(cohort)
     if fault and (settings.time or settings.event or settings.endpoint or covariates):
         raise InputError(fault)
-    assignment = model.explain(cohort, views=settings.view)
-    findings, ledger = describe_assignment(model, assignment, cohort)
-    subtypes = assignment.patients["subtype"].dropna().astype(object).infer_objects()
-
-    labels = labels or _label_columns(cohort.clinical.loc[subtypes.index])
     if len(subtypes) < _FEWEST_TO_VALIDATE:
         note = f"Validation needs {_FEWEST_TO_VALIDATE} assigned patients, with survival or labels."
-        findings |= Findings(notes={"predict": [note]} if survival or labels else {})
-    else:
-        with stage("Validating"):
-            findings |= assess_agreement(subtypes, cohort, labels, settings.seed)
-            if fault:
-                findings |= Findings(notes={"input": [f"Survival was not tested. {fault}"]})
-            else:
-                findings |= assess_survival(subtypes, cohort, covariates, seed=settings.seed)
-            if survival and model.relative_risks:
-                risks = dict(zip(model.subtypes, model.relative_risks, strict=True))
-                findings |= assess_replication(survival.table, subtypes, risks)
-    return conclude(
-        AssignResult,
-        findings,
-        settings,
-        cohort,
-        ledger=ledger + survival.ledger if survival else ledger,
-    )
+        return Findings(notes={"predict": [note]} if survival or labels else {})
+    # These take longer to import than one patient takes to assign.
+    from omistrat.evaluate.associations import assess_agreement
+    from omistrat.evaluate.survival import assess_survival
+
+    with stage("Validating"):
+        findings = assess_agreement(subtypes, cohort, labels, settings.seed)
+        if fault:
+            return findings | Findings(notes={"input": [f"Survival was not tested. {fault}"]})
+        return findings | assess_survival(subtypes, cohort, covariates, seed=settings.seed)
 
 
 def _label_columns(clinical: pd.DataFrame) -> list[str]:
-    named = [name for name in clinical if _LABELS.search(name)]
+    named = [name for name in clinical.columns if _LABELS.search(name)]
     return [name for name in named if 1 < clinical[name].nunique() <= _MOST_LABELS]
