@@ -4,6 +4,7 @@ from typing import Any
 
 from omistrat.cli.console import out, progress_bars, say_warning, show_table
 from omistrat.cli.options import with_options
+from omistrat.flags import with_flags
 from omistrat.workflows.settings.inputs import InspectSettings
 
 _TITLES = {
@@ -28,9 +29,18 @@ def inspect(options: dict[str, Any]) -> None:
     # Plain lines, so that every id stays whole and can be searched for.
     left_out = findings.tables["left_out"].groupby(["view", "reason"], sort=False)["sample"]
     for (view, reason), samples in left_out:
-        out.print(f"Left out of {view} ({len(samples):,}): {reason}", style="bold", soft_wrap=True)
+        out.print(
+            f"Left out of {view} ({len(samples):,}): {with_flags(reason)}",
+            style="bold",
+            soft_wrap=True,
+        )
         out.print(f"  {', '.join(samples)}\n", soft_wrap=True)
     for line in findings.notes["cohort"]:
-        out.print(line, soft_wrap=True)
+        out.print(with_flags(line), soft_wrap=True)
     for warning in findings.notes["input"]:
         say_warning(warning)
+    if "save" in options:
+        out.print(
+            f"Saved. Correct it, and give it to any command: --config {options['save']}",
+            soft_wrap=True,
+        )

@@ -259,6 +259,8 @@ class EndpointReader:
         alive = self.event == 0
         if record.is_implied and alive.any() and record.dead[alive].mean() > 0.5:
             return named
+        if record.is_code and is_reversed(self.event, record):
+            return named  # It marks the living; were the event in doubt, it had been refused.
         uncounted = alive & (record.dead == 1) & (self.time >= 0)
         # Follow-up that was cut off before a death is censored, and rightly so.
         if died is not None:

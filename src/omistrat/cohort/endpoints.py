@@ -305,7 +305,8 @@ def names_relative(column: str) -> bool:
 def may_name_time(column: str) -> bool:
     """Whether a name hints at the length of overall survival."""
     words = set(_words(column))
-    hinted = "os" in words or re.search("surv|follow", _key(column)) or "fu" in words
+    hinted = "os" in words or re.search(f"surv|follow|^(?:{_LAST_SEEN.pattern})$", _key(column))
+    hinted = hinted or "fu" in words or _ANY_TIME.fullmatch(_key(column))
     others = {"age", "date", "free", "score", "risk", "predicted", "probability", "specific"}
     return bool(hinted) and not words & others and not names_relapse(column)
 
@@ -314,7 +315,9 @@ def may_name_event(column: str) -> bool:
     """Whether a name hints at who died."""
     words = set(_words(column))
     hinted = words & {"os", "event", "death", "dead", "died", "deceased", "vital", "survival"}
-    return bool(hinted or words == {"status"}) and not names_relapse(column)
+    return bool(hinted or words == {"status"} or names_censoring(column)) and not names_relapse(
+        column
+    )
 
 
 def names_relapse(column: str) -> bool:

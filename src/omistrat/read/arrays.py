@@ -7,6 +7,7 @@ import scipy.sparse
 
 from omistrat import limits
 from omistrat.errors import InputError
+from omistrat.linalg import Array
 
 # Past this many values (1.2 GB of doubles), a matrix is held in single precision.
 MOST_DOUBLES = 150_000_000
@@ -74,6 +75,12 @@ def take(values: Any, positions: np.ndarray, axis: int) -> Any:
         strip[:, : len(positions)] = taken
     kept = lines[:, : len(positions)]
     return kept.T if axis == 0 else kept
+
+
+def whole_as_integers(column: Array) -> Array:
+    """A column as integers if all of it is, so that batch 1 is not shown as 1.0."""
+    is_whole = (np.abs(column) < 2**53).all() and (column == np.rint(column)).all()
+    return column.astype(int) if is_whole else column
 
 
 def dense_rows(values: Any, positions: Any) -> np.ndarray:

@@ -31,7 +31,12 @@ from omistrat.read.intake import Intake, Matrix, text_index
 from omistrat.read.joining import clinical_of_patients, clinical_of_samples
 from omistrat.read.options import ReadOptions, Tables
 from omistrat.read.orientation import orient
-from omistrat.read.plausibility import check_number_of_views, check_overlap, record_copies
+from omistrat.read.plausibility import (
+    check_number_of_views,
+    check_overlap,
+    record_copies,
+    skip_annotation_tables,
+)
 from omistrat.read.sources import gather
 from omistrat.read.splitting import split_matrices
 from omistrat.read.subset import keep_only
@@ -134,6 +139,7 @@ def _assemble(intake: Intake) -> Cohort:
     orient(intake)
     for matrix in intake.matrices.values():
         drop_non_data(matrix, intake)
+    skip_annotation_tables(intake)
     split_matrices(intake)
     if not intake.matrices:
         intake.faults.refuse()

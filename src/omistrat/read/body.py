@@ -63,6 +63,10 @@ class BodyFaults(Faults):
             self._rows[row] += 1
             self._columns[column] += 1
 
+    def text_in(self, column: str) -> int:
+        """How many fields of a column are text."""
+        return self._columns[column]
+
     def refuse(self) -> None:
         if self._ragged:
             more = len(self._ragged) - _MOST_NAMED

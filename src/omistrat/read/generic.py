@@ -1,7 +1,7 @@
 """Sheets in no portal's layout: a matrix, a clinical table, or both in one."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,6 +39,7 @@ _COUNTER_NAMES = (
 _FEWEST_FEATURES_BESIDE_CLINICAL = 10
 _FEWEST_GENES_BESIDE_CLINICAL = 30
 _END_COLUMNS = 100
+_NEARBY = 4
 
 
 @dataclass(frozen=True)
@@ -190,6 +191,17 @@ def read_matrix(sheet: Sheet, intake: Intake, roles: ColumnRoles | None = None) 
     labels = [roles.ids, *roles.annotation, *roles.text]
     body = BodyFaults(sheet.source, names, is_matrix=True, takes_text_rows=True)
     texts, values = sheet.read_leniently(labels, roles.numbers, ignore, body)
+    # A column that is empty in the first rows shows only now that it is one of text.
+    late = [
+        at
+        for place, at in enumerate(roles.numbers)
+        if (words := body.text_in(names[at])) > 1 and words > np.isfinite(values[:, place]).sum()
+    ]
+    if 0 < len(late) < len(roles.numbers):
+        sheet.skipped, sheet.remarks = [], []
+        numbers = [at for at in roles.numbers if at not in late]
+        text = sorted([*roles.text, *late])
+        return read_matrix(sheet, intake, replace(roles, text=text, numbers=numbers))
     with intake.faults.gathered():
         body.refuse()
     ids, *annotation = map(label_text, texts)
@@ -218,14 +230,18 @@ def _text_around(sheet: Sheet, roles: ColumnRoles, body: BodyFaults) -> SheetTex
     unknown = {}
     for at in roles.text:
         words = (r for r in sheet.preview if not is_missing(r[at]) and not is_number_like(r[at]))
-        row = next(words, None) or next(iter(sheet.preview))
-        unknown[names[at]] = f"{row[at][:60]!r} in row {row[roles.ids]!r}"
+        row = next(words, None)
+        unknown[names[at]] = (
+            f"{row[at][:60]!r} in row {row[roles.ids]!r}" if row else "further down"
+        )
     used = sorted({*text, *roles.numbers})
     before = dict(zip([*used[1:], -1], used, strict=True))
     after_text = {names[at] for at in roles.numbers if before.get(at) in text}
-    # Annotation leads, or stands together; a lone column after the first sample may be a sample.
-    first = roles.numbers[0] if roles.numbers else len(names)
-    lone = [at for at in roles.text if at > first and not any(0 < abs(at - o) < 5 for o in text)]
+    # Annotation leads, or stands together; a lone column among the samples may be a sample.
+    first = roles.numbers[min(_NEARBY, len(roles.numbers) // 2)] if roles.numbers else len(names)
+    lone = [
+        at for at in roles.text if at > first and not any(0 < abs(at - o) <= _NEARBY for o in text)
+    ]
     if used and used[-1] in text:
         after_text.add("")
     rows = {

@@ -20,6 +20,7 @@ _FEATURE_CORNER = re.compile(
 # Xena writes this corner above its features, and everyone else above their samples.
 _SAMPLE_CORNER = re.compile(r"sample.*|barcode")
 _MOST_IDS_COMPARED = 30_000
+_FEW_COLUMNS = 2
 
 # Whether the samples are in the rows, or None where this evidence does not tell.
 Verdict = bool | None
@@ -61,7 +62,8 @@ def orient(intake: Intake) -> None:
         verdicts = ((m, why, judge(m)) for why, judge in evidence for m in unsettled)
         found = next((each for each in verdicts if each[2] is not None), None)
         if found is None:
-            raise _cannot_tell(unsettled[0], intake.tables)
+            _give_up(unsettled, intake)
+            return
         matrix, why, in_rows = found
         intake.taken_for[matrix.source] += (
             f"; patients in {'rows' if in_rows else 'columns'}, {why}"
@@ -138,6 +140,20 @@ def _by_shared_axis(matrix: Matrix, matrices: list[Matrix]) -> Verdict:
     others = [other for other in matrices if other is not matrix and not other.oriented]
     keys = {id_key(name) for m in others for ids in (m.rows, m.columns) for name in _compared(ids)}
     return _by_overlap(matrix, keys)
+
+
+def _give_up(unsettled: list[Matrix], intake: Intake) -> None:
+    """Refuse what cannot be oriented, but pass over a column or two of numbers beside a view."""
+    has_view = len(unsettled) < len(intake.matrices)
+    aside = [matrix for matrix in unsettled if has_view and len(matrix.columns) <= _FEW_COLUMNS]
+    for matrix in aside:
+        del intake.matrices[matrix.name]
+        reason = f"Its numbers are only {examples(matrix.columns)}, and it names no patient."
+        intake.skip(matrix.source, reason, warn=True)
+    if messages := [
+        str(_cannot_tell(m, intake.tables)) for m in unsettled if m.name in intake.matrices
+    ]:
+        raise InputError("\n".join(messages))
 
 
 def _cannot_tell(matrix: Matrix, tables: list[ClinicalTable]) -> InputError:

@@ -9,7 +9,7 @@ from omistrat.cohort import Cohort
 from omistrat.cohort.blocks import dense_values
 from omistrat.errors import InputError, examples, keyword
 from omistrat.read.body import naming
-from omistrat.read.intake import Matrix
+from omistrat.read.intake import Intake, Matrix
 from omistrat.read.vocabulary import spread
 
 # More views than this, and than patients, are the files of single samples.
@@ -30,6 +30,19 @@ def check_number_of_views(matrices: list[Matrix]) -> None:
             f"{examples(matrix.source for matrix in narrow)}. If each holds one sample, its layout "
             "is not a known one. Join them into one table, with a column for each sample."
         )
+
+
+def skip_annotation_tables(intake: Intake) -> None:
+    """Pass over a table whose "patients" are the features of a view: it describes those."""
+    for matrix in list(intake.matrices.values()):
+        for other in [each for each in intake.matrices.values() if each is not matrix]:
+            is_smaller = len(matrix.columns) < len(other.rows)
+            is_apart = is_smaller and not matrix.rows.isin(other.rows).any()
+            if is_apart and matrix.rows.isin(other.columns).mean() > 0.5:
+                del intake.matrices[matrix.name]
+                reason = f"It describes the features of {other.name}, and names no patient."
+                intake.skip(matrix.source, reason, warn=True)
+                break
 
 
 def check_overlap(matrices: list[Matrix]) -> None:

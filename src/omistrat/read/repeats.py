@@ -1,5 +1,7 @@
 """Several rows for one id in a clinical table, brought down to one."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 
@@ -57,16 +59,19 @@ def merge_repeats(table: ClinicalTable, intake: Intake) -> pd.DataFrame:
 def follow_up_times(frame: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
     """The columns that say when a patient was seen or died, as numbers that grow with time."""
     named = options.named_columns(list(frame.columns), times_only=True)
-    times = {}
-    for name in sorted({*follow_up_columns(frame.columns), *named}):
+    names = sorted({*follow_up_columns(frame.columns), *named})
+    starts = {each.start for each in find_endpoints(frame.columns) if each.start}
+    order, times = options.date_order, {}
+    # Dates that are faulty or in doubt are refused later, with their own cure.
+    with suppress(InputError):
+        order = find_date_order(frame[sorted({*names, *starts})], order)
+    for name in names:
         values = frame[name]
         if values.dtype.kind in "iuf":
             times[name] = values.to_numpy(float, na_value=np.nan) * (days_per_unit(name) or 1)
             continue
-        try:
-            times[name] = read_dates(values, find_date_order(frame[[name]], options.date_order))
-        except InputError:
-            continue  # It is refused later, with its own cure.
+        with suppress(InputError):
+            times[name] = read_dates(values, order)
     return pd.DataFrame(times, frame.index)
 
 

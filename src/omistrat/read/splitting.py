@@ -13,7 +13,7 @@ from omistrat.knowledge.genes import to_symbols
 from omistrat.linalg import Array
 from omistrat.names import squash
 from omistrat.read import vocabulary
-from omistrat.read.arrays import dense_rows
+from omistrat.read.arrays import dense_rows, whole_as_integers
 from omistrat.read.body import naming
 from omistrat.read.intake import ClinicalTable, Intake, Matrix
 from omistrat.read.likeness import Names, unlike_columns
@@ -30,15 +30,19 @@ _NAMES_AN_ID = re.compile(r"(?i).*[\W_]id")
 
 def split_matrices(intake: Intake) -> None:
     """Leave in each matrix only measurements, and only of samples."""
-    for matrix in intake.matrices.values():
-        if not scipy.sparse.issparse(matrix.values):
-            _blank_placeholders(matrix, intake)
     for matrix in list(intake.matrices.values()):
+        if scipy.sparse.issparse(matrix.values):
+            continue
+        _blank_placeholders(matrix, intake)
         if matrix.sheet is None:
             continue
+        shape = matrix.values.shape
         if not matrix.sheet.patients_in_rows:
             _drop_annotation(matrix, intake)
         _take_out_clinical(matrix, intake)
+        # A column of large numbers, such as ids, hides a code for as long as it is there.
+        if matrix.values.shape != shape:
+            _blank_placeholders(matrix, intake)
 
 
 def are_features(names: Sequence[str]) -> Array:
@@ -159,7 +163,10 @@ def _take_out_clinical(matrix: Matrix, intake: Intake) -> None:
     is_table = given is None and _is_about_patients(matrix, is_clinical, intake)
     is_clinical = is_clinical | is_table
     numbers = dense_rows(matrix.values.T, np.flatnonzero(is_clinical))
-    moved = matrix.sample_text | dict(zip(matrix.columns[is_clinical], numbers, strict=True))
+    moved = matrix.sample_text | {
+        name: whole_as_integers(column)
+        for name, column in zip(matrix.columns[is_clinical], numbers, strict=True)
+    }
     frame = pd.DataFrame({"": matrix.rows.to_numpy(), **moved})
     frame = frame.astype(dict.fromkeys(["", *matrix.sample_text], object))
     if is_clinical.all():

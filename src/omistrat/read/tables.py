@@ -16,6 +16,7 @@ from omistrat.errors import examples, keyword
 from omistrat.linalg import Array
 from omistrat.names import squash
 from omistrat.read import vocabulary
+from omistrat.read.arrays import whole_as_integers
 from omistrat.read.body import naming
 from omistrat.read.fields import decimal_mark, is_missing, to_number
 from omistrat.read.intake import ClinicalTable, Intake
@@ -131,9 +132,7 @@ def _typed_column(
         numbers = _despite_odd_cells(table.source, values, words, numbers, mark, intake)
     # A column of "-" and "none" alone is words, not missing numbers.
     if None not in numbers and not (pd.isna(numbers).all() and pd.notna(kept).any()):
-        column = np.array([*numbers, np.nan])[codes]
-        whole = bool((np.abs(column) < 2**53).all() and (column == np.rint(column)).all())
-        return column.astype(int) if whole else column
+        return whole_as_integers(np.array([*numbers, np.nan])[codes])
     if len(words) <= _MOST_LEVELS:
         kept = _in_one_case(kept, values, table.source, intake.ledger)
     return np.array([*kept, np.nan], dtype=object)[codes]

@@ -15,5 +15,8 @@ class InspectSettings(InputSettings):
     command = "inspect"
 
     config: File | None = option(
-        None, "A TOML file, such as a run.toml; its options for reading are used.", "Running"
+        None, "A TOML file, such as a study.toml; its options for reading are used.", "Running"
+    )
+    save: File | None = option(
+        None, "Write the reading to this TOML file, to correct and give to `config=`.", "Output"
     )

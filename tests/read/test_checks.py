@@ -1,0 +1,239 @@
+"""What is no measurement or no patient is never clustered, and a refusal's cure works."""
+
+import ast
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from omistrat import InputError, read_cohort
+from omistrat.errors import OmistratWarning
+from omistrat.read import read_clinical
+
+PATIENTS = [f"P{number:02}" for number in range(20)]
+GENES = [f"ENSG{number:011}" for number in range(900_000, 900_050)]
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def logged(rng):
+    values = rng.normal(rng.normal(8, 2, len(GENES)), 0.5, (len(PATIENTS), len(GENES)))
+    return pd.DataFrame(values.round(3), pd.Index(PATIENTS, name="patient"), GENES)
+
+
+@pytest.fixture
+def counts(logged):
+    return np.exp2(logged).round().astype(int)
+
+
+def assert_only_view(cohort, expected):
+    (found,) = cohort.views.values()
+    pd.testing.assert_frame_equal(found, expected, check_names=False, check_dtype=False)
+
+
+def test_a_table_of_clinical_columns_and_genes_is_split(write, logged, rng):
+    before = {"side": "left", "size": rng.normal(8, 1, 20), "site": "A", "n": rng.poisson(2, 20)}
+    table = pd.concat([pd.DataFrame(before, logged.index), logged], axis=1)
+    table.insert(30, "mrn", rng.integers(10**5, 10**6, 20))
+    path = write("study.tsv", table.assign(age=[">89", *range(50, 69)]))
+    cohort = read_cohort(path)
+    assert_only_view(cohort, logged)
+    assert set(cohort.clinical) == {*before, "mrn", "age"}
+    assert cohort.clinical["age"].max() == 89
+    assert "size" in read_cohort(path, keep="size").views["study"]
+
+
+def test_among_counts_a_word_is_no_gene(write, counts, rng):
+    table = counts.assign(nodes_positive=rng.poisson(3, 20), w=rng.normal(70, 9, 20))
+    for frame in (table, table.T):
+        assert_only_view(read_cohort(write("x.tsv", frame)), counts)
+
+
+def test_an_odd_name_or_odd_values_alone_move_nothing(write, logged):
+    table = logged.rename(columns={GENES[0]: "TNF-α"}).assign(**{GENES[-1]: np.arange(20) % 2})
+    assert_only_view(read_cohort(write("x.tsv", table)), table)
+
+
+def test_rows_of_words_above_the_genes_are_clinical(write, logged):
+    arms = pd.DataFrame([["x", "y"] * 10], ["arm"], PATIENTS)
+    cohort = read_cohort(write("x.tsv", pd.concat([arms, logged.T])))
+    assert_only_view(cohort, logged)
+    assert cohort.clinical["arm"].tolist() == ["x", "y"] * 10
+
+
+def test_numbers_that_describe_the_genes_are_no_samples(write, counts, rng):
+    table = counts.T.assign(effective_size=rng.integers(500, 9000, 50), q=rng.random(50))
+    table.insert(0, "band", "1p36")
+    table.insert(0, "rank", rng.integers(100, 900, 50))
+    assert_only_view(read_cohort(write("x.tsv", table)), counts)
+
+
+def test_a_few_columns_about_patients_are_no_view(write, logged, rng, tmp_path):
+    write("mrna.tsv", logged)
+    write("extra.tsv", pd.DataFrame(rng.random((20, 3)), PATIENTS, ["ki67", "tmb", "ploidy"]))
+    cohort = read_cohort(tmp_path)
+    assert (list(cohort.views), list(cohort.clinical)) == (["mrna"], ["ki67", "tmb", "ploidy"])
+    assert list(read_cohort(tmp_path, keep="extra").views) == ["extra", "mrna"]
+
+
+def test_a_list_with_many_lines_a_patient_is_neither_view_nor_table(write, logged, rng, tmp_path):
+    write("mrna.tsv", logged)
+    lines = pd.DataFrame(rng.random((80, 3)), np.repeat(PATIENTS, 4), ["from", "to", "dose"])
+    write("drugs.tsv", lines)
+    for options in ({}, {"replicates": "first"}):
+        cohort = read_cohort(tmp_path, **options)
+        assert (list(cohort.views), list(cohort.clinical)) == (["mrna"], [])
+
+
+@pytest.mark.parametrize("code", [-999, 9999, -np.inf])
+def test_a_placeholder_in_a_view_is_missing(write, logged, rng, code):
+    gaps = rng.random(logged.shape) < 0.01
+    path = write("x.tsv", logged.mask(gaps, code).T)
+    with pytest.warns(OmistratWarning, match=f"{code:g} .* missing in {gaps.sum()} cells"):
+        assert_only_view(read_cohort(path), logged.mask(gaps))
+
+
+@pytest.mark.parametrize("samples", ["tumour", "all"])
+def test_pooled_runs_are_no_patients_but_a_patient_with_an_age_is(write, logged, samples, tmp_path):
+    table = logged.rename(index={"P00": "QC1", "P01": "RefPool_2", "P02": "REF-3"})
+    write("x.tsv", table.assign(SampleType=["Sample"] * 19 + ["Blank"]))
+    write("clinical.tsv", "patient|age|treatment_type", "REF-3|50|standard", "P03||standard")
+    assert list(read_cohort(tmp_path, samples=samples).patients) == [*PATIENTS[3:19], "REF-3"]
+    assert "QC1" in read_cohort(tmp_path, keep="QC1").patients
+
+
+@pytest.mark.parametrize("stem", ["TCGA-ZZ-A7{}", "case{}"])
+def test_ids_that_end_in_any_letter_have_no_normals(write, logged, stem):
+    ids = [stem.format(f"{number}{letter}") for number in range(4) for letter in "ABCNT"]
+    assert len(read_cohort(write("x.tsv", logged.set_axis(ids).T))) == 20
+
+
+def test_ids_that_look_paired_are_other_patients_if_their_ages_differ(write, logged, tmp_path):
+    ids = [f"{number}{letter}" for number in range(10) for letter in "NT"]
+    write("x.tsv", logged.set_axis(ids).T)
+    assert len(read_cohort(tmp_path)) == 10
+    write("clinical.tsv", pd.DataFrame({"age": range(50, 70)}, ids))
+    assert len(read_cohort(tmp_path)) == 20
+
+
+def test_views_of_other_aliquots_are_joined_in_every_command(write, logged, warned, tmp_path):
+    patients = [f"TCGA-ZZ-{number:04}" for number in range(19)]
+    rna = [f"{each}-01A-11R" for each in patients] + [f"{patients[0]}-11A-11R"]
+    dna = [f"{each}-01A-11D" for each in patients[:-1]] + [f"{patients[-1]}-06A-11D"]
+    write("mrna.tsv", logged.set_axis(rna).T)
+    write("cnv.tsv", logged.iloc[::-1].iloc[:19].set_axis(dna).T)
+    write("rppa.tsv", logged.iloc[1:].set_axis(patients).T)
+    assert f"sample types of '{patients[-1]}' differ" in warned(read_cohort(tmp_path))
+    every = read_cohort(tmp_path, samples="all")
+    assert (len(every), every.presence.all(axis=1).sum()) == (21, 18)
+
+
+def test_many_views_of_one_patient_are_refused_as_absurd(write, tmp_path):
+    for number in range(25):
+        write(f"s{number}.tsv", "gene|signal|noise", "TP53|1|2", "ESR1|3|4", "MYC|5|6")
+    with pytest.raises(InputError, match="25 views of at most 2 patients"):
+        read_cohort(tmp_path)
+
+
+def test_one_assay_on_two_scales_is_warned_of(write, logged, counts, tmp_path):
+    write("counts.tsv", counts.T)
+    write("shares.tsv", counts.T / counts.sum(axis=1))
+    with pytest.warns(OmistratWarning, match="shares: .* same assay as counts.*ignore='shares'"):
+        read_cohort(tmp_path, kind={"shares": "linear"})
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_death_in_any_row_or_table_counts(write, order):
+    header = "patient|vital_status|days_to_death|days_to_last_follow_up"
+    rows = ["A|Alive||80", "A|Dead|160|", "B|Alive||50", "B|Alive||90"][::order]
+    expected = {"vital_status": ["Dead", "Alive"], "days_to_last_follow_up": [80, 90]}
+    one = read_clinical(write("c.tsv", header, *rows), replicates="first")
+    two = read_clinical([write("a.tsv", header, *rows[::2]), write("b.tsv", header, *rows[1::2])])
+    samples = (f"s{number}|{row}" for number, row in enumerate(rows[:2] if order > 0 else rows[2:]))
+    of_samples = read_clinical(write("s.tsv", f"sample|{header}", *samples))
+    for table in (one, two):
+        assert table[list(expected)].to_dict("list") == expected
+    for table in (one, two, of_samples):
+        assert table.loc["A", ["vital_status", "days_to_death"]].tolist() == ["Dead", 160]
+
+
+def test_a_baseline_row_is_joined_with_its_follow_ups(write):
+    table = read_clinical(
+        write(
+            "c.tsv",
+            "record_id|form|age|date_of_diagnosis|last_followup_date|vital_status",
+            "A||53|13/01/2015||",
+            "A|2|||01/02/2016|Dead",
+            "A|1|||04/03/2015|Alive",
+        )
+    )
+    assert table.loc["A"].tolist() == [2, 53, "13/01/2015", "01/02/2016", "Dead"]
+
+
+def test_a_stray_quote_swallows_no_row_and_a_quoted_note_may_have_lines(write):
+    rows = ['A|1|"atypical', "B|2|x", 'C|3|margin 5"', 'D|4|"two', 'lines"', 'E|5|"open']
+    table = read_clinical(write("c.tsv", "patient|age|note", *rows))
+    assert table["note"].tolist() == ["atypical", "x", 'margin 5"', "two lines", "open"]
+
+
+def test_a_line_break_in_a_header_is_no_new_row(write, tmp_path):
+    write("x.tsv", 'gene|A|"B', '(repeat)"|C', "TP53|1|2|3")
+    write("clinical.tsv", 'patient|"age', '(years)"', "A|1", "B|2", "C|3")
+    assert read_cohort(tmp_path).clinical.to_dict() == {"age (years)": {"A": 1, "B": 2, "C": 3}}
+
+
+def cures(message):
+    """The first option with a value on each line of a refusal."""
+    options = {}
+    for line in message.splitlines():
+        name, value = re.search(r"`(\w+)=([^`]+)`", line).groups()
+        value = ast.literal_eval(value)
+        if name == "ignore":
+            value = [*options.get(name, []), *([value] if isinstance(value, str) else value)]
+        options[name] = value
+    return options
+
+
+def test_one_refusal_names_every_fault_and_its_cures_work_together(write, counts, tmp_path):
+    table = counts.T.astype(object)
+    table.iloc[3, [1, 5]] = "failed"
+    table.iloc[4, 2] = "1,234"
+    table.iloc[7, 7] = np.inf
+    table.insert(9, "comment", "seen")
+    table.insert(15, "", np.arange(50))
+    table.insert(18, "P01", table["P00"], allow_duplicates=True)
+    write("mrna.tsv", table)
+    rows = [f"{patient}|{10 + at}|{at % 2}|x" for at, patient in enumerate(PATIENTS)]
+    write("clinical.tsv", "patient|os_days|os_event|arm", *rows, "P00|10|0|y")
+    with pytest.raises(InputError) as refusal:
+        read_cohort(tmp_path)
+    message = str(refusal.value)
+    for fault in ("'failed'", "'1,234'", "infinite", "'comment'", "column 17", "twice", "'arm'"):
+        assert fault in message
+    cohort = read_cohort(tmp_path, **cures(message))
+    assert (cohort.views["mrna"].shape, len(cohort.survival.table)) == ((20, 48), 20)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"x.tsv": ["|a|b", "c|1|2", "d|2|3"]},
+        {"x.tsv": ["gene|A|B", "TP53|1|2"], "y.tsv": ["gene|C|D", "TP53|1|2"]},
+        {"x.tsv": ["gene|A|B", "TP53|1|2"], "clinical.tsv": ["patient|age", "Z|1"]},
+        {"x.tsv": ["gene|A|B", "TP53|1|2"], "c.tsv": ["id|os_days|os_event", "A|1,200|1", "B|7|0"]},
+        {"x.tsv": ["gene|A|B", "TP53|1|2"], "c.tsv": ["id|os_years|os_event", "A|900|1", "B|7|0"]},
+        {"x.tsv": ["gene|A|B", "TP53|1|2"], "c.tsv": ["id|os_days|os_event", "A|9|0", "B|7|0"]},
+        {"x.tsv": ["gene|A|B", "TP53|1|2"], "x.txt": ["gene|A|B", "TP53|1|2"]},
+    ],
+)
+def test_the_cure_that_a_refusal_names_works(write, files, tmp_path):
+    for name, lines in files.items():
+        write(name, *lines)
+    with pytest.raises(InputError) as refusal:
+        read_cohort(tmp_path)
+    assert len(read_cohort(tmp_path, **cures(str(refusal.value)))) == 2
