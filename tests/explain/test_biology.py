@@ -4,7 +4,9 @@ import pytest
 import scipy.stats
 from pandas.testing import assert_frame_equal
 
-from omistrat import Cohort, InputError, explain, read_cohort, simulate_cohort
+from omistrat import Cohort, InputError, explain, simulate_cohort
+from omistrat.knowledge.gene_sets import read_gmt
+from omistrat.knowledge.labels import feature_labels
 
 QUICK = {"gsea_draws": 0, "go_aspects": ["BP"]}
 
@@ -212,20 +214,37 @@ def test_tiny_groups_never_fail(tumours, labels):
     assert notes(findings)
 
 
-def test_breast_cancer(real_data):
-    cohort = read_cohort(real_data / "cohorts/tcga_brca")
-    findings = explain.explain_subtypes(cohort, cohort.clinical["subtype"], **QUICK)
-    raised = findings.tables["markers"].query("view == 'mrna' and direction == 'up'")
-    for luminal in ("LumA", "LumB"):
-        assert {"ESR1", "FOXA1"} & set(raised.loc[raised["subtype"] == luminal, "gene"])
-    assert "cell cycle" in findings.summary["biology"]["themes"]["Basal"]
+def test_every_feature_has_a_row_for_every_subtype(explained, tumours):
+    rows = explained.tables["markers"].groupby("feature").size()
+    assert rows.to_dict() == dict.fromkeys(tumours.views["mrna"], 3)
 
 
-def test_blood_cells_are_named(real_data):
-    cohort = read_cohort(real_data / "cohorts/sc_pbmc")
-    names = explain.name_clusters(cohort, cohort.clinical["subtype"]).set_index("subtype")["name"]
-    published = ["CD14+ Monocyte", "CD19+ B", "CD56+ NK", "Dendritic"]
-    assert names[published].tolist() == ["Monocytes", "B cells", "NK cells", "Dendritic cells"]
+def test_cells_are_named_by_the_bundled_markers(tumours):
+    sets = read_gmt("cell-types")
+    genes = sets.genes.union(tumours.views["mrna"].columns)
+    cells = pd.DataFrame(np.random.default_rng(0).normal(5, 1, (60, len(genes))), columns=genes)
+    types = np.repeat(["B cells", "Monocytes", "NK cells"], 20)
+    for name in set(types):
+        cells.loc[types == name, sets[name]] += 2
+    names = explain.name_clusters(cells, types)
+    assert names["name"].tolist() == names["subtype"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("features", "genes", "labels"),
+    [
+        (["HER2", "HER2_pY1248"], ["ERBB2"] * 2, ["HER2", "HER2_pY1248"]),
+        (
+            ["ESR1_2099", "ENSG00000141510.3", "7157"],
+            ["ESR1", "TP53", None],
+            ["ESR1", "TP53", "7157"],
+        ),
+        (["NP_001", "NP_002", "NP_001"], ["ZNF33A"] * 3, [f"ZNF33A (NP_00{n})" for n in (1, 2, 1)]),
+        (["hsa-mir-21"], ["MIR21"], ["hsa-mir-21"]),
+    ],
+)
+def test_labels_tell_features_apart(features, genes, labels):
+    assert feature_labels(pd.DataFrame({"feature": features, "gene": genes})) == labels
 
 
 def test_signatures_need_an_event(planted):

@@ -1,4 +1,5 @@
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -57,12 +58,12 @@ def test_gaps_constants_and_several_probes_of_a_gene(tumours, programmes):
     assert_allclose(pathway_scores(messy, programmes, "zscore"), expected, atol=0.02)
 
 
-def test_gsva_matches_r_through_the_step(reference):
-    frame = pd.concat([reference(f"inputs/{name}", index_col=0) for name in ("mrna", "mrna_b")]).T[
-        :30
-    ]
-    sets = reference("inputs/gene_sets", index_col=0)["genes"][::2].str.split(",").to_dict()
-    assert_allclose(pathway_scores(frame, sets).T, reference("gsva/gsva", index_col=0), atol=0.01)
+def test_gsva_matches_r_through_the_step():
+    folder = Path(__file__).parents[1] / "stats/gsva"
+    frame = pd.read_csv(folder / "values.csv", index_col=0).T
+    sets = pd.read_csv(folder / "members.csv").groupby("set", sort=False)["gene"].agg(list)
+    expected = pd.read_csv(folder / "scores.csv", index_col=["method", "set"]).xs("gsva")
+    assert_allclose(pathway_scores(frame, sets.to_dict()).T, expected, atol=0.01)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,8 @@ from omistrat.stats.hypergeometric import ease_score, overlap_p_value
 from omistrat.stats.kernel_cdf import gaussian_cdf, poisson_cdf
 from omistrat.stats.multiple_testing import benjamini_hochberg
 from omistrat.stats.ranks import average_ranks
+
+GSVA = Path(__file__).with_name("gsva")
 
 seeds = st.integers(0, 1000)
 
@@ -50,9 +53,9 @@ def test_overlap_p_value_matches_scipy(seed):
     assert_allclose(overlap_p_value(overlap, size, drawn, universe), expected, rtol=1e-10)
 
 
-def test_far_tails_match_r(reference):
-    table = reference("enrichment/extremes")
-    ours = overlap_p_value(*table[["overlap", "set_size", "query_size", "universe_size"]].T.values)
+def test_far_tails_match_r():
+    table = pd.read_csv(GSVA / "tails.csv")
+    ours = overlap_p_value(*table[["overlap", "size", "drawn", "universe"]].T.values)
     assert_allclose(ours, table["p"], rtol=1e-10)
 
 
@@ -134,11 +137,11 @@ def test_tied_values_score_the_same_in_any_order_of_genes(score):
     assert_allclose(score(values, sets), score(values[:, order], sets[:, order]), atol=1e-12)
 
 
-def test_scores_match_gsva_and_cops(reference):
-    parts = [reference(f"inputs/{name}", index_col=0) for name in ("mrna", "mrna_b")]
-    frame = pd.concat(parts).T[:30]
-    members = reference("inputs/gene_sets")["genes"][::2].str.split(",")
-    sets = scipy.sparse.csr_array(np.array([frame.columns.isin(each) for each in members], float))
+def test_scores_match_r():
+    frame = pd.read_csv(GSVA / "values.csv", index_col=0).T
+    members = pd.read_csv(GSVA / "members.csv").groupby("set", sort=False)["gene"]
+    sets = scipy.sparse.csr_array(np.array([frame.columns.isin(g) for _, g in members], float))
+    expected = pd.read_csv(GSVA / "scores.csv", index_col=["method", "set"])
     values = frame.to_numpy()
     raw = set_scores.ssgsea_scores(values, sets, ties="order")
     ours = {
@@ -149,7 +152,7 @@ def test_scores_match_gsva_and_cops(reference):
         "zscore": (set_scores.combined_z_scores(scipy.stats.zscore(values, ddof=1), sets), 1e-10),
     }
     for name, (scores, tolerance) in ours.items():
-        assert_allclose(scores.T, reference(f"gsva/{name}", index_col=0), atol=tolerance, rtol=0)
+        assert_allclose(scores.T, expected.xs(name), atol=tolerance, rtol=0)
 
 
 def test_gsea_matches_the_enumeration_of_every_set():

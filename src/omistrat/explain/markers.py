@@ -9,7 +9,6 @@ import pandas as pd
 from omistrat.cohort import Cohort, Kind, as_cohort
 from omistrat.cohort.blocks import feature_blocks
 from omistrat.errors import check_choice
-from omistrat.explain.alterations import excess_alterations
 from omistrat.explain.labels import aligned, circular_views, labelled, memberships, stacked
 from omistrat.explain.lesions import DISCRETE_KINDS
 from omistrat.knowledge.genes import human_symbols
@@ -19,7 +18,6 @@ from omistrat.prepare.transform import ValueTransform
 from omistrat.stats.effect_sizes import against_the_rest
 from omistrat.stats.multiple_testing import benjamini_hochberg
 
-ALTERATION_KINDS = DISCRETE_KINDS  # TEMP
 RankBy = Literal["effect", "log2_fold_change", "auc"]
 
 
@@ -128,8 +126,3 @@ def _largest(scores: Array, by_name: Array) -> Array:
     """Where the scores are positive, largest first. Names settle ties, to single precision."""
     order = by_name[np.argsort(-scores[by_name].astype(np.float32), kind="stable")]
     return order[scores[order] > 0]
-
-
-def find_alterations(cohort: Any, groups: Any, **_: Any) -> pd.DataFrame:  # TEMP
-    """Until its caller has moved."""
-    return excess_alterations(cohort, groups)

@@ -191,7 +191,9 @@ def _sources(cohort: Cohort, view: str | None) -> Iterator[_Source]:
 
 
 class RemovePurity(CohortStep):
-    """Take out of each feature what a straight line on tumour purity explains.
+    """Take out of each feature what a parabola in tumour purity explains.
+
+    A straight line would leave much behind, since cells do not mix linearly on a log scale.
 
     The subtypes that remain are not a matter of tumour content. Those that really differ in it
     lose some of their own signal as well. Views of mutations or copy-number calls, and patients of
@@ -214,16 +216,16 @@ class RemovePurity(CohortStep):
                 "Purity cannot be removed, because no view allows an estimate of it. Give the "
                 "measured values in a clinical column named purity."
             )
-        self.mean_ = purity.values.mean()
-        self.slopes_: dict[str, tuple[ValueTransform, pd.Series]] = {}
+        self.range_ = purity.values.agg(["min", "max", "mean", "std"]).to_numpy()
+        self.slopes_: dict[str, tuple[ValueTransform, pd.DataFrame]] = {}
         for name in cohort.views:
             if cohort.kinds[name] not in _DISCRETE:
                 view = StandardView.of(cohort, name)
-                self.slopes_[name] = view.transform, _slopes(view, purity.values)
+                self.slopes_[name] = view.transform, _slopes(view, self._terms(purity))
         return self
 
     def transform(self, cohort: Cohort) -> Cohort:
-        """The cohort as it would be if all patients had the mean purity."""
+        """The cohort without what purity explains."""
         purity = self.model_.of(cohort)
         cohort = cohort.subset(cohort.patients)  # A copy, with a ledger of its own.
         if purity is None:
@@ -233,27 +235,31 @@ class RemovePurity(CohortStep):
                 continue
             transform, slopes = self.slopes_[name]
             check_memory(16 * frame.size, f"Removing purity from {name}", "Filter its features.")
-            excess = purity.values[frame.index] - self.mean_
-            change = np.outer(excess.fillna(0), slopes.reindex(frame.columns, fill_value=0))
+            terms = self._terms(purity).loc[frame.index].to_numpy()
+            change = terms @ slopes.reindex(columns=frame.columns, fill_value=0).to_numpy()
             corrected = transform.apply_to_frame(frame) - change
             cohort = cohort.with_view(name, corrected, Kind.CONTINUOUS)
             done = f"Regressed on tumour purity, from {purity.source}."
             for reason in filter(None, (DESCRIPTIONS.get(transform.kind), done)):
                 cohort.ledger.record(name, "transformed", "features", reason, count=frame.shape[1])
+            unknown = frame.index[purity.values[frame.index].isna()]
             left = "Their purity is not known, so it was not removed."
-            cohort.ledger.record(name, "assumed", "samples", left, frame.index[excess.isna()])
+            cohort.ledger.record(name, "assumed", "samples", left, unknown)
         return cohort
 
+    def _terms(self, purity: Purity) -> pd.DataFrame:
+        """Both are 0 on average and where purity is unknown. Nothing is extrapolated."""
+        least, most, mean, spread = self.range_
+        z = (purity.values.clip(least, most) - mean) / spread
+        return pd.DataFrame({"linear": z, "square": z**2 - 1}).fillna(0)
 
-def _slopes(view: StandardView, purity: pd.Series) -> pd.Series:
-    """Each feature's least-squares slope on purity, over the patients who have both."""
-    features, x = view.frame.columns, purity[view.frame.index].to_numpy()
-    slopes = np.zeros(len(features))
+
+def _slopes(view: StandardView, terms: pd.DataFrame) -> pd.DataFrame:
+    """Terms × features, by least squares. A missing value counts as its feature's mean."""
+    features, own = view.frame.columns, terms.loc[view.frame.index].to_numpy()
+    solver, slopes = np.linalg.pinv(own - own.mean(axis=0), rcond=1e-8), []
     for part in view.parts(len(features)):
-        y = view.values(features[part])
-        both = ~np.isnan(y + x[:, None])
-        centre = np.nan_to_num(x) @ both / np.maximum(both.sum(axis=0), 1)
-        centred = np.where(both, x[:, None] - centre, 0)
-        squares = (centred**2).sum(axis=0)
-        slopes[part] = (centred * np.nan_to_num(y)).sum(axis=0) / np.where(squares > 0, squares, 1)
-    return pd.Series(slopes, features)
+        values = view.values(features[part])
+        means = np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1)
+        slopes.append(solver @ np.nan_to_num(values - means))
+    return pd.DataFrame(np.hstack(slopes), columns=features)

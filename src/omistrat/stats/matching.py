@@ -12,10 +12,12 @@ from omistrat.linalg import Array
 
 # The share of rows that are expected to be wrong, before the data are seen.
 PRIOR = 0.01
+_ONE_WAY = 0.1
 _FOLDS = 5
 _RIDGE = 3.0
 _SHIFTS = 20
-_MOST_SUSPECTS = 500
+_SUSPECTS = (200, 2000)
+_ROUNDS = 10
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ class Mismatches:
     probability
         The chance that it is not.
     partner
-        The row that it was most likely exchanged with, or -1 if a stranger's is likelier.
+        The row that it was most likely exchanged with, or -1 if there is no such pair.
     power
         The share of exchanges between random individuals that would seem more likely than not.
     """
@@ -105,19 +107,21 @@ def find_mismatches(links: Sequence[Link], rows: Array) -> Mismatches:
     weight = _calibration(matched, strangers)
     alone, pair_prior = _odds(np.log(PRIOR) - weight * matched), np.log(PRIOR / len(rows))
 
-    suspects = np.argsort(matched, kind="stable")[:_MOST_SUSPECTS]
-    gain = evidence(rows[suspects], rows[suspects], crossed=True) - matched[suspects]
-    exchange = _odds(weight * (gain + gain.T) + pair_prior)
-    np.fill_diagonal(exchange, 0)
-    # A partner who is better explained in another way is no longer free for this exchange.
-    exchange /= 1 + alone[suspects] + np.maximum(exchange.sum(axis=0) - exchange, 0)
+    suspects = np.argsort(matched, kind="stable")[: np.clip(2 * (alone > 1).sum(), *_SUSPECTS)]
+    fit = weight * evidence(rows[suspects], rows[suspects], crossed=True)
+    # Where rows moved along a chain or a circle, only one leg of an exchange fits.
+    legs = np.logaddexp(fit + fit.T, np.log(_ONE_WAY) + np.logaddexp(fit, fit.T))
+    exchange = _odds(
+        legs - weight * np.add.outer(matched[suspects], matched[suspects]) + pair_prior
+    )
+    chances = _pairing(exchange / np.outer(1 + alone[suspects], 1 + alone[suspects]))
     exchanged, partner = np.zeros(len(rows)), np.full(len(rows), -1)
-    exchanged[suspects] = exchange.sum(axis=1)
+    exchanged[suspects] = chances.sum(axis=1)
+    first, second = np.nonzero((chances > 0.5) & (np.minimum(fit, fit.T) > np.log(_ONE_WAY)))
+    partner[suspects[first]] = rows[suspects[second]]
     # A poor sample of the right patient also fits badly, but still better than a stranger's.
     typical = np.ma.median(np.ma.masked_equal(strangers, 0), axis=0).filled(0)
-    probability = (exchanged + alone * (matched < typical)) / (1 + exchanged + alone)
-    is_pair = exchange.max(axis=1) / (1 + exchanged + alone)[suspects] > probability[suspects] / 2
-    partner[suspects[is_pair]] = rows[suspects[exchange.argmax(axis=1)[is_pair]]]
+    probability = exchanged + (1 - exchanged) * (matched < typical) * alone / (1 + alone)
 
     # The same judgement, of the exchange of each row with one of its strangers.
     middle = len(shifts) // 2
@@ -129,6 +133,20 @@ def find_mismatches(links: Sequence[Link], rows: Array) -> Mismatches:
     )
     planted = (exchanged + alone * (ours < typical)) / (1 + exchanged + alone)
     return Mismatches(matched, probability, partner, float((planted > 0.5).mean()))
+
+
+def _pairing(odds: Array) -> Array:
+    """The chance of each pair, given its odds by itself, when a row can be in only one.
+
+    This is belief propagation: `free` is how free each column's row is for each other row.
+    """
+    np.fill_diagonal(odds, 0)
+    free = np.ones(odds.shape)
+    for _ in range(_ROUNDS):
+        offers = odds * free
+        free = 1 / (1 + np.maximum(offers.sum(axis=1) - offers.T, 0))
+    offers = odds * free
+    return np.asarray(offers / (1 + offers.sum(axis=1, keepdims=True)))
 
 
 def _calibration(matched: Array, strangers: Array) -> float:
