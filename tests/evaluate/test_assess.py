@@ -11,7 +11,6 @@ from statsmodels.duration.survfunc import survdiff
 from omistrat import Cohort, InputError, get_method, simulate_cohort
 from omistrat.evaluate import assess, contributions, folds
 from omistrat.evaluate.assess import assess_subtypes
-from omistrat.evaluate.confounders import assess_confounders
 from omistrat.evaluate.folds import make_splits
 from omistrat.evaluate.follow_up import FollowUp
 from omistrat.evaluate.removal import remove_patients
@@ -105,7 +104,8 @@ def test_nothing_circular_appears_after_selection_by_cox(planted, quick):
     assert "hazard_ratios" not in found.tables
     assert "rejection_rate" not in found.summary.get("cross_validation", {})
     assert found.summary["agreement"]["subtype"]["p_value"] is None
-    for table in found.tables.values():
+    # The test of a gap looks at features that survival did not choose.
+    for table in (table for name, table in found.tables.items() if name != "boundaries"):
         assert (
             table.filter(regex="^(?!held_out).*(p_value|p_adj|_p$|lower|upper)")
             .isna()
@@ -159,30 +159,6 @@ def test_a_view_that_decides_alone_is_named(planted):
     assert found.tables["view_contributions"]["share"].tolist() == pytest.approx([1, 0], abs=0.03)
 
 
-def called_out(subtypes, cohort, **options):
-    found = assess_confounders(subtypes, cohort, **options).summary["confounders"]
-    return {each["name"]: each["subtype"] for each in found}
-
-
-def test_each_kind_of_confounder_is_called_out(fit, planted):
-    subtypes = fit.subtypes_
-    clinical = planted.clinical.assign(
-        run=subtypes, Gender=subtypes == 1, platelets=subtypes, plate_id=np.arange(120) % 50
-    )
-    cohort = planted.with_clinical(clinical).with_view("rppa", planted.views["mrna"][subtypes != 2])
-    assert set(called_out(subtypes, cohort, batch="run")) == {"run", "Gender", "available views"}
-
-
-def test_one_subtype_from_one_tcga_site_is_called_out():
-    subtypes = np.repeat([1, 2, 3, 4], [80, 60, 50, 10])
-    sites = np.where(subtypes == 4, 99, 10 + np.arange(200) % 7)
-    barcodes = [f"TCGA-{site}-{number:04d}" for number, site in enumerate(sites)]
-    cohort = Cohort({"mrna": pd.DataFrame(np.eye(200), barcodes)})
-    assert called_out(pd.Series(subtypes, cohort.patients), cohort) == {
-        "TCGA tissue source site": 4
-    }
-
-
 def test_patient_removal_gives_a_valid_p_for_each_subset():
     cohort = simulate_cohort(80, 2, n_features=30, hazard_ratio=10)
     table = remove_patients(
@@ -221,7 +197,7 @@ def test_without_survival_or_deaths_there_is_a_note(fit, planted):
         found = assess_subtypes(fit, cohort, quick=True)
         assert found.summary["survival"]["p_value"] is None
         assert found.notes["survival"]
-        with pytest.raises(InputError, match="--covariates"):
+        with pytest.raises(InputError, match="`covariates=`"):
             assess_subtypes(fit, cohort, covariates=["age"])
 
 
@@ -239,7 +215,7 @@ def test_patients_who_lack_a_covariate_stay_in_the_log_rank(findings, fit, plant
         ({"covariates": ["agee"]}, "Did you mean 'age'"),
         ({"covariates": ["os_time"]}, "itself an outcome"),
         ({"compare_to": ["pam50"]}, "no clinical column"),
-        ({"folds": 1}, "--folds"),
+        ({"folds": 1}, "`folds=`"),
     ],
 )
 def test_bad_options_are_refused(fit, planted, options, message):

@@ -15,6 +15,10 @@ _GRADIENTS: dict[str, _Draw] = {
     "gamma": lambda rng, shape: (rng.gamma(2, size=shape) - 2) / np.sqrt(2),
     "exponential": lambda rng, shape: rng.exponential(size=shape) - 1,
     "uniform": lambda rng, shape: rng.uniform(-np.sqrt(3), np.sqrt(3), shape),
+    "student": lambda rng, shape: rng.standard_t(3, shape) / np.sqrt(3),
+    "lognormal": lambda rng, shape: (
+        (rng.lognormal(size=shape) - np.e**0.5) / (np.e**2 - np.e) ** 0.5
+    ),
 }
 _FEATURES = ("gaussian", "lognormal", "heavy-tailed", "binary")
 _FADING = 0.8
@@ -43,7 +47,8 @@ def simulate_gradients(
     n_gradients, strength
         How many gradients all views share, and the first one's loadings in units of the noise.
     gradients
-        Their distribution: gaussian, gamma, exponential or uniform.
+        Their distribution: gaussian, gamma, exponential, uniform, student (3 degrees of freedom)
+        or lognormal.
     features
         gaussian, lognormal, heavy-tailed (some patients vary more), or binary in all but one view.
     outliers

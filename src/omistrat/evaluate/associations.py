@@ -1,13 +1,13 @@
 """The subtypes beside known labels and the clinical table."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
 
 from omistrat.cohort import Cohort
-from omistrat.errors import InputError, check_choice
+from omistrat.errors import InputError, check_choice, keyword
 from omistrat.findings import Findings
 from omistrat.linalg import Array
 from omistrat.parallel import random_stream
@@ -21,6 +21,22 @@ _MOST_LEVELS = 25
 _MOST_NUMERIC_LEVELS = 5
 
 
+class Agreement(TypedDict):
+    """Agreement with one column of known labels."""
+
+    patients: int
+    ari: float
+    nmi: float
+    jaccard: float
+    p_value: float | None
+
+
+class AgreementSummary(TypedDict, total=False):
+    """The summary of `assess_agreement`."""
+
+    agreement: dict[str, Agreement]
+
+
 def assess_agreement(
     subtypes: pd.Series,
     cohort: Cohort,
@@ -28,36 +44,57 @@ def assess_agreement(
     seed: int = 0,
     *,
     built_from: Collection[str] = (),
-) -> Findings:
+    tested: bool = True,
+) -> Findings[AgreementSummary]:
     """Agreement with clinical columns of known labels, on the patients who have one.
 
-    The columns in `built_from` helped to find the subtypes, so get no p-value.
+    Parameters
+    ----------
+    subtypes
+        Numbers or names, by patient.
+    columns
+        The clinical columns.
+    seed
+        Of the permutations that a sparse table needs.
+    built_from, tested
+        The columns that helped to find the subtypes get no p-value, and unless `tested` none does.
 
     Returns
     -------
     ``summary.agreement.<column>``, and the tables ``agreement`` (column, patients, ari, nmi,
     jaccard, p_value) and ``contingency`` (column, label, subtype, patients).
+
+    Examples
+    --------
+    >>> from omistrat import simulate_cohort
+    >>> cohort = simulate_cohort()
+    >>> found = assess_agreement(cohort.clinical["subtype"], cohort, ["subtype"])
+    >>> found.summary["agreement"]["subtype"]["ari"]
+    1.0
     """
     subtypes = subtypes.dropna().sort_index()
-    figures, counts = {}, []
+    figures: dict[str, Agreement] = {}
+    counts = []
     for name in columns:
         check_choice("clinical column", name, cohort.clinical)
         check_labels(cohort.clinical.loc[subtypes.index, [name]])
         column = cohort.clinical.loc[subtypes.index, name].dropna()
         pair = subtypes.loc[column.index].to_numpy(), level_codes(column)[0]
-        test = chi_squared(agreement.contingency(*pair), random_stream(seed, _STREAM))
+        rng = random_stream(seed, _STREAM) if tested and name not in built_from else None
         figures[name] = {
             "patients": len(column),
             "ari": agreement.adjusted_rand(*pair),
             "nmi": agreement.normalised_mutual_information(*pair),
             "jaccard": agreement.pair_jaccard(*pair),
-            "p_value": np.nan if name in built_from else test.p_value,
+            "p_value": chi_squared(agreement.contingency(*pair), rng).p_value if rng else None,
         }
         counts.append(pd.DataFrame(_counts(column, pair[0])).drop(columns="share"))
     if not figures:
         return Findings()
     tables = {
-        "agreement": pd.DataFrame({"column": name, **row} for name, row in figures.items()),
+        "agreement": pd.DataFrame({"column": name, **row} for name, row in figures.items()).astype(
+            {"p_value": float}
+        ),
         "contingency": pd.concat(counts, ignore_index=True).rename(columns={"level": "label"}),
     }
     return Findings({"agreement": figures}, tables)
@@ -66,22 +103,46 @@ def assess_agreement(
 def check_labels(columns: pd.DataFrame) -> None:
     """Refuse an empty column of known labels, which would agree with anything."""
     for name in columns.columns[columns.isna().all()]:
-        raise InputError(f"The column {name!r} holds no label. Leave it out of --compare-to.")
+        raise InputError(
+            f"The column {name!r} holds no label. Leave it out of {keyword('compare_to')}."
+        )
 
 
 def assess_clinical(
-    subtypes: pd.Series, cohort: Cohort, *, built_from: Collection[str] = (), seed: int = 0
+    subtypes: pd.Series,
+    cohort: Cohort,
+    *,
+    built_from: Collection[str] = (),
+    tested: bool = True,
+    seed: int = 0,
 ) -> Findings:
     """Association of the subtypes with each clinical column that is no outcome.
 
     A numeric column with over five values is a quantity; any other has levels, and is left out
-    if it has over 25. The columns in `built_from` helped to find the subtypes, so get no p-value.
+    if it has over 25.
+
+    Parameters
+    ----------
+    subtypes
+        Numbers or names, by patient.
+    built_from, tested
+        The columns that helped to find the subtypes get no p-value, and unless `tested` none does.
+    seed
+        Of the permutations that a sparse table needs.
 
     Returns
     -------
     The tables ``clinical_association`` (column, patients, test, effect, p_value, p_adjusted,
     anova_p_value; the effect is Cramér's V or the R² of ranks) and ``clinical_profile`` (column,
     level, subtype, patients, and share or median, q1, q3).
+
+    Examples
+    --------
+    >>> from omistrat import simulate_cohort
+    >>> cohort = simulate_cohort()
+    >>> tests = assess_clinical(cohort.clinical["sex"], cohort).tables["clinical_association"]
+    >>> tests.loc[0, "column"]
+    'sex'
     """
     subtypes = subtypes.dropna().sort_index()
     clinical = cohort.clinical.loc[subtypes.index].drop(columns=cohort.outcome_columns)
@@ -94,15 +155,16 @@ def assess_clinical(
         groups = np.unique(labels, return_inverse=True)[1]
         if n_levels < 2 or not groups.any():
             continue
-        row = {"column": name, "patients": len(column)}
+        row: dict[str, Any] = {"column": name, "patients": len(column)}
+        valid = tested and name not in built_from
         if is_numeric and n_levels > _MOST_NUMERIC_LEVELS:
             values = column.to_numpy(float)
-            row |= vars(kruskal_wallis(values, groups))
-            row["anova_p_value"] = anova(values, groups).p_value
+            row |= vars(kruskal_wallis(values, groups, tested=valid))
+            row["anova_p_value"] = anova(values, groups).p_value if valid else np.nan
             profiles += _quartiles(column, labels)
         elif n_levels <= min(_MOST_LEVELS, len(column) / 2):
             table = agreement.contingency(labels, level_codes(column)[0])
-            row |= vars(chi_squared(table, random_stream(seed, _STREAM)))
+            row |= vars(chi_squared(table, random_stream(seed, _STREAM) if valid else None))
             profiles += _counts(column, labels)
         else:
             continue
@@ -111,7 +173,6 @@ def assess_clinical(
         return Findings()
     columns = ["column", "patients", "test", "effect", "p_value", "anova_p_value"]
     table = pd.DataFrame(tests, columns=columns)
-    table.loc[table["column"].isin(built_from), ["p_value", "anova_p_value"]] = np.nan
     table.insert(5, "p_adjusted", benjamini_hochberg(table["p_value"].to_numpy()))
     columns = ["column", "level", "subtype", "patients", "share", "median", "q1", "q3"]
     tables = {

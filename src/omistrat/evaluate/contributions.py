@@ -1,6 +1,7 @@
 """How much each view has to do with the subtypes."""
 
 from dataclasses import replace
+from typing import TypedDict
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from omistrat.evaluate.folds import run_refits
 from omistrat.findings import Findings
 from omistrat.linalg import Array, one_hot
 from omistrat.methods.estimator import Method
+from omistrat.methods.structure.boundaries import subtype_codes
 from omistrat.parallel import random_stream
 from omistrat.prepare.views import View, Views
 from omistrat.stats.agreement import adjusted_rand
@@ -22,10 +24,21 @@ _REPRODUCES = 0.7
 _MARGIN = 0.3
 
 
+class ViewSummary(TypedDict, total=False):
+    """The summary of `assess_views`."""
+
+    silhouette: float
+    dominant_view: str | None
+
+
 def assess_views(
-    method: Method, cohort: Cohort, *, refit: bool = True, batch: str | None = None
-) -> Findings:
-    """How each prepared view separates the subtypes and, with `refit`, whether one decides them.
+    views: Views,
+    subtypes: pd.Series,
+    cohort: Cohort,
+    method: Method | None = None,
+    batch: str | None = None,
+) -> Findings[ViewSummary]:
+    """How each view separates the subtypes and, with a `method` to refit, whether one decides them.
 
     Returns
     -------
@@ -35,9 +48,10 @@ def assess_views(
     silhouette, variance_explained beyond chance, its share over views, ari_alone, ari_without, and
     batch_variance_explained).
     """
-    views = method.views_
-    labels = method.subtypes_.loc[views.patients].to_numpy()
-    widths = view_silhouettes(method)
+    if not views.patients.isin(subtypes.index).all():
+        views = views.subset(np.flatnonzero(views.patients.isin(subtypes.index)))
+    labels, names = subtype_codes(subtypes.reindex(views.patients))
+    widths = _silhouettes(views, labels)
     table = pd.DataFrame({"view": list(views), "silhouette": widths.mean().to_numpy()})
     explained = np.array([_variance_explained(view, labels) for view in views.values()])
     table["variance_explained"] = explained
@@ -47,29 +61,31 @@ def assess_views(
         table["batch_variance_explained"] = [
             _variance_explained(v, batches) for v in views.values()
         ]
-    summary = {"silhouette": float(table["silhouette"].mean())}
-    by_subtype = widths.groupby(labels).mean().rename_axis(index="subtype", columns="view")
-    tables = {"silhouettes": by_subtype.unstack().dropna().rename("silhouette").reset_index()}
-    findings = Findings(summary, tables | {"view_contributions": table})
-    if refit and len(views) > 1:
-        table = table.assign(**_agreement_of_parts(method, cohort, labels))
-        findings = findings.revised(
-            Findings({"dominant_view": _dominant(table)}, {"view_contributions": table})
-        )
-    return findings
+    summary = ViewSummary(silhouette=float(table["silhouette"].mean()))
+    if method is not None and len(views) > 1:
+        table = table.assign(**_agreement_of_views(method, cohort, labels))
+        summary["dominant_view"] = _dominant(table)
+    means = widths.groupby(labels).mean()
+    silhouette = pd.DataFrame(
+        [(view, names[code], means[view][code]) for view in views for code in means.index],
+        columns=["view", "subtype", "silhouette"],
+    ).dropna(ignore_index=True)
+    return Findings(summary, {"silhouettes": silhouette, "view_contributions": table})
 
 
 def view_silhouettes(method: Method) -> pd.DataFrame:
     """Patients × views: silhouette widths in each prepared view, of up to 2,000 of its patients."""
-    views = method.views_
-    labels = method.subtypes_.loc[views.patients].to_numpy()
+    return _silhouettes(method.views_, method.subtypes_.loc[method.views_.patients].to_numpy())
+
+
+def _silhouettes(views: Views, labels: Array) -> pd.DataFrame:
     widths = np.full((views.n_patients, len(views)), np.nan)
     for column, view in enumerate(views.values()):
         if len(view.rows) <= _SILHOUETTE_PATIENTS:
             rows, distances = view.rows, np.sqrt(view.squared_distances())
             widths[rows, column] = silhouettes_from_distances(distances, labels[rows])
         else:
-            rng = random_stream(method.seed_, _STREAM)
+            rng = random_stream(0, _STREAM)
             drawn = rng.choice(len(view.rows), _SILHOUETTE_PATIENTS, replace=False)
             rows = view.rows[drawn]
             widths[rows, column] = silhouettes(view.values[drawn], labels[rows][None])[0]
@@ -90,8 +106,8 @@ def _variance_explained(view: View, groups: Array) -> float:
     return float(np.clip(1 - within / total, 0, 1)) if total > 0 else 0.0
 
 
-def _agreement_of_parts(method: Method, cohort: Cohort, labels: Array) -> dict[str, list[float]]:
-    views, k = method.views_, method.n_clusters_
+def _agreement_of_views(method: Method, cohort: Cohort, labels: Array) -> dict[str, list[float]]:
+    views, k = method.views_, int(labels.max()) + 1
 
     def agreement(names: tuple[str, ...]) -> float:
         covered = np.unique(np.concatenate([views[name].rows for name in names]))
@@ -103,14 +119,14 @@ def _agreement_of_parts(method: Method, cohort: Cohort, labels: Array) -> dict[s
         _, partitions = method.cluster(Views(views.patients[covered], part), [k], method.seed_)
         return adjusted_rand(labels[covered], partitions[k].labels)
 
-    parts: dict[str, list[tuple[str, ...]]] = {
+    subsets: dict[str, list[tuple[str, ...]]] = {
         "ari_alone": [(name,) for name in views],
         "ari_without": [tuple(other for other in views if other != name) for name in views],
     }
-    tasks = list(dict.fromkeys(parts["ari_alone"] + parts["ari_without"]))
+    tasks = list(dict.fromkeys(subsets["ari_alone"] + subsets["ari_without"]))
     results = run_refits(agreement, tasks, cohort, "Leaving out views")
     found = {t: r if isinstance(r, float) else np.nan for t, r in zip(tasks, results, strict=True)}
-    return {column: [found[names] for names in wanted] for column, wanted in parts.items()}
+    return {column: [found[names] for names in wanted] for column, wanted in subsets.items()}
 
 
 def _dominant(table: pd.DataFrame) -> str | None:

@@ -9,10 +9,11 @@ import pandas as pd
 from sklearn.base import clone
 
 from omistrat.cohort import Cohort
-from omistrat.errors import InputError
-from omistrat.methods.estimator import Method, best_k
+from omistrat.errors import InputError, keyword
+from omistrat.methods.estimator import Method
 from omistrat.parallel import random_stream, run_tasks
 from omistrat.progress import showing, stage
+from omistrat.stats.folds import stratified_folds
 
 Task = TypeVar("Task")
 Done = TypeVar("Done")
@@ -41,15 +42,18 @@ def make_splits(
 ) -> list[Split]:
     """Repeated folds, the same in any order of patients, and even over any `strata`."""
     if not 2 <= folds <= len(patients):
-        raise InputError(f"--folds must lie between 2 and the {len(patients):,} patients: {folds}.")
+        raise InputError(
+            f"{keyword('folds')} must lie between 2 and the {len(patients):,} patients: {folds}."
+        )
     if repeats < 1:
-        raise InputError(f"--repeats must be at least 1, not {repeats}.")
+        raise InputError(f"{keyword('repeats')} must be at least 1, not {repeats}.")
     patients = patients.sort_values()
-    groups = 0 if strata is None else pd.factorize(strata.reindex(patients))[0]
+    groups = (
+        np.zeros(len(patients)) if strata is None else pd.factorize(strata.reindex(patients))[0]
+    )
     splits = []
     for repeat in range(repeats):
-        keys = groups + random_stream(seed, _STREAM, repeat).random(len(patients))
-        fold_of = np.argsort(keys).argsort() % folds
+        fold_of = stratified_folds([groups], folds, random_stream(seed, _STREAM, repeat))
         splits += [
             Split(repeat + 1, fold + 1, patients[fold_of != fold], patients[fold_of == fold])
             for fold in range(folds)
@@ -63,15 +67,12 @@ def refit(method: Method, cohort: Cohort) -> Method:
     A k that was chosen on features selected by survival is chosen again, so that nothing learned
     from a held-out patient's outcome carries over.
     """
-    fresh = clone(method).set_params(random_state=method.seed_)
-    if method.n_clusters is not None or not method.uses_outcome:
-        k = method.n_clusters or method.n_clusters_
-        return fresh.fit_each(cohort, [k])[k]
-    fits = fresh.fit_each(cohort, fresh.candidate_ks(len(cohort)))
-    representations = {k: fit.representation_ for k, fit in fits.items()}
-    partitions = {k: fit.partition_ for k, fit in fits.items()}
-    views = next(iter(fits.values())).views_
-    return fits[best_k(fresh.rate(views, representations, partitions, method.seed_))]
+    chosen_again = method.n_clusters is None and method.uses_outcome
+    fresh: Method = clone(method).set_params(
+        random_state=method.seed_,
+        n_clusters=None if chosen_again else method.n_clusters or method.n_clusters_,
+    )
+    return fresh.fit(cohort)
 
 
 def run_refits(

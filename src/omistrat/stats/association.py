@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import fdtrc
 
+from omistrat.limits import MIN_SUBTYPE_SIZE
 from omistrat.linalg import Array
 from omistrat.stats.agreement import entropy, mutual_information
 from omistrat.stats.logrank import chi_squared_p
@@ -15,7 +16,6 @@ _FEWEST_EXPECTED = 5
 _PERMUTATIONS = 9999
 _BLOCK_CELLS = 200_000
 _CHANCE_TABLES = 199
-_SMALLEST_GROUP = 5
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,10 @@ class Association:
     p_value: float
 
 
-def chi_squared(table: Array, rng: np.random.Generator) -> Association:
+def chi_squared(table: Array, rng: np.random.Generator | None) -> Association:
     """Pearson's test of a table of counts, by permutation if a cell expects under 5.
 
-    The effect is Cramér's V, corrected for bias.
+    The effect is Cramér's V, corrected for bias. Without `rng` there is no test, and p is NaN.
 
     References
     ----------
@@ -46,6 +46,8 @@ def chi_squared(table: Array, rng: np.random.Generator) -> Association:
     room = (shape - shape**2 / max(total - 1, 1)).min()
     excess = max(0, statistic / total - df / max(total - 1, 1))
     effect = float(min(1, np.sqrt(excess / room))) if room > 0 else 0.0
+    if rng is None:
+        return Association("chi-squared", effect, np.nan)
     if not df or expected.min() >= _FEWEST_EXPECTED:
         return Association("chi-squared", effect, chi_squared_p(statistic, df))
     test = sequential_test(
@@ -69,10 +71,10 @@ def anova(values: Array, groups: Array) -> Association:
     )
 
 
-def kruskal_wallis(values: Array, groups: Array) -> Association:
+def kruskal_wallis(values: Array, groups: Array, *, tested: bool = True) -> Association:
     """The same on ranks, with H = (n − 1) R² ~ χ²(k − 1), which allows for ties."""
     share, between, within = _between_share(average_ranks(values[None])[0], groups)
-    p_value = chi_squared_p((len(values) - 1) * share, between)
+    p_value = chi_squared_p((len(values) - 1) * share, between) if tested else np.nan
     return Association("Kruskal-Wallis", _adjusted(share, between, within), p_value)
 
 
@@ -93,7 +95,7 @@ def information_shared(table: Array, rng: np.random.Generator) -> tuple[Array, f
     own = np.r_[entropy(sizes), entropy(np.column_stack([sizes, sizes.sum() - sizes]))]
     chance = information[:, 1:].mean(axis=1)
     room = np.minimum(own, max(float(entropy(levels)), np.log(2))) - chance
-    usable = (room > 1e-9) & np.r_[True, sizes >= _SMALLEST_GROUP]
+    usable = (room > 1e-9) & np.r_[True, sizes >= MIN_SUBTYPE_SIZE]
     shares = (information - chance[:, None]) / np.where(usable, room, np.inf)[:, None]
     largest = shares.max(axis=0)
     return np.clip(shares[:, 0], 0, 1), float(np.mean(largest >= largest[0] - 1e-9))

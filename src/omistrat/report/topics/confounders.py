@@ -1,62 +1,103 @@
 """Do the subtypes follow something that is not the biology of the tumours?"""
 
+from collections.abc import Iterator
 from functools import partial
 
+from omistrat.errors import keyword
+from omistrat.evaluate.confounders import ALL_BUT_EQUAL, LARGELY, Confounder
 from omistrat.findings import Findings
 from omistrat.report.page import Page
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Statement, Topic
-from omistrat.report.words import known, listed, sentences
+from omistrat.report.words import capitalised, clipped, listed, listed_subtypes, sentences
 
 _PARTLY_SHARED = 0.2
+_NAME_IT = f"If there were batches, name their column with {keyword('batch')}."
 
 
 def _statement(findings: Findings) -> Statement:
-    """Whether the subtypes follow a batch, a site, sex, or which views a patient has."""
+    """Whether the subtypes follow anything technical, all but equal a column, or rest on a view."""
     say = partial(Statement, "Confounders", question="Are they confounded?", section="confounders")
-    called_out = findings.summary.get("confounders") or []
-    checked = findings.summary.get("confounders_checked") or []
-    if called_out:
-        detail = sentences(
-            *(
-                f"Subtype {each['subtype']} largely follows {each['name']}."
-                if known(each.get("subtype"))
-                else f"The subtypes largely follow {each['name']}."
-                for each in called_out[:3]
-            ),
-            "Rule that out before reading biology into them.",
-        )
+    called_out: list[Confounder] = findings.summary["confounders"]
+    technical, columns, views = (
+        [each for each in called_out if each["cause"] == cause]
+        for cause in ("technical", "column", "one view")
+    )
+    detail = sentences(
+        *_follow(technical, "largely follows", "largely follow"),
+        "Rule that out before reading biology into them." if technical else None,
+        *_follow(columns, "all but equals", "all but equal"),
+        "If the column is technical, that is an artefact; if it is biology, it was found again."
+        if columns
+        else None,
+        *(
+            f"Only {clipped(each['name'])} shows the gap{_around(each)}, as a batch in it would."
+            for each in views
+        ),
+    )
+    if technical:
         return say("Possibly confounded.", detail, "bad")
-    if not checked:
-        return say(
-            "Not checked.",
-            "No clinical column gives a batch, a site or sex. Name one with --batch.",
-        )
-    table = findings.tables["confounders"]
-    partly = table["name"][(table["effect"] >= _PARTLY_SHARED) & ~(table["p_value"] > 0.01)]
+    if views or any(each["subtype"] is None for each in columns):
+        return say("Possibly confounded.", detail, "warning")
+    if columns:
+        return say("A subtype matches a column.", detail, "warning")
+    table = findings.tables.get("confounders")
+    if table is None:
+        return say("Not checked.", f"Nothing in the data tells of a batch or sex. {_NAME_IT}")
+    suspect = table[table["cause"] == "technical"]
+    partly = suspect["name"][(suspect["effect"] >= _PARTLY_SHARED) & ~(suspect["p_value"] > 0.01)]
     if len(partly):
         detail = f"They partly follow {listed(partly, 4)}, which may have shaped them."
         return say("Some overlap.", detail, "warning")
-    detail = f"They overlap little with {listed(checked, 4, 'or')}. Nothing else was checked."
+    if not table["recorded"].any():
+        detail = f"No clinical column was there to check. {_NAME_IT}"
+        return say("No sign of it in the omics.", detail)
+    others = table["name"][table["cause"] == "column"]
+    detail = sentences(
+        f"They overlap little with {listed(suspect['name'], 4, 'or')}." if len(suspect) else None,
+        f"They equal none of {listed(others, 4, 'or')}." if len(others) else None,
+        "A batch that nobody recorded can still hide.",
+    )
     return say("No sign of it.", detail, "good")
 
 
+def _follow(called_out: list[Confounder], one: str, all_of_them: str) -> Iterator[str]:
+    """A sentence for all that the subtypes follow together, and for each subtype's own."""
+    for subtype in list(dict.fromkeys(each["subtype"] for each in called_out))[:3]:
+        own = [each for each in called_out if each["subtype"] == subtype]
+        names = listed((f"“{c['name']}”" if c["cause"] == "column" else c["name"] for c in own), 8)
+        if subtype is None:
+            yield f"The subtypes {all_of_them} {names}."
+        else:
+            yield f"{capitalised(listed_subtypes([subtype]))} {one} {names}."
+
+
+def _around(view: Confounder) -> str:
+    return "" if view["subtype"] is None else f" around {listed_subtypes([view['subtype']])}"
+
+
 def _section(page: Page) -> None:
-    """Batches, sites, sex and missing views."""
+    """Every column and every measure of the samples, by its overlap with the subtypes."""
+    if page.summary["k"] == 1:
+        return
     section = page.section("confounders", "Confounders", _statement(page.findings).detail)
     section.table(
         "confounders",
         "What was checked",
         "Effects are shared information, from 0 to 1: with all the subtypes (overall), or with "
-        "the one named. In a large cohort a slight overlap has a small p-value, so go by "
-        "the effect.",
+        f"the one named. What is technical is called out from {LARGELY}, and any other column "
+        f"from {ALL_BUT_EQUAL}. A view's level and spread count as technical only where they make "
+        "up much of the subtypes' difference.",
         folded=False,
     )
 
 
 def _methods(findings: Findings, cite: References) -> Sentences:
     if checked := findings.summary.get("confounders_checked"):
-        yield f"The subtypes were checked for confounding by {listed(checked, 20)}."
+        yield (
+            "Confounding was checked by the chance-adjusted mutual information of the subtypes "
+            f"with {listed(checked, 20)}."
+        )
 
 
 CONFOUNDERS = Topic(answer=_statement, section=_section, methods=_methods)

@@ -1,0 +1,141 @@
+"""The test of a gap between subtypes, against clouds without one that are clustered in turn."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.cluster.hierarchy import linkage
+
+from omistrat.limits import MIN_SUBTYPE_SIZE
+from omistrat.linalg import Array
+from omistrat.methods.structure.axes import Cloud
+from omistrat.parallel import random_stream
+from omistrat.stats.separation import TwoGaussians, log_linear_quantiles
+from omistrat.stats.sequential import PermutationTest, sequential_test
+
+# The draws stop at 30 that reach the data, or at 99 of which none does.
+_MOST_DRAWS, _ENOUGH, _CLEAR_AFTER = 990, 30, 99
+_AT_ONCE = 33
+# Chance separates a smaller cloud more widely, so simulating fewer patients errs on the safe side.
+_NULL_PATIENTS = 200
+_LLOYD_STEPS = 10
+_STREAM = 107
+
+
+@dataclass(frozen=True)
+class Gap:
+    """The widest separation of some subtypes from the others.
+
+    Attributes
+    ----------
+    side
+        A mask over the subtypes.
+    beyond
+        A mask over the patients: those who lie on that side of the gap, whatever their subtype.
+    test
+        None where the patients do not thin out between any two sides, so that p is 1.
+    """
+
+    side: Array
+    beyond: Array
+    separation: float
+    test: PermutationTest | None
+
+    @property
+    def p_value(self) -> float:
+        """The chance of so wide a separation in one cloud without a gap."""
+        return self.test.p_value if self.test else 1.0
+
+
+def widest_gap(points: Array, labels: Array, draws: int | None = None) -> Gap:
+    """Test whether patients with these `labels`, which count from 0, are a single cloud.
+
+    The statistic is the largest separation of two Gaussians along the axis of any split of the
+    subtypes' tree. The null clouds have the data's exact covariance and the hardest shapes that
+    have no gap: flat or exponential along the observed axis, and flat across it. Each is divided
+    by k-means into as many subtypes and searched in the same way, so the p-value allows for the
+    clustering and for the choice among boundaries. The draws are the same whatever the seed.
+
+    With `draws`, it only asks whether any of that many reaches the data.
+    """
+    cloud, k = Cloud.of(points), int(labels.max()) + 1
+    if not len(cloud.variances):
+        return Gap(np.arange(k) == 0, labels == 0, 0.0, None)
+    splits, separations, mixtures = _splits(
+        Cloud(cloud.basis[None], cloud.variances), labels[None], k
+    )
+    dipping = separations[0] * mixtures.dips
+    best = int(dipping.argmax() if dipping.any() else separations[0].argmax())
+    side, observed = splits[0, best] > 0, float(separations[0, best])
+    beyond = mixtures.upper[best] > 0.5
+    if not dipping.any():
+        return Gap(side, beyond, observed, None)
+
+    quantiles = log_linear_quantiles(mixtures.values[best])
+    direction = cloud.directions(side[labels].astype(float))
+    rotation = np.linalg.qr(np.column_stack([direction, np.eye(len(direction))]))[0]
+    shape = min(len(labels), max(_NULL_PATIENTS, 2 * MIN_SUBTYPE_SIZE * k)), len(direction)
+
+    def simulate(numbers: range) -> Array:
+        sources = random_stream(0, _STREAM, numbers.start).random((len(numbers), *shape))
+        sources[..., 0] = quantiles[(sources[..., 0] * len(quantiles)).astype(int)]
+        bases = _orthonormal(sources - sources.mean(axis=1, keepdims=True)) @ rotation.T
+        clouds = Cloud(bases.astype(np.float32), cloud.variances.astype(np.float32))
+        divided = lloyd(clouds.points, clouds.points[:, :k])
+        return np.asarray(_splits(clouds, divided, k)[1].max(axis=1))
+
+    most, enough, clear = (draws, 1, draws) if draws else (_MOST_DRAWS, _ENOUGH, _CLEAR_AFTER)
+    test = sequential_test(
+        observed, simulate, most, enough=enough, clear_after=clear, at_once=_AT_ONCE
+    )
+    return Gap(side, beyond, observed, test)
+
+
+def _splits(clouds: Cloud, labels: Array, k: int) -> tuple[Array, Array, TwoGaussians]:
+    """Clouds × splits × subtypes; each split's separation; and the mixtures, flattened."""
+    members = _members(labels, k, clouds.basis.dtype)
+    splits = np.array([_branches(each) for each in _centroids(members, clouds.points)])
+    splits = splits.astype(members.dtype)
+    sides = splits @ members
+    positions = clouds.positions(sides).reshape(-1, labels.shape[1])
+    mixtures = TwoGaussians.fit(positions, sides.sum(axis=2).ravel())
+    above = mixtures.upper.reshape(sides.shape) @ np.swapaxes(members, 1, 2)
+    sizes = members.sum(axis=2)[:, None]
+    # A gap belongs to a split only if most of every subtype lies on its own side.
+    follows = (2 * np.where(splits, above, sizes - above) >= sizes).all(axis=2)
+    smallest = np.rint(mixtures.sizes.min(axis=0)).reshape(follows.shape)
+    separations = mixtures.separation.reshape(follows.shape)
+    return splits, np.where(follows & (smallest >= MIN_SUBTYPE_SIZE), separations, 0), mixtures
+
+
+def _branches(centroids: Array) -> Array:
+    """The subtypes under each of the 2k − 3 branches of their average-linkage tree."""
+    k = len(centroids)
+    branches = list(np.eye(k))
+    if k > 3:
+        for first, second in linkage(centroids, "average")[: k - 3, :2].astype(int):
+            branches.append(branches[first] + branches[second])
+    return np.array(branches[: 2 * k - 3])
+
+
+def lloyd(points: Array, centres: Array) -> Array:
+    """The labels of k-means in each cloud of a batch, from these starting centres."""
+    k = centres.shape[1]
+    for _ in range(_LLOYD_STEPS):
+        nearness = points @ np.swapaxes(centres, 1, 2) - np.vecdot(centres, centres)[:, None] / 2
+        labels: Array = nearness.argmax(axis=2)
+        centres = _centroids(_members(labels, k, points.dtype), points)
+    return labels
+
+
+def _members(labels: Array, k: int, precision: np.dtype) -> Array:
+    return np.asarray(labels[:, None, :] == np.arange(k)[:, None], dtype=precision)
+
+
+def _centroids(members: Array, points: Array) -> Array:
+    return np.asarray(members @ points / np.maximum(members.sum(axis=2, keepdims=True), 1))
+
+
+def _orthonormal(columns: Array) -> Array:
+    """Gram-Schmidt for a batch, which leaves the first column's shape as it is."""
+    factor = np.linalg.cholesky(np.swapaxes(columns, 1, 2) @ columns, upper=True)
+    return np.asarray(columns @ np.linalg.inv(factor))
