@@ -67,3 +67,19 @@ def test_failed_and_outlying_samples_but_no_rare_subtype(views):
         ["P001", "failed"],
         ["P002", "outlier"],
     ]
+
+
+def test_a_recorded_sex_that_the_genes_contradict(views):
+    male = np.arange(200) % 2 == 0
+    noise = np.random.default_rng(0).normal(1, 0.3, (3, 200))
+    genes = {
+        "RPS4Y1": 8 * male + noise[0],
+        "DDX3Y": 7 * male + noise[1],
+        "XIST": 9 * ~male + noise[2],
+    }
+    clinical = pd.DataFrame({"gender": np.where(male, "M", "F")}, PATIENTS)
+    clinical.loc[["P004", "P007", "P009"], "gender"] = ["F", "M", None]
+    assert flags({"mrna": views["mrna"].assign(**genes)}, clinical) == [
+        ["P004", "sex", "mrna", ""],
+        ["P007", "sex", "mrna", ""],
+    ]

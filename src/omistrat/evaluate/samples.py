@@ -13,6 +13,7 @@ from omistrat.evaluate.sample_profiles import SampleProfiles
 from omistrat.findings import Findings
 from omistrat.knowledge.assays import assay_of
 from omistrat.linalg import Array
+from omistrat.prepare.sex import recorded_sex, sex_by_view
 from omistrat.stats.matching import Link, Mismatches, find_mismatches
 
 Check = Literal["swap", "mismatch", "sex", "failed", "outlier"]
@@ -219,4 +220,14 @@ def _by_patient(
 
 
 def _contradicted_sexes(cohort: Cohort) -> list[_Flag] | None:
-    return None
+    """None if there is nothing to compare."""
+    if (recorded := recorded_sex(cohort)) is None or (shown := sex_by_view(cohort)).empty:
+        return None
+    flags = []
+    for view, sexes in shown.items():
+        for patient in sexes.index[sexes.notna() & recorded.notna() & (sexes != recorded)]:
+            detail = f"Recorded as {recorded[patient]}, but its {view} looks {sexes[patient]}."
+            if sexes[patient] == "female":
+                detail += " A tumour can also lose its Y."
+            flags.append(_Flag(patient, "sex", str(view), None, np.nan, detail))
+    return flags

@@ -1,7 +1,10 @@
 """What a view measures, as far as its name, its features and its kind of values tell."""
 
+import functools
 import re
 from typing import Literal
+
+import pandas as pd
 
 from omistrat.cohort import Cohort, Kind
 from omistrat.knowledge.gene_views import choose_gene_view
@@ -24,8 +27,14 @@ _SAMPLED_FEATURES = 500
 
 def assay_of(cohort: Cohort, view: str) -> Assay:
     """What `view` measures. Expression, protein and all that is not recognised is abundance."""
-    kind, names = cohort.kinds[view], cohort.views[view].columns.sort_values()
-    features = names[:: max(1, len(names) // _SAMPLED_FEATURES)]
+    names = cohort.views[view].columns
+    sample = names[:: max(1, len(names) // _SAMPLED_FEATURES)]
+    return _assay(view, cohort.kinds[view], tuple(sample))
+
+
+@functools.lru_cache(maxsize=32)
+def _assay(view: str, kind: Kind, names: tuple[str, ...]) -> Assay:
+    features = pd.Index(names)
     if _DRUG.search(view) or DRUG_MEASURE.search(view):
         return "drug response"
     if kind == Kind.BETA or _METHYLATION.search(view):

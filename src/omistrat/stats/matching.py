@@ -56,19 +56,22 @@ class Link:
     def evidence(self, rows: Array, others: Array, *, crossed: bool = False) -> Array:
         """The log likelihood ratio that a left row and a right row are one individual's.
 
-        `rows` and `others` are paired off, or all `crossed`. A lacking row gives 0.
+        `rows` are paired off with each line of `others`, or `crossed` with all of them. A lacking
+        row gives 0.
         """
         r = self.correlations
         shared, own, constant = r / (1 - r**2), r**2 / (1 - r**2) / 2, -np.log1p(-(r**2)).sum() / 2
-        total = np.zeros((len(rows), len(others)) if crossed else len(rows))
+        total = np.zeros((len(rows), len(others)) if crossed else others.shape)
         for fold in range(_FOLDS):
             held = rows % _FOLDS == fold
             u = self.left[rows[held]] @ self.left_axes[fold]
-            v = self.right[others if crossed else others[held]] @ self.right_axes[fold]
+            v = (self.right[others] if crossed else self.right) @ self.right_axes[fold]
             if crossed:
                 total[held] = (u * shared) @ v.T - (u**2 @ own)[:, None] - v**2 @ own
             else:
-                total[held] = (u * v) @ shared - (u**2 + v**2) @ own
+                paired = others[:, held]
+                products = np.einsum("ij,lij->li", u * shared, v[paired])
+                total[:, held] = products - u**2 @ own - (v**2 @ own)[paired]
         return np.nan_to_num(total + constant)
 
 
@@ -100,10 +103,11 @@ def find_mismatches(links: Sequence[Link], rows: Array) -> Mismatches:
     def evidence(first: Array, second: Array, crossed: bool = False) -> Array:
         return np.sum([each.evidence(first, second, crossed=crossed) for each in links], axis=0)
 
-    matched = evidence(rows, rows)
     # Neighbours in the order of ids are often alike, so strangers come from far along it.
     shifts = np.unique(np.linspace(0, len(rows), _SHIFTS + 2).astype(int))[1:-1]
-    strangers = np.array([evidence(rows, np.roll(rows, shift)) for shift in shifts])
+    middle = len(shifts) // 2
+    found = evidence(rows, np.array([np.roll(rows, by) for by in (0, -shifts[middle], *shifts)]))
+    matched, strangers = found[0], found[2:]
     weight = _calibration(matched, strangers)
     alone, pair_prior = _odds(np.log(PRIOR) - weight * matched), np.log(PRIOR / len(rows))
 
@@ -124,8 +128,7 @@ def find_mismatches(links: Sequence[Link], rows: Array) -> Mismatches:
     probability = exchanged + (1 - exchanged) * (matched < typical) * alone / (1 + alone)
 
     # The same judgement, of the exchange of each row with one of its strangers.
-    middle = len(shifts) // 2
-    theirs, ours = evidence(np.roll(rows, shifts[middle]), rows), strangers[middle]
+    theirs, ours = np.roll(found[1], shifts[middle]), strangers[middle]
     alone = _odds(np.log(PRIOR) - weight * ours)
     free = np.logaddexp(weight * theirs, np.log(PRIOR))
     exchanged = _odds(
