@@ -12,10 +12,12 @@ import pandas as pd
 from scipy.special import expit
 
 from benchmarks.harness import data_folder, markdown
-from omistrat import Cohort, analyse, get_method, read_cohort
+from omistrat import Cohort, get_method, read_cohort
 from omistrat.datasets.gradients import simulate_gradients
 from omistrat.evaluate.confounders import assess_confounders
 from omistrat.evaluate.copies import find_copies
+from omistrat.evaluate.folds import make_splits
+from omistrat.evaluate.stability import assess_stability
 from omistrat.evaluate.structure import assess_finer_groups, assess_structure
 from omistrat.methods.structure import grade_boundaries
 from omistrat.parallel import using_jobs
@@ -200,7 +202,10 @@ def confidence(method: str, seed: int = 2027) -> pd.DataFrame:
         truth = get_method(method, n_clusters=k).fit(cohort).subtypes_
         for kept in cohort.views:
             views = {n: f if n == kept else f.drop(lacking) for n, f in cohort.views.items()}
-            found = analyse(Cohort(views, kinds=cohort.kinds), method=method, k=k, jobs=1).subtypes
+            partial = Cohort(views, kinds=cohort.kinds)
+            fit = get_method(method, n_clusters=k).fit(partial)
+            refitted = assess_stability(fit, partial, make_splits(partial.patients))
+            found = refitted.findings.tables["confidence"].set_index("patient")
             meaning = pd.crosstab(found["subtype"][others], truth[others]).idxmax(axis=1)
             right = found["subtype"][lacking].map(meaning) == truth[lacking]
             mean = found["confidence"][lacking].mean()

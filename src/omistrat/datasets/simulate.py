@@ -74,13 +74,13 @@ def _measure(signal: Array, kind: Kind, rng: np.random.Generator) -> Array:
             depth = rng.lognormal(0, 0.3, (len(signal), 1))
             return rng.poisson(depth * np.exp(signal / 2 + rng.normal(3, 1, signal.shape[1])))
         case Kind.LINEAR:
-            return np.exp2(signal + rng.normal(6, 2, signal.shape[1]))
+            return np.asarray(np.exp2(signal + rng.normal(6, 2, signal.shape[1])))
         case Kind.BETA:
-            return expit(signal)
+            return np.asarray(expit(signal))
         case Kind.CALLS:
-            return np.clip(np.rint(signal / 1.5), -2, 2)
+            return np.asarray(np.clip(np.rint(signal / 1.5), -2, 2))
         case Kind.COPIES:
-            return np.maximum(np.rint(signal / 1.5) + 2, 0)
+            return np.asarray(np.maximum(np.rint(signal / 1.5) + 2, 0))
         case Kind.BINARY:
             return signal > 1
         case _:

@@ -147,7 +147,7 @@ def assess_clinical(
     subtypes = subtypes.dropna().sort_index()
     clinical = cohort.clinical.loc[subtypes.index].drop(columns=cohort.outcome_columns)
     tests, profiles = [], []
-    for name in sorted(clinical):
+    for name in sorted(clinical.columns):
         column = clinical[name].dropna()
         is_numeric = pd.api.types.is_numeric_dtype(column)
         column = column[np.isfinite(column.to_numpy(float))] if is_numeric else column
@@ -163,8 +163,8 @@ def assess_clinical(
             row["anova_p_value"] = anova(values, groups).p_value if valid else np.nan
             profiles += _quartiles(column, labels)
         elif n_levels <= min(_MOST_LEVELS, len(column) / 2):
-            table = agreement.contingency(labels, level_codes(column)[0])
-            row |= vars(chi_squared(table, random_stream(seed, _STREAM) if valid else None))
+            counts = agreement.contingency(labels, level_codes(column)[0])
+            row |= vars(chi_squared(counts, random_stream(seed, _STREAM) if valid else None))
             profiles += _counts(column, labels)
         else:
             continue

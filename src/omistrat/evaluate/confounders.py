@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,8 @@ from omistrat.evaluate.quality import sample_measures
 from omistrat.findings import Findings
 from omistrat.limits import MIN_SUBTYPE_SIZE
 from omistrat.linalg import Array
-from omistrat.methods.structure.boundaries import Split, subtype_codes
+from omistrat.methods.structure.boundaries import subtype_codes
+from omistrat.methods.structure.groups import Split
 from omistrat.parallel import random_stream
 from omistrat.prepare.sex import infer_sex
 from omistrat.stats.agreement import contingency
@@ -122,7 +123,7 @@ def assess_confounders(
         Candidate(each.name, each.values, "technical" if each.technical else "measure", False)
         for each in sample_measures(cohort, codes)
     ]
-    rows = []
+    rows: list[dict[str, Any]] = []
     for each in candidates:
         if (overlap := Overlap.of(codes, each)) is None:
             continue

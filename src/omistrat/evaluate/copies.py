@@ -46,7 +46,7 @@ class Copies:
         if copy_of.empty:
             return table
         again = table.loc[copy_of.to_list()].set_axis(copy_of.index)
-        return pd.concat([table, again]).assign(copy_of=copy_of).rename_axis(table.index.name)
+        return pd.concat([table, again]).assign(copy_of=copy_of).rename_axis("patient")
 
     @property
     def findings(self) -> Findings[CopySummary]:

@@ -106,7 +106,9 @@ def assess_stability(
         shares["confidence"], codes, outcome_free_views(method, cohort)
     )
     overlaps = [_overlaps(codes, result.train) for _, result in scored]
-    by_subtype = shares["confidence"].groupby(codes).agg(patients="size", confidence="mean")
+    by_subtype = shares.groupby(codes).agg(
+        patients=("confidence", "size"), confidence=("confidence", "mean")
+    )
     by_subtype.insert(1, "jaccard", pd.concat(overlaps, axis=1).mean(axis=1))
     by_subtype.insert(0, "subtype", pd.Series(names, by_subtype.index))
     resampled = {

@@ -55,7 +55,9 @@ def cluster_jaccard(reference: Array, other: Array) -> Array:
     Hennig, Comput. Stat. Data Anal. 52, 258-271 (2007).
     """
     table = contingency(reference, other)
-    return (table / (table.sum(axis=1, keepdims=True) + table.sum(axis=0) - table)).max(axis=1)
+    return np.asarray(
+        (table / (table.sum(axis=1, keepdims=True) + table.sum(axis=0) - table)).max(axis=1)
+    )
 
 
 def match_labels(reference: Array, other: Array) -> Array:
@@ -74,13 +76,13 @@ def match_labels(reference: Array, other: Array) -> Array:
 
 def entropy(counts: Array) -> Array:
     """Entropy in nats of the counts along the last axis."""
-    return entr(counts / counts.sum(axis=-1, keepdims=True)).sum(axis=-1)
+    return np.asarray(entr(counts / counts.sum(axis=-1, keepdims=True)).sum(axis=-1))
 
 
 def mutual_information(tables: Array) -> Array:
     """Mutual information in nats of each table of counts in the last two axes."""
     joint = entropy(tables.reshape(*tables.shape[:-2], -1))
-    return entropy(tables.sum(axis=-1)) + entropy(tables.sum(axis=-2)) - joint
+    return np.asarray(entropy(tables.sum(axis=-1)) + entropy(tables.sum(axis=-2)) - joint)
 
 
 def _pairs(counts: Array) -> float:

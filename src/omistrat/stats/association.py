@@ -40,7 +40,7 @@ def chi_squared(table: Array, rng: np.random.Generator | None) -> Association:
     expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / total
 
     def statistics(tables: Array) -> Array:
-        return ((tables - expected) ** 2 / expected).sum(axis=(-2, -1))
+        return np.asarray(((tables - expected) ** 2 / expected).sum(axis=(-2, -1)))
 
     statistic, df = float(statistics(table)), int(shape.prod())
     room = (shape - shape**2 / max(total - 1, 1)).min()
@@ -105,7 +105,9 @@ def _chance_tables(table: Array, count: int, rng: np.random.Generator) -> Array:
     """Tables with the same margins, as permuting one variable gives them."""
     from scipy.stats import random_table
 
-    return random_table.rvs(table.sum(axis=1), table.sum(axis=0), size=count, random_state=rng)
+    return np.asarray(
+        random_table.rvs(table.sum(axis=1), table.sum(axis=0), size=count, random_state=rng)
+    )
 
 
 def _between_share(values: Array, groups: Array) -> tuple[float, int, int]:

@@ -61,7 +61,8 @@ class TwoGaussians:
     def dips(self) -> Array:
         """Whether the density has a valley that fits the values better than filling it does.
 
-        A long tail or a shoulder can lie far from the bulk, but has no such valley.
+        A long tail or a shoulder can lie far from the bulk, but has no such valley. A flat density
+        can, so this is a condition for a gap and not a test of one.
         """
         width = self.means[1] - self.means[0]
         logs = np.logaddexp(*self._log_densities(self.means[0] + width * _GRID))

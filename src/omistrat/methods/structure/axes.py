@@ -57,7 +57,7 @@ class Cloud:
 
     @property
     def _shrinkage(self) -> Array:
-        return self.variances / (self.variances + 1)
+        return np.asarray(self.variances / (self.variances + 1))
 
 
 @dataclass(frozen=True)

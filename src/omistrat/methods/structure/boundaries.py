@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any, Literal, TypedDict
 
 import numpy as np
@@ -10,12 +10,11 @@ import pandas as pd
 
 from omistrat.findings import Findings
 from omistrat.limits import ALPHA, MIN_SUBTYPE_SIZE
-from omistrat.linalg import Array, one_hot, squared_distances
+from omistrat.linalg import Array, one_hot
 from omistrat.methods.structure.axes import Axis
-from omistrat.methods.structure.gaps import Gap, widest_gap
+from omistrat.methods.structure.groups import Split, distinct_groups
 from omistrat.methods.structure.noise import is_noise
 from omistrat.methods.structure.scores import Scores
-from omistrat.methods.structure.support import bearing_views, lone_event
 from omistrat.prepare.views import Views
 from omistrat.subtypes import Subtype, ordered_subtypes
 
@@ -30,19 +29,6 @@ _COLUMNS = (
     "subtype_a", "subtype_b", "grade", "p_value", "patients", "separation", "recovery",
     "few_patients", "views",
 )  # fmt: skip
-
-
-class Split(TypedDict):
-    """A gap between two sets of subtypes, and what it rests on."""
-
-    subtypes: list[Subtype]
-    others: list[Subtype]
-    separation: float
-    p_value: float
-    strays: int
-    views: list[str]
-    unconfirmed: bool
-    lone_event: str | None
 
 
 class Structure(TypedDict):
@@ -154,96 +140,45 @@ def _graded(views: Views) -> dict[tuple[Any, ...], Boundaries]:
 
 
 def _grade(views: Views, labels: Array, names: list[Subtype]) -> Boundaries:
-    scores, k = Scores.of(views), len(names)
+    scores = Scores.of(views)
     used, rows = scores.block(labels)
-    sizes = np.bincount(labels[rows], minlength=k)
-    host = _hosts(scores, labels, sizes)
-    p_values, bearing = np.ones((k, k)), np.full((k, k), "", dtype=object)
-    groups, gaps = [], []
-    first: Gap | None = None
-    open_sets = [(np.unique(host), 0.0)]
-    while open_sets:
-        members, least_p = open_sets.pop(0)
-        if len(members) > 1:
-            among = rows[np.isin(labels[rows], members)]
-            own = np.searchsorted(members, labels[among])
-            gap = widest_gap(scores.points(among, used), own)
-            one, other = (np.flatnonzero(np.isin(host, members[s])) for s in (gap.side, ~gap.side))
-            # A gap counts only once those around it have, which keeps the error rate of all tests.
-            p_value, support = max(least_p, gap.p_value), []
-            if p_value < ALPHA:
-                support = list(bearing_views(scores, among, gap.side[own]))
-                event = lone_event(views, among, gap.side[own], support)
-                small, large = sorted((one, other), key=lambda side: sizes[side].sum())
-                gaps.append(
-                    Split(
-                        subtypes=[names[i] for i in small],
-                        others=[names[i] for i in large],
-                        separation=gap.separation,
-                        p_value=p_value,
-                        strays=int(np.count_nonzero(gap.beyond != gap.side[own])),
-                        views=support,
-                        unconfirmed=len(support) == 1
-                        and _comparable(scores, among, gap.side[own]) > 1,
-                        lone_event=event,
-                    )
-                )
-                p_value = p_value if event is None else 1.0
-            first = first or gap
-            for across in (np.ix_(one, other), np.ix_(other, one)):
-                p_values[across], bearing[across] = p_value, ", ".join(support)
-            if p_value < ALPHA:
-                open_sets += [(members[gap.side], p_value), (members[~gap.side], p_value)]
-                continue
-        groups.append(np.flatnonzero(np.isin(host, members)).tolist())
-
-    test = first.test if first else None
+    groups = distinct_groups(views, labels, names, used, rows)
+    test, significant = groups.first.test if groups.first else None, len(groups.members) > 1
     structure = Structure(
-        p_value=float(p_values.min()) if first or k == 1 else None,
-        significant=len(groups) > 1,
-        at_limit=len(groups) > 1 and test is not None and test.exceedances == 0,
+        p_value=float(groups.p_values.min()) if groups.first or len(names) == 1 else None,
+        significant=significant,
+        at_limit=significant and test is not None and test.exceedances == 0,
         n_null=test.permutations if test else 0,
         n_patients=len(rows),
         views=used,
-        noise=len(groups) == 1 and not gaps and views.placed_by(is_noise),
-        distinct_groups=[[names[i] for i in group] for group in sorted(groups)],
-        gaps=gaps,
+        noise=not groups.splits and views.placed_by(is_noise),
+        distinct_groups=[[names[i] for i in group] for group in groups.members],
+        gaps=groups.splits,
     )
+    bearing = {
+        frozenset(pair): ", ".join(split["views"])
+        for split in groups.splits
+        for pair in product(split["subtypes"], split["others"])
+    }
     records = []
-    for a, b in combinations(range(k), 2):
-        tiny, pair = min(sizes[a], sizes[b]) < MIN_SUBTYPE_SIZE, rows[np.isin(labels[rows], (a, b))]
-        axis = None if tiny else Axis.between(scores.points(pair, used), labels[pair] == b)
+    for a, b in combinations(range(len(names)), 2):
+        pair = rows[np.isin(labels[rows], (a, b))]
+        second = labels[pair] == b
+        tiny = min(second.sum(), (~second).sum()) < MIN_SUBTYPE_SIZE
+        axis = None if tiny else Axis.between(scores.points(pair, used), second)
         records.append(
             {
                 "subtype_a": names[a],
                 "subtype_b": names[b],
-                "p_value": p_values[a, b] if first else np.nan,
+                "p_value": groups.p_values[a, b] if groups.first else np.nan,
                 "patients": len(pair),
                 "separation": axis.separation if axis else np.nan,
                 "recovery": axis.accuracy if axis else np.nan,
                 "few_patients": bool(tiny or len(pair) < FEW_PATIENTS),
-                "views": bearing[a, b],
+                "views": bearing.get(frozenset((names[a], names[b]))),
             }
         )
     return Boundaries(_with_grades(pd.DataFrame(records, columns=_COLUMNS), structure), structure)
-
-
-def _comparable(scores: Scores, rows: Array, side: Array) -> int:
-    """The number of views that enough patients of both sides have."""
-    counts = np.minimum(*(scores.presence[rows[each]].sum(axis=0) for each in (side, ~side)))
-    return int(np.count_nonzero(counts >= MIN_SUBTYPE_SIZE))
-
-
-def _hosts(scores: Scores, labels: Array, sizes: Array) -> Array:
-    """Each subtype itself, or for one too small to test the nearest that is not."""
-    testable = np.flatnonzero(sizes >= MIN_SUBTYPE_SIZE)
-    if not len(testable):
-        return np.zeros(len(sizes), dtype=int)
-    members = one_hot(labels, len(sizes))
-    centres = (members / members.sum(axis=0)).T @ scores.points(np.s_[:], list(scores.by_view))
-    hosts: Array = testable[squared_distances(centres, centres[testable]).argmin(axis=1)]
-    hosts[testable] = testable
-    return hosts
 
 
 def _with_grades(table: pd.DataFrame, structure: Structure) -> pd.DataFrame:

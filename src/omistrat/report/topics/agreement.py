@@ -17,7 +17,7 @@ def _known_label(findings: Findings, subtype: Subtype) -> str | None:
     own = counts[(counts["subtype"] == subtype) & counts["column"].isin(counts["column"][:1])]
     if own.empty or not own["patients"].sum():
         return None
-    top = own.loc[own["patients"].idxmax()]
+    top = own.iloc[int(own["patients"].argmax())]
     share = percent(top["patients"] / own["patients"].sum())
     return f"{share} are {clipped(top['label'])} ({top['column']})."
 

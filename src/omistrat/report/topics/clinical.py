@@ -62,14 +62,14 @@ def _paper_table(tests: pd.DataFrame, profiles: pd.DataFrame) -> pd.DataFrame:
     by_column = dict(list(profiles.groupby("column")))
     rows: dict[tuple[str, str], dict[str, object]] = {}
     for column in (name for name in adjusted if name in by_column):
-        for each in by_column[column].itertuples():
-            if known(each.level):
-                level, cell = str(each.level), f"{each.patients:,} ({percent(each.share)})"
+        for each in by_column[column].to_dict("records"):
+            if known(each["level"]):
+                level, cell = str(each["level"]), f"{each['patients']:,} ({percent(each['share'])})"
             else:
-                quartiles = f"{number(each.q1)}–{number(each.q3)}"
-                level, cell = "median", f"{number(each.median)} ({quartiles})"
+                quartiles = f"{number(each['q1'])}–{number(each['q3'])}"
+                level, cell = "median", f"{number(each['median'])} ({quartiles})"
             row = rows.setdefault((column, level), {"column": column, "level": level})
-            row[f"subtype_{each.subtype}"] = cell if "nan" not in cell else None
+            row[f"subtype_{each['subtype']}"] = cell if "nan" not in cell else None
     table = pd.DataFrame(list(rows.values()))
     return table.assign(p_adjusted=table["column"].map(adjusted))
 
