@@ -40,6 +40,7 @@ def save(frame, path):
         ("sample", "feature", "value"),
         ("icgc_donor_id", "gene_id", "normalized_expression_value"),
         ("patient", "marker", "level"),
+        ("ID", "Lipid_Name", "Lipid_Level"),
     ],
 )
 def test_long_tables(view, tmp_path, names):
@@ -94,6 +95,8 @@ def test_a_diann_report_repeats_each_protein_for_its_precursors(write):
          "{};X|0.1|", "P9|0.1|+"),
         ("Protein|Protein ID|Entry Name|Protein Probability|a Intensity|b Intensity",
          "sp|{}|E|1", "contam_sp|P9|E|1"),
+        ("Protein|Protein ID|Entry Name|Protein Probability|a Razor Intensity|b Razor Intensity",
+         "sp|{}|E|1", None),
         ("PG.ProteinGroups|PG.Genes|[1] a.raw.PG.Quantity|[2] b.raw.PG.Quantity", "{}|G", None),
         ("Code Class|Name|Accession|a.RCC|b.RCC", "Endogenous|{}|NM", "Positive|POS_A|ERCC"),
     ],
@@ -141,6 +144,22 @@ def test_olink_s_wide_export(write):
     expected = pd.DataFrame({"IL8": [1.5, 2.5], "MMP1": [-2, np.nan]}, ["a", "b"])
     assert_values(only_view(cohort), expected)
     assert cohort.clinical["Plate ID"].tolist() == ["plate1", "plate2"]
+
+
+def test_metabolon(write):
+    about = "||SAMPLE NAME|a|b", "||RUN DAY|1|2"
+    rows = "BIOCHEMICAL|COMP_ID|Group HMDB|x|x", "citrate|15|HMDB1|500.5|7", "urate|16||9|"
+    cohort = read_cohort(write("metabolites.txt", *about, *rows))
+    expected = pd.DataFrame({"citrate": [500.5, 7], "urate": [9, np.nan]}, ["a", "b"])
+    assert_values(only_view(cohort), expected)
+    assert cohort.clinical["RUN DAY"].tolist() == [1, 2]
+
+
+def test_a_patient_s_visits_are_no_features(write, view, tmp_path):
+    write("mrna.tsv", view)
+    rows = [f"P-{p}|2020-0{p + 1}-{day}|{day}.5" for p in range(8) for day in range(10, 22)]
+    write("psa.tsv", "patient|drawn|psa", *rows)
+    assert list(read_cohort(tmp_path).views) == ["mrna"]
 
 
 def test_somascan(write):

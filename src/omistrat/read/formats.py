@@ -16,7 +16,7 @@ from omistrat.read.generic import read_generic
 from omistrat.read.header import NoTableError
 from omistrat.read.intake import Intake
 from omistrat.read.opening import open_sheets
-from omistrat.read.portals import affinity, broad, geo, long, maf, per_sample, segments, tenx, wide
+from omistrat.read.portals import broad, geo, long, maf, per_sample, plates, segments, tenx, wide
 from omistrat.read.portals.columns import has
 from omistrat.read.portals.files import ANNOTATED, R_FILES, TABLES, DataFile
 from omistrat.read.sheets import Sheet
@@ -145,7 +145,7 @@ FILES = (
     FileFormat("10x", _ends_in(".mtx", ".h5"), tenx.read_files),
     FileFormat("AnnData or MuData", _ends_in(*ANNOTATED), annotated.read_files),
     FileFormat("R", _ends_in(*R_FILES), _read_r_files),
-    FileFormat("SomaScan", _ends_in(".adat"), affinity.read_adat_files),
+    FileFormat("SomaScan", _ends_in(".adat"), plates.read_adat_files),
     FileFormat("MAF", _text_that(maf.is_maf), maf.read_files),
     FileFormat("segments", _text_that(segments.is_segmentation), segments.read_files),
     FileFormat("a sample in each file", per_sample.is_sample, per_sample.read_files),
@@ -169,7 +169,8 @@ SHEETS = (
     SheetFormat("GCT", broad.is_gct, broad.read_gct),
     SheetFormat("Firehose matrix", broad.is_firehose, broad.read_firehose),
     SheetFormat("GISTIC all_lesions", broad.is_lesions, broad.read_lesions),
-    SheetFormat("Olink NPX", affinity.is_olink, affinity.read_olink),
+    SheetFormat("Olink NPX", plates.is_olink, plates.read_olink),
+    SheetFormat("Metabolon", plates.is_metabolon, plates.read_metabolon),
     SheetFormat("long table", long.layout_of, long.read_sheet),
     SheetFormat("annotation columns", wide.layout_of, wide.read_sheet),
 )

@@ -7,12 +7,14 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
+from omistrat.cohort import Kind
 from omistrat.names import squash
 from omistrat.read.intake import Intake, text_index
 from omistrat.read.sheets import Sheet, label_text
 
 # Named columns stand at one end of a wide table.
 _AT_EACH_END = 150
+_ABOVE_ANY_LOG = 50
 _RAW_FILE = re.compile(r"(?i)(?:.*[/\\])?(.+?)(?:\.(?:d|raw|mzml|wiff2?|dia|htrms|rcc))+[/\\]?")
 
 
@@ -60,6 +62,11 @@ def zeros_as_missing(values: np.ndarray, source: str, intake: Intake) -> None:
     values[undetected] = np.nan
     reason = "An intensity of 0 is missing."
     intake.ledger.record(source, "transformed", "values", reason, count=int(undetected.sum()))
+
+
+def kind_of_intensities(values: np.ndarray) -> Kind | None:
+    """Whole intensities are no counts. An export that was logged or scaled keeps its columns."""
+    return Kind.LINEAR if (values > _ABOVE_ANY_LOG).any() and not (values < 0).any() else None
 
 
 def run_names(names: Iterable[str]) -> pd.Index:

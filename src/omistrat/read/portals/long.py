@@ -1,6 +1,7 @@
 """Tables with one value a row. A program's layout is an entry of `LAYOUTS`."""
 
 import functools
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -20,6 +21,7 @@ from omistrat.read.sheets import Sheet
 
 OLINK_CONTROL_SAMPLE = r"control_sample|(?:neg|plate)[a-z]*[\W_]?(?:ctrl|control)"
 OLINK_CONTROL_ASSAY = r"(?:incubation|amplification|extension|inc|det|ext) (?:control|ctrl)"
+_OCCASION = re.compile(r"(?i)date|visit|time|day|week|month|cycle")
 _WIDEST = 150
 _FEWEST_FEATURES = 10
 
@@ -136,7 +138,8 @@ def _plain_layout(sheet: Sheet) -> LongLayout:
     """As MOFA, `melt` and `pivot_longer` write: known by the usual names, or by its rows."""
     features: tuple[str, ...] = _FEATURES
     measures = [name for name in sheet.header if VALUE_NAME.fullmatch(squash(name))]
-    sample = find(sheet, *_SAMPLES)
+    samples: tuple[str, ...] = _SAMPLES
+    sample = find(sheet, *_SAMPLES, "ID")
     # Rows of one sample differ in their feature and their value, and in nothing else.
     run = (
         []
@@ -148,16 +151,22 @@ def _plain_layout(sheet: Sheet) -> LongLayout:
         varying = [name for name, own in cells.items() if name and len(set(own)) > 1]
         numbers = [n for n in varying if all(is_number_like(c) or is_missing(c) for c in cells[n])]
         names = [n for n in varying if n not in numbers and len(set(cells[n])) == len(run)]
-        if len(numbers) == len(names) == 1:
-            features, measures = tuple(names), numbers
+        if len(numbers) == len(names) == 1 and _lists_features(sheet, names[0], len(run)):
+            samples, features, measures = (*_SAMPLES, "ID"), tuple(names), numbers
     return LongLayout(
         "long table",
-        _SAMPLES,
+        samples,
         features,
         dict.fromkeys(measures),
         views=("view", "omic", "omics", "modality"),
         describes_samples=True,
     )
+
+
+def _lists_features(sheet: Sheet, column: str, first_sample: int) -> bool:
+    """Features come back in every sample. The dates of a patient's visits do not."""
+    names = [row[sheet.header.index(column)] for row in sheet.preview]
+    return not _OCCASION.search(column) and len(set(names)) < 2 * first_sample
 
 
 def read_sheet(sheet: Sheet, name: str, intake: Intake) -> None:

@@ -21,8 +21,6 @@ from omistrat.read.sheets import Sheet, label_text
 # For each measure in a header, the sample at each of its positions.
 Measures = dict[str, dict[int, str]]
 
-_ABOVE_ANY_LOG = 50
-
 
 @dataclass(frozen=True)
 class WideLayout:
@@ -40,6 +38,8 @@ class WideLayout:
         The measures to read unasked, the preferred first. With none of them, the user chooses.
     not_features
         For a column, the pattern of the cells that mark a decoy, a contaminant or a control.
+    is_ragged
+        Whether lines may end after their last value.
     """
 
     name: str
@@ -50,6 +50,7 @@ class WideLayout:
     symbols: tuple[str, ...] = ()
     not_features: Mapping[str, str] = field(default_factory=dict)
     kind: Kind | None = Kind.LINEAR
+    is_ragged: bool = False
 
 
 def _named(pattern: str, *measures: str) -> Callable[[list[str]], Measures]:
@@ -98,6 +99,11 @@ def _maxquant_measures(header: list[str]) -> Measures:
 _CONTAMINANT = "(?:CON__|REV__|contam_|rev_|cRAP-|Cont_)"
 _MAXQUANT_IDS = ("Majority protein IDs", "Protein IDs")
 _FLAGS = ("Reverse", "Potential contaminant", "Contaminant", "Only identified by site")
+_FRAGPIPE = [
+    f"{method}{peptides}Intensity"
+    for method in ("MaxLFQ ", "")
+    for peptides in ("Unique ", "Total ", "Razor ", "")
+]
 _DIANN = _all_but(
     "protein(?:group|ids|names)|genes|firstproteindescription|n(?:proteotypic)?sequences"
     "|proteotypic|(?:stripped|modified)sequence|precursor(?:charge|id)"
@@ -125,16 +131,15 @@ LAYOUTS = (
         measures=_DIANN,
         symbols=("Genes",),
         not_features={"Protein.Group": _CONTAMINANT},
+        is_ragged=True,
     ),
     WideLayout(
         "FragPipe",
         signature=("Protein ID", "Entry Name", "Protein Probability"),
         ids=("Protein ID",),
-        measures=_named(
-            r"(?P<sample>.+?)(?<!Unique|.Total|.Razor)[ .]{}", "MaxLFQ Intensity", "Intensity"
-        ),
-        defaults=("MaxLFQ Intensity",),
-        symbols=("Gene",),
+        measures=_named(r"(?P<sample>.+?)[ .]{}", *_FRAGPIPE),
+        defaults=("MaxLFQ Intensity", "MaxLFQ Razor Intensity", "Intensity", "Razor Intensity"),
+        symbols=("Gene", "Gene Names"),
         not_features={"Protein": _CONTAMINANT},
     ),
     WideLayout(
@@ -198,7 +203,7 @@ def _matrix(sheet: Sheet, layout: WideLayout, intake: Intake) -> Matrix:
     ids, symbols = find(sheet, *layout.ids) or 0, find(sheet, *layout.symbols)
     marks = {at: p for n, p in layout.not_features.items() if (at := find(sheet, n)) is not None}
     labels = list(dict.fromkeys([ids, *marks, *([] if symbols is None else [symbols])]))
-    written, values = sheet.read(labels, list(samples))
+    written, values = sheet.read(labels, list(samples), is_matrix=not layout.is_ragged)
     texts = dict(zip(labels, map(label_text, written), strict=True))
     matrix = Matrix(
         values,
@@ -215,7 +220,5 @@ def _matrix(sheet: Sheet, layout: WideLayout, intake: Intake) -> Matrix:
     matrix.keep_columns(np.flatnonzero(~marked))
     if layout.kind == Kind.LINEAR:
         columns.zeros_as_missing(matrix.values, source, intake)
-        # An export that was logged afterwards keeps its columns, so only its values tell.
-        if (matrix.values < 0).any() or not (matrix.values > _ABOVE_ANY_LOG).any():
-            matrix.kind = None
+        matrix.kind = columns.kind_of_intensities(matrix.values)
     return matrix

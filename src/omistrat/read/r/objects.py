@@ -143,7 +143,7 @@ class RValue:
         if self.shape:
             cells = self.matrix() if not self.is_text else self.column()
             cells = np.reshape(cells, self.shape, order="F")
-            names = self.axis_names(1) or [f"V{at + 1}" for at in range(self.shape[1])]
+            names = self.axis_names(1) or [f"column_{at + 1}" for at in range(self.shape[1])]
             return pd.DataFrame(cells, self.axis_names(0) or None, names, copy=False)
         columns = [pair for name, member in self.items() for pair in member._columns(name)]
         rows = self.slot("row.names") or self.slot("rownames")

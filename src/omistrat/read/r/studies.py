@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
+from omistrat.cohort import Kind
 from omistrat.errors import InputError, examples
 from omistrat.knowledge.genes import to_symbols
 from omistrat.read import vocabulary
@@ -102,16 +103,20 @@ def read_file(file: DataFile, intake: Intake) -> dict[str, Sheet]:
                 _read_experiment(experiment, name, source, value.class_name, intake)
             elif value.is_a("dgCMatrix"):
                 intake.add_view(name, source, "R matrix", functools.partial(_matrix, value, source))
-            elif value.is_frame or (len(value.shape) == 2 and value.axis_names(1)):
+            elif value.is_frame or (len(value.shape) == 2 and _has_names(value)):
                 sheets[name] = FrameSheet(source, _with_ids(value.frame()), intake.options)
             elif len(value.shape) == 2:
-                reason = "A matrix without column names. In R, name its patients and features."
+                reason = "A matrix without any names. In R, name its patients and features."
                 intake.skip(source, reason, warn=True)
             else:
                 reason = f"An object of class {value.class_name}, which is no matrix or table."
                 intake.skip(source, reason, warn=bool(value.slot("class", "package")))
     intake.sources.append(file.path)
     return sheets
+
+
+def _has_names(matrix: RValue) -> bool:
+    return bool(matrix.axis_names(0) or matrix.axis_names(1))
 
 
 def _with_ids(frame: pd.DataFrame) -> pd.DataFrame:
@@ -225,6 +230,8 @@ def _measure(experiment: Experiment, source: str, intake: Intake) -> Matrix:
     chosen = intake.measure(source, measures, next(iter(measures), None))
     samples = experiment.samples.slot("rownames") or experiment.samples.slot("row.names")
     matrix = _matrix(measures[chosen], source, experiment.feature_names, samples).transposed()
+    if chosen == "counts" and matrix.values.size and matrix.values.min() >= 0:
+        matrix.kind = Kind.COUNTS
     if experiment.features.is_frame:
         described = experiment.features.frame()
         wanted = vocabulary.first_named(described.columns, vocabulary.SYMBOL_COLUMNS)

@@ -1,4 +1,4 @@
-"""Olink's and SomaScan's plates: a row for each sample, under several rows about the assays."""
+"""Olink's, SomaScan's and Metabolon's tables, which describe both samples and assays."""
 
 import functools
 import itertools
@@ -9,14 +9,21 @@ import pandas as pd
 
 from omistrat.cohort import Kind
 from omistrat.errors import InputError
+from omistrat.names import squash
+from omistrat.read.fields import clean
 from omistrat.read.intake import ClinicalTable, Intake, Matrix, text_index
+from omistrat.read.portals.columns import kind_of_intensities
 from omistrat.read.portals.files import DataFile
 from omistrat.read.portals.long import OLINK_CONTROL_ASSAY, OLINK_CONTROL_SAMPLE
+from omistrat.read.records import split_line
 from omistrat.read.sheets import FrameSheet, Sheet
 from omistrat.read.streams import open_text
 from omistrat.read.tables import text_frame
+from omistrat.read.vocabulary import first_named
 
 _OLINK_FOOTER = r"(?i)$|.*LOD\b|missing data|normali[sz]ation|assay warning|[LU]LOQ"
+_METABOLON_IDS = ("clientidentifier", "clientsampleid", "samplename", "parentsamplename")
+_MOST_FIELDS = 60
 _SOMASCAN_SCALES = r"(?i).*NormScale|ANML|PercentDilution"
 
 
@@ -28,6 +35,18 @@ def is_olink(sheet: Sheet) -> bool:
 def read_olink(sheet: Sheet, name: str, intake: Intake) -> None:
     """Take the NPX as a view, and each sample's plate as a clinical column."""
     intake.add_view(name, sheet.source, "Olink", lambda: _olink(sheet, intake))
+
+
+def is_metabolon(sheet: Sheet) -> bool:
+    """Whether a sheet has rows about samples above and to the right of its compounds' header."""
+    top = [*_above(sheet), sheet.header, *sheet.preview[:_MOST_FIELDS]]
+    at = _compounds_header(top)
+    return at is not None and at > 0 and not any(top[at - 1][:2]) and any(top[at - 1])
+
+
+def read_metabolon(sheet: Sheet, name: str, intake: Intake) -> None:
+    """Take the compounds as a view, and the rows above them as a clinical table."""
+    intake.add_view(name, sheet.source, "Metabolon", lambda: _metabolon(sheet, intake))
 
 
 def read_adat_files(files: list[DataFile], intake: Intake) -> None:
@@ -54,6 +73,33 @@ def _olink(sheet: Sheet, intake: Intake) -> Matrix:
     rows = [row for row in body if row[0] not in controls]
     fields = {assays.index("Plate ID"): "Plate ID"} if "Plate ID" in assays else {}
     return _matrix(sheet.source, rows, 0, fields, proteins, Kind.CONTINUOUS, intake)
+
+
+def _above(sheet: Sheet) -> list[list[str]]:
+    lines = sheet.head.preamble[-_MOST_FIELDS:]
+    return [[clean(cell) for cell in split_line(line, sheet.head.delimiter)] for line in lines]
+
+
+def _compounds_header(rows: list[list[str]]) -> int | None:
+    return next((at for at, row in enumerate(rows) if "compid" in map(squash, row[:20])), None)
+
+
+def _metabolon(sheet: Sheet, intake: Intake) -> Matrix:
+    grid = [*_above(sheet), sheet.header, *sheet.rows()]
+    at = _compounds_header(grid) or 0
+    corner = next(column for column, cell in enumerate(grid[at - 1]) if cell)
+    about = [row for row in grid[:at] if len(row) >= len(grid[at]) and row[corner] and not row[0]]
+    labels, header = [row[corner] for row in about], grid[at][:corner]
+    ids = labels.index(first_named(labels, _METABOLON_IDS) or labels[0])
+    names = header.index(first_named(header, ("biochemical", "chemicalname")) or header[0])
+    body = [row for row in grid[at + 1 :] if row[names]]
+    columns = list(zip(*(row[: len(grid[at])] for row in (*about, *body)), strict=True))
+    rows = [list(column) for column in columns[corner + 1 :] if column[ids]]
+    fields = {number: label for number, label in enumerate(labels) if number != ids}
+    compounds = {number: row[names] for number, row in enumerate(body, len(about))}
+    matrix = _matrix(sheet.source, rows, ids, fields, compounds, None, intake)
+    matrix.kind = kind_of_intensities(matrix.values)
+    return matrix
 
 
 def _adat(file: DataFile, intake: Intake) -> Matrix:
@@ -100,18 +146,18 @@ def _matrix(
     rows: list[list[str]],
     ids: int,
     fields: dict[int, str],
-    proteins: dict[int, str],
-    kind: Kind,
+    assays: dict[int, str],
+    kind: Kind | None,
     intake: Intake,
 ) -> Matrix:
-    """The columns of `proteins` as numbers. Those of `fields` become a clinical table."""
-    if not rows or not proteins:
+    """The columns of `assays` as numbers. Those of `fields` become a clinical table."""
+    if not rows or not assays:
         raise InputError(f"{source} holds only controls. Leave it out with `ignore=`.")
-    cells = np.array([[row[at] for at in (ids, *proteins)] for row in rows], dtype=object)
-    frame = pd.DataFrame(cells, columns=["sample", *proteins.values()])
-    _, values = FrameSheet(source, frame, intake.options).read([0], range(1, len(proteins) + 1))
+    cells = np.array([[row[at] for at in (ids, *assays)] for row in rows], dtype=object)
+    frame = pd.DataFrame(cells, columns=["sample", *assays.values()])
+    _, values = FrameSheet(source, frame, intake.options).read([0], range(1, len(assays) + 1))
     if fields:
         described = [[row[at] for at in (ids, *fields)] for row in rows]
         frame = text_frame(["SampleId", *fields.values()], described)
         intake.add_table(ClinicalTable(source, frame, id_column="SampleId"))
-    return Matrix(values, text_index(cells[:, 0]), text_index(proteins.values()), kind=kind)
+    return Matrix(values, text_index(cells[:, 0]), text_index(assays.values()), kind=kind)
