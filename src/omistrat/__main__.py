@@ -1,4 +1,18 @@
-from omistrat.cli.app import main
+"""The `omistrat` command, which Ctrl-C ends quietly even while it is still loading."""
+
+import signal
+import sys
+
+
+def main() -> None:
+    """Run the command line."""
+    try:
+        from omistrat.cli import app
+
+        app.main()
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+
 
 if __name__ == "__main__":
     main()

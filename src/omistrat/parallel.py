@@ -12,6 +12,7 @@ import joblib
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from omistrat.machine import usable_cores
 from omistrat.progress import showing, stage
 
 Task = TypeVar("Task")
@@ -24,8 +25,8 @@ _jobs: ContextVar[int] = ContextVar("jobs", default=1)
 
 
 def count_jobs(jobs: int | None) -> int:
-    """The number of workers that `jobs` asks for; None is every core."""
-    return jobs or joblib.cpu_count()
+    """The number of workers that `jobs` asks for; None is every core that may be used."""
+    return jobs or usable_cores()
 
 
 def share_one_heap() -> None:

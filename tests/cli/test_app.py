@@ -82,7 +82,7 @@ def test_run_prints_a_verdict_and_never_overwrites(command, planted_folder, tmp_
         (["--k", "three"], "such as 4"),
         (["--k", "5-3"], "upwards"),
         (["-k", "2,4"], "no gaps"),
-        (["--encoding", "hex"], "no --encoding"),
+        (["--encoding", "hex"], "no such encoding"),
         (["--covariates", "age", "sex"], "with commas"),
         (["--method", "snff"], "Did you mean 'snf'"),
         (["--select", "best"], "--select cannot be 'best'"),
@@ -109,14 +109,14 @@ def test_wrong_input_gives_one_message_and_no_folder(
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_run_leaves_no_folder(planted_folder, tmp_path, stop):
     arguments = [sys.executable, "-m", "omistrat", "run", planted_folder, "--out", tmp_path / "out"]
     with subprocess.Popen(
         arguments,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL),
     ) as running:
         next(line for line in running.stderr if line.startswith("Writing"))
         running.send_signal(stop)
@@ -147,3 +147,13 @@ def test_a_config_file_names_the_folder(command, planted_folder, tmp_path, monke
     (tmp_path / "taken" / "notes.txt").touch()
     (tmp_path / "a.toml").write_text('out = "taken"')
     assert "taken already exists" in command("run", planted_folder, "--config", "a.toml").err
+
+
+def test_any_code_page_will_do_and_no_escape_reaches_the_terminal():
+    script = (
+        "from omistrat.cli.app import main, app; from omistrat.cli.console import say_warning;"
+        "app.command('say')(lambda: say_warning('p \\u2264 \\x1b[2J0.01')); main(['say'])"
+    )
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, env=environment)
+    assert (done.returncode, done.stderr.strip()) == (0, b"Warning: p ? [2J0.01")

@@ -108,7 +108,7 @@ def test_features_picked_against_a_column_are_said_wherever_it_shows(saved, tmp_
     findings = saved("run")[0].findings
     entry = {"source": "subtype", "action": "selected", "unit": "columns", "count": 1}
     ledger = pd.DataFrame([entry | {"reason": "Picked against SUBTYPE."}])
-    write_report("run", findings.revised(Findings(tables={"ledger": ledger}), tmp_path))
+    write_report("run", findings.revised(Findings(tables={"ledger": ledger})), tmp_path)
     parts = re.findall(r'<(header|section) id="(\w+)">(.*?)</\1>', page(tmp_path), re.DOTALL)
     warned = {name for _, name, body in parts if "Picked against" in body}
     assert warned == {"summary", "subtypes", "clinical", "agreement", "ledger"}

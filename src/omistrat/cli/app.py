@@ -1,5 +1,6 @@
 """The `omistrat` command."""
 
+import io
 import signal
 import sys
 from typing import Annotated
@@ -50,8 +51,14 @@ def _omistrat(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. What a user can cure ends in one message and exit status 2."""
-    # A scheduler's SIGTERM unwinds as Ctrl-C does, so that no scratch folder is left behind.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # These unwind as Ctrl-C does, so that no scratch folder is left behind. Under nohup, a
+    # hang-up stays ignored.
+    for stop in (each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")):
+        if signal.getsignal(stop) != signal.SIG_IGN:
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
     try:
         with printing_warnings():
             app(arguments, prog_name="omistrat")

@@ -1,17 +1,20 @@
 """What the terminal shows: progress, warnings, and a result's verdict."""
 
+import re
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from rich.console import Console
+from rich.segment import Segment
 from rich.text import Text
 
 from omistrat.errors import OmistratWarning
 from omistrat.flags import with_flags
 from omistrat.progress import Advance, showing
+from omistrat.result_folder import claim_folder
 from omistrat.workflows.settings.base import read_config
 
 if TYPE_CHECKING:
@@ -21,9 +24,20 @@ if TYPE_CHECKING:
 
 AnyResult = TypeVar("AnyResult", bound="Result")
 
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class _Console(Console):
+    """Prints users' text without the control characters that a terminal would obey."""
+
+    def render(self, *args: Any, **kwargs: Any) -> Iterable[Segment]:
+        for each in super().render(*args, **kwargs):
+            yield each if each.control else Segment(_CONTROL.sub("", each.text), each.style)
+
+
 # Markup is off, since ids and file names may hold square brackets.
-out = Console(markup=False, highlight=False, emoji=False)
-err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+out = _Console(markup=False, highlight=False, emoji=False)
+err = _Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 
 def say_error(message: str) -> None:
@@ -112,8 +126,8 @@ def run_workflow(
     from omistrat.report.verdict import verdict
 
     share_one_heap()
-    with progress_bars():
-        result = workflow(**(_default_out(folder, options) | options))
+    with _default_out(folder, options) as destination, progress_bars():
+        result = workflow(**(destination | options))
 
     grid = Table.grid(padding=(0, 2))
     grid.add_column(style="bold")
@@ -129,13 +143,17 @@ def run_workflow(
     return result
 
 
-def _default_out(folder: str, options: dict[str, Any]) -> dict[str, Path]:
-    """The default folder, numbered if earlier results are in it, unless --config names one."""
+@contextmanager
+def _default_out(name: str, options: dict[str, Any]) -> Iterator[dict[str, Path]]:
+    """The default folder, numbered if it is taken, unless the options or their file name one."""
     options = (read_config(options["config"]) if "config" in options else {}) | options
-    if "out" in options:
-        return {}
-    path, number = Path(folder), 1
-    while path.exists() and not options.get("overwrite"):
-        number += 1
-        path = Path(f"{folder}-{number}")
-    return {"out": path}
+    if "out" in options or options.get("overwrite"):
+        yield {"out": options.get("out", name)}
+        return
+    # Claimed now, since another run may start in this directory before this one has saved.
+    folder = claim_folder(Path(name))
+    try:
+        yield {"out": folder}
+    finally:
+        with suppress(OSError):
+            folder.rmdir()

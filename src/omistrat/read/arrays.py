@@ -29,7 +29,7 @@ def check_shape(source: str, rows: float, columns: float, *, dense: bool = True)
         )
     if dense:
         size = np.dtype(precision_for(rows * columns)).itemsize
-        would_fit = limits.machine_memory() // (4 * columns) if rows * columns > 2**25 else 0
+        would_fit = limits.usable_memory() // (4 * columns) if rows * columns > 2**25 else 0
         cure = (
             f"About {would_fit:,.0f} rows of {columns:,.0f} would fit; filter its features first."
         )

@@ -16,7 +16,7 @@ from omistrat.progress import stage
 from omistrat.read.assemble import AnnotatedData, read_silently
 from omistrat.read.options import InputOptions, ReadOptions
 from omistrat.read.subset import keep_only
-from omistrat.storage import check_destination
+from omistrat.result_folder import check_destination
 from omistrat.workflows.settings.base import ResultSettings, Settings
 from omistrat.workflows.settings.inputs import InputSettings
 
@@ -38,7 +38,9 @@ def build_settings(kind: type[AnySettings], source: Any, options: dict[str, Any]
     settings = kind.build(options)
     inputs = [*settings.data_paths, *settings.files()]
     if isinstance(settings, ResultSettings) and settings.out:
-        check_destination(Path(settings.out), overwrite=settings.overwrite, inputs=inputs)
+        check_destination(
+            Path(settings.out), settings.command, overwrite=settings.overwrite, inputs=inputs
+        )
     return settings
 
 

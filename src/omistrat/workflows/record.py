@@ -46,14 +46,15 @@ def versions() -> dict[str, str]:
     return {"omistrat": __version__, "python": platform.python_version(), **libraries}
 
 
-def run_toml(settings: Settings, digests: dict[str, str]) -> str:
-    """The text that `--config` reads."""
+def run_toml(settings: Settings, digests: dict[str, str], files: list[str]) -> str:
+    """The text that `config` reads. `files` are what `overwrite` may later replace."""
     given = {name: v for name, v in as_plain(settings.model_dump()).items() if v is not None}
     record = {
         "format": FORMAT_VERSION,
         "command": settings.command,
         "versions": versions(),
         "checksums": digests,
+        "files": files,
     }
     heading = f"# Repeat with: omistrat {settings.command} --config run.toml\n\n"
     return heading + tomli_w.dumps(_spelled_out(given) | {"record": record})

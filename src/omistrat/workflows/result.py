@@ -1,8 +1,9 @@
 """What a command found, and its result folder."""
 
 import os
+import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, TypedDict, cast
 
@@ -10,11 +11,12 @@ import pandas as pd
 from typing_extensions import TypeVar
 
 from omistrat.cohort import Cohort, Ledger
-from omistrat.errors import warn
+from omistrat.errors import InputError, warn
 from omistrat.findings import Findings
 from omistrat.progress import stage
 from omistrat.read import to_anndata, to_mudata
-from omistrat.storage import as_plain, whole_folder, write_json, write_table
+from omistrat.result_folder import RECORD, DestinationError, claim_folder, files_in, whole_folder
+from omistrat.storage import as_plain, write_json, write_table, write_text
 from omistrat.workflows.inputs import with_survival_of
 from omistrat.workflows.record import changed_inputs, checksums, run_toml, versions, without_folders
 from omistrat.workflows.settings.base import ResultSettings
@@ -68,16 +70,19 @@ class Result(Generic[Summary_co]):
         folder, inputs = Path(folder).expanduser(), list(map(Path, self.checksums))
         with (
             stage("Writing the report"),
-            whole_folder(folder, overwrite=overwrite, inputs=inputs) as scratch,
+            whole_folder(
+                folder, self.settings.command, overwrite=overwrite, inputs=inputs
+            ) as scratch,
         ):
             (scratch / "tables").mkdir()
             for name, table in self.tables.items():
                 home = scratch if name == "subtypes" else scratch / "tables"
                 write_table(table, home / f"{name}.tsv")
             write_json(self.summary, scratch / "summary.json")
-            (scratch / "run.toml").write_text(run_toml(self.settings, self.checksums), "utf-8")
             self._save_more(scratch)
             write_report(self.settings.command, self.findings, scratch)
+            files = [RECORD, *(path.as_posix() for path in files_in(scratch))]
+            write_text(run_toml(self.settings, self.checksums, files), scratch / RECORD)
         return folder
 
     def _save_more(self, folder: Path) -> None:
@@ -136,12 +141,34 @@ def conclude(
     everything = (record | changed_inputs(digests, settings)).revised(findings)
     result = make(everything, settings, cohort, digests)
     if settings.out:
-        result.save(settings.out, overwrite=settings.overwrite)
+        result = _saved(result, Path(settings.out))
     # After saving, so that a program that makes errors of warnings loses nothing.
     assumed = [f"{each.source}: {each.reason}" for each in whole_ledger if each.action == "assumed"]
     for message in assumed + everything.notes.get("input", []):
         warn(message)
     return result
+
+
+def _saved(result: AnyResult, folder: Path) -> AnyResult:
+    """Save finished work: where it was meant to go, or else somewhere."""
+    try:
+        result.save(folder, overwrite=result.settings.overwrite)
+    except DestinationError:
+        # Another run took the folder meanwhile.
+        other = result.save(claim_folder(folder.absolute()))
+        warn(f"{folder} was taken while this ran, so the results are in {other}.")
+        return replace(result, settings=result.settings.resolved(out=other))
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}. {_rescue(result)}") from error
+    return result
+
+
+def _rescue(result: Result) -> str:
+    try:
+        folder = Path(tempfile.mkdtemp(prefix="omistrat-"))
+        return f"The results are in {result.save(folder)} instead; move them from there."
+    except OSError:
+        return f"Nor could the results be saved in {tempfile.gettempdir()}."
 
 
 def _title(settings: ResultSettings) -> str | None:
