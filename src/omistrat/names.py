@@ -38,4 +38,4 @@ def find_name(what: str, name: object, known: Iterable[str]) -> str:
 def _normalised(name: str) -> str:
     # Signs stay, since ER+ is not ER-.
     words = re.sub(r"(?<=\w)[\s._-]+(?=\w)", "", name.strip().lower())
-    return words.replace("our", "or").replace("ise", "ize")
+    return words.replace("our", "or").replace("ise", "ize").replace("centre", "center")

@@ -8,7 +8,7 @@ from omistrat.download.transfer import DownloadError, get_json, unpack
 from omistrat.errors import unknown_name, warn
 from omistrat.progress import stage
 from omistrat.read.portals.cbioportal import panels_without_genes
-from omistrat.storage import whole_folder
+from omistrat.result_folder import whole_folder
 
 SERVER = "https://datahub.assets.cbioportal.org"
 PORTAL = "https://www.cbioportal.org"
@@ -36,7 +36,7 @@ def download_cbioportal(
     """
     server, name = server.rstrip("/"), f"{plain_name(study.strip().lower())}.tar.gz"
     out = Path(out).expanduser()
-    with whole_folder(out) as folder:
+    with whole_folder(out, "download") as folder:
         try:
             archive = fetch_cached(f"{server}/{name}", name, refresh=refresh)
         except DownloadError as error:

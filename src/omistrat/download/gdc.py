@@ -11,7 +11,7 @@ from omistrat.download.folder import copy_into, fetch_cached, plain_name
 from omistrat.download.transfer import DownloadError, get_json
 from omistrat.errors import check_choice, unknown_name
 from omistrat.parallel import run_tasks, using_jobs
-from omistrat.storage import whole_folder
+from omistrat.result_folder import whole_folder
 
 SERVER = "https://api.gdc.cancer.gov"
 PAGE_SIZE = 500
@@ -78,7 +78,7 @@ def download_tcga(
         check_choice("GDC view", view, VIEW_FILTERS)
     server = server.rstrip("/")
     out = Path(out).expanduser()
-    with whole_folder(out) as folder:
+    with whole_folder(out, "download") as folder:
         project = _project_id(server, project)
         files = [file for view in dict.fromkeys(views) for file in _files(server, project, view)]
         cases = _search(server, "cases", {"project.project_id": project}, _CASE_FIELDS)

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from omistrat.download.folder import copy_into, fetch_cached, plain_name
 from omistrat.download.transfer import DownloadError
 from omistrat.errors import InputError, check_choice, warn
-from omistrat.storage import whole_folder
+from omistrat.result_folder import whole_folder
 
 # A TCGA cohort's datasets of each view, the usual platform first.
 TCGA_DATASETS = {
@@ -76,7 +76,7 @@ def download_xena(
     ids = [datasets] if isinstance(datasets, str) else list(datasets)
     code = ids[0].upper().removeprefix("TCGA-") if len(ids) == 1 else ""
     out = Path(out).expanduser()
-    with whole_folder(out) as folder:
+    with whole_folder(out, "download") as folder:
         if re.fullmatch(r"[A-Z]{2,8}", code):
             files = _tcga_cohort(address, code, views, refresh)
         else:
