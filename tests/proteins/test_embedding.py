@@ -1,3 +1,4 @@
+import json
 import os
 
 import numpy as np
@@ -88,6 +89,38 @@ def test_esm_matches_the_plain_loop_in_either_precision():
         np.testing.assert_allclose(exact, wanted, atol=1e-4)
         quick = embed_proteins(sequences, ESM, pooling=pooling)
         assert np.linalg.norm(quick - wanted) < 0.03 * np.linalg.norm(wanted)
+
+
+def test_a_model_of_fasta_gets_a_header_and_lines_of_sixty(tmp_path):
+    words = {word: number for number, word in enumerate(["<|endoftext|>", "\n", *RESIDUES])}
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(words, []))
+    config = transformers.GPT2Config(vocab_size=22, n_embd=16, n_layer=1, n_head=2)
+    model = transformers.GPT2Model(config).eval()
+    folder = save(tmp_path / "fasta", tokenizer, model, eos_token="<|endoftext|>")
+    residues = [words[residue] for residue in proteins(70)["p0"]]
+    ids = torch.tensor([0, 1, *residues[:60], 1, *residues[60:]])
+    with torch.no_grad():
+        mean = model(ids[None]).last_hidden_state[0][ids > 1].mean(dim=0)
+        first = model(ids[None, 2:3]).last_hidden_state[0, 0]
+    for pooling, expected in (("mean", mean), ("first", first)):
+        table = embed_proteins(proteins(70), folder, pooling=pooling, precision="float32")
+        np.testing.assert_allclose(table.loc["p0"], expected, atol=1e-5)
+
+
+def test_a_bert_whose_config_names_no_type(tmp_path):
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
+    model = transformers.BertModel(transformers.BertConfig(num_hidden_layers=1, **sizes)).eval()
+    model.save_pretrained(tmp_path)
+    config = json.loads((tmp_path / "config.json").read_text())
+    del config["model_type"]
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    (tmp_path / "tokenizer_config.json").write_text('{"do_lower_case": false}')
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *RESIDUES]
+    (tmp_path / "vocab.txt").write_text("\n".join(words))
+    ids = torch.tensor([[words.index(word) for word in ["[CLS]", *"MKTAY", "[SEP]"]]])
+    expected = model(ids).last_hidden_state[0, 1:-1].detach().mean(dim=0)
+    table = embed_proteins({"a": "MKTAY"}, tmp_path, precision="float32")
+    np.testing.assert_allclose(table.loc["a"], expected, atol=1e-5)
 
 
 def test_an_encoder_decoder_that_reads_residues_as_words(tmp_path):

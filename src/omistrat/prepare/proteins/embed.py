@@ -80,7 +80,7 @@ def _open_cache(model: str, precision: str) -> sqlite3.Connection:
     if folder.is_dir():
         files = [(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in sorted(folder.iterdir())]
         model = f"{folder.resolve()} {files}"
-    path = cache_folder() / "proteins" / f"embeddings-{_digest(f'{model} {precision}')}.sqlite"
+    path = cache_folder() / "proteins" / f"states-{_digest(f'{model} {precision}')}.sqlite"
     path.parent.mkdir(parents=True, exist_ok=True)
     cache = sqlite3.connect(path, timeout=60)
     try:

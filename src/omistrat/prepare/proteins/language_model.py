@@ -13,6 +13,8 @@ from omistrat.linalg import Array
 
 _PROBE = "MKTAYIAKQRQISFVKSHFSRQ"
 _DEFAULT_CONTEXT = 1024
+# ProtGPT2 was trained on FASTA, with this in place of each header, in blocks of 512 tokens.
+_FASTA_START, _FASTA_WIDTH, _FASTA_CONTEXT = "<|endoftext|>", 60, 512
 # Tokens in a batch, and the share of padding. A processor gains nothing from a large batch, and
 # loses by a mask; a GPU needs many tokens to be kept busy.
 _CPU_BATCH, _GPU_BATCH = (2048, 0.0), (16384, 0.1)
@@ -54,12 +56,20 @@ class LanguageModel:
         # ESM states two positions more than it was trained on.
         limits += [self.tokenizer.model_max_length, limits[0] - 2 * (limits[0] % 8 == 2)]
         self.window = min(limits) - len(self._before) - len(self._after)
+        reads_fasta = self.tokenizer.eos_token == _FASTA_START
+        self._layout_tokens = self._tokens([f"{_FASTA_START}\n"])[0] if reads_fasta else []
 
     def embed(self, sequences: Sequence[str], *, first_only: bool = False) -> dict[str, Array]:
-        """The "first" token's state and, unless `first_only`, the "mean" state of the residues."""
+        """The "first" token's state and, unless `first_only`, the "mean" state of the residues.
+
+        A model of FASTA gives one or the other: under a header, all first states would be alike.
+        """
+        as_fasta = bool(self._layout_tokens) and not first_only
+        width = min(self.window, _FASTA_CONTEXT) if as_fasta else self.window
+        texts = [_as_fasta(sequence) for sequence in sequences] if as_fasta else sequences
         pieces = [
-            [tuple(tokens[i : i + self.window]) for i in range(0, len(tokens), self.window)]
-            for tokens in self._tokens(sequences)
+            [tuple(tokens[i : i + width]) for i in range(0, len(tokens), width)]
+            for tokens in self._tokens(texts)
         ]
         if first_only:
             pieces = [[own[0][: 1 if self.is_causal else None]] for own in pieces]
@@ -70,10 +80,11 @@ class LanguageModel:
                 first, total = self._run(batch)
                 firsts.update(zip(batch, first, strict=True))
                 sums.update(zip(batch, total, strict=True))
-        pooled = {"first": np.array([firsts[own[0]] for own in pieces])}
+        pooled = {} if as_fasta else {"first": np.array([firsts[own[0]] for own in pieces])}
         if not first_only:
-            means = [sum(sums[window] for window in own) / sum(map(len, own)) for own in pieces]
-            pooled["mean"] = np.array(means)
+            counts = [sum(t not in self._layout_tokens for w in own for t in w) for own in pieces]
+            totals = np.array([sum(sums[window] for window in own) for own in pieces])
+            pooled["mean"] = totals / np.array(counts, dtype=totals.dtype)[:, None]
         return pooled
 
     @cached_property
@@ -122,6 +133,7 @@ class LanguageModel:
         attended = positions < offset + lengths + len(self._after)
         tokens[attended] = [t for window in batch for t in (*self._before, *window, *self._after)]
         residues = (positions >= offset) & (positions < offset + lengths)
+        residues &= ~np.isin(tokens, self._layout_tokens)
         ids, mask, weights = (
             torch.from_numpy(array).to(self.device)
             for array in (tokens, attended.astype(np.int64), residues.astype(np.float32))
@@ -132,6 +144,11 @@ class LanguageModel:
             return states[:, 0].cpu().numpy().copy(), sums.cpu().numpy()
 
 
+def _as_fasta(sequence: str) -> str:
+    lines = (sequence[at : at + _FASTA_WIDTH] for at in range(0, len(sequence), _FASTA_WIDTH))
+    return "\n".join([_FASTA_START, *lines])
+
+
 def _load(transformers: Any, name: str) -> tuple[Any, Any]:
     folder = Path(name).expanduser()
     source = str(folder) if folder.is_dir() else name
@@ -139,12 +156,22 @@ def _load(transformers: Any, name: str) -> tuple[Any, Any]:
     # It would list the prediction heads that are left out, which nothing here uses.
     transformers.logging.set_verbosity_error()
     try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-        model = transformers.AutoModel.from_pretrained(source, trust_remote_code=False)
-    except (OSError, ValueError) as error:
+        kind = transformers.PretrainedConfig.get_config_dict(source)[0].get("model_type")
+        # ProtBert's config is older than that field. ProtT5 has no fast tokenizer, and a whole
+        # T5 would bring a decoder of 7 GB.
+        tokenizers = transformers.AutoTokenizer if kind else transformers.BertTokenizer
+        models = getattr(
+            transformers, {None: "BertModel", "t5": "T5EncoderModel"}.get(kind, "AutoModel")
+        )
+        tokenizer = tokenizers.from_pretrained(
+            source, use_fast=kind != "t5", trust_remote_code=False
+        )
+        model = models.from_pretrained(source, trust_remote_code=False)
+    except (ImportError, OSError, TypeError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0]
         raise InputError(
-            f"The protein model {name!r} cannot be loaded: {str(error).splitlines()[0]} Give "
-            "`protein_model=` a Hugging Face name, or the folder of a saved model."
+            f"The protein model {name!r} cannot be loaded: {cause} Give `protein_model=` a Hugging "
+            "Face name, or the folder of a saved model."
         ) from error
     finally:
         transformers.logging.set_verbosity(verbosity)
