@@ -15,6 +15,7 @@ from omistrat.integrate.stack import Stack
 from omistrat.linalg import Array, median_length, one_hot, shortened, squared_distances
 from omistrat.methods.resampling import Resampling, consensus_findings
 from omistrat.parallel import random_stream, run_tasks
+from omistrat.partition.base import least_size
 from omistrat.partition.kmeans import cluster_means, kmeans
 from omistrat.partition.lloyd import best_start, cheapest_space
 from omistrat.prepare.views import View, Views
@@ -137,6 +138,22 @@ class StableClusters(Integrator):
         stacked = Stack(rotate=False).represent(indicate(views), seed)
         findings = Findings(tables={"view_stability": pd.concat(tables, ignore_index=True)})
         return Embedding(stacked.values, Chain(indicate, stacked.place), findings)
+
+    def rate(
+        self, views: Views, representations: dict[int, Representation], seed: int
+    ) -> pd.Series:
+        """What the k-th cluster adds to the fit of k-means, over what the next adds.
+
+        A silhouette would reward a cluster for every combination of the views' clusters.
+        """
+        ks = list(representations)
+        points = representations[ks[0]].as_embedding(ks[0]).values
+        around = {k + step for k in ks for step in (-1, 0, 1)}
+        left = {k: kmeans(points, k, random_stream(seed, k), _STARTS)[2] for k in around}
+        # What the smallest subtype would add keeps the ratio of two tiny gains near 1.
+        floor = least_size(len(points)) * points.var(axis=0).sum()
+        ratios = {k: (left[k - 1] - left[k] + floor) / (left[k] - left[k + 1] + floor) for k in ks}
+        return pd.Series(ratios, name="levelling of the fit")
 
     def _most_stable(self, view: View, seed: int) -> tuple[_Clusters, pd.DataFrame]:
         scores = view.components(_COMPONENTS).scores

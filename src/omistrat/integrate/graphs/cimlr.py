@@ -1,7 +1,7 @@
 """Cancer integration by multikernel learning (CIMLR)."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -34,6 +34,13 @@ _REACH = 0.8
 _GROWING_ROUNDS = 9
 _GROWTH = 1.5
 _SLACK = 1.01
+
+
+@dataclass(frozen=True)
+class _Learned(Graph):
+    """The graph for one k, and that from which every k started."""
+
+    start: Graph = field(kw_only=True)
 
 
 class CIMLR(Integrator):
@@ -85,13 +92,22 @@ class CIMLR(Integrator):
             place.learn(view, affinity, affinity.scales(apart)[view.rows], count)
             for kernel, distances in zip(own, _kernel_distances(squared, apart), strict=True):
                 kernel[:] = distances
-        learn = partial(self._learn, _Start.of(kernels.reshape(-1, size, size), count))
+        start = _Start.of(kernels.reshape(-1, size, size), count)
+        learn, first = partial(self._learn, start), Graph(start.graph.astype(float), place)
         graphs: dict[int, Representation] = {}
         for k, (graph, weights) in zip(ks, run_tasks(learn, ks, "Learning graphs"), strict=True):
             by_view = {"view": list(views), "weight": weights.reshape(len(views), -1).sum(axis=1)}
             findings = Findings(tables={"view_weights": pd.DataFrame(by_view)})
-            graphs[k] = Graph(graph.astype(float), place, findings)
+            graphs[k] = _Learned(graph.astype(float), place, findings, start=first)
         return graphs
+
+    def rate(
+        self, views: Views, representations: dict[int, Representation], seed: int
+    ) -> pd.Series:
+        """The eigengap of the starting graph, since each learned one favours its own k."""
+        start = next(r.start for r in representations.values() if isinstance(r, _Learned))
+        last_two = {k: start.spectrum.leading(k + 1)[0][-2:] for k in representations}
+        return pd.Series({k: a - b for k, (a, b) in last_two.items()}, name="eigengap")
 
     def _learn(self, start: "_Start", k: int) -> tuple[Array, Array]:
         """The graph for k subtypes, and the kernels' weights."""

@@ -24,7 +24,7 @@ ENTRIES = [
     Entry(
         "coca",
         ClusterOfClusters(),
-        ConsensusTree(),
+        ConsensusTree(criterion="silhouette"),
         "k-means in each view, then the consensus of k-means on those clusters.",
         "Hoadley et al., Cell 158, 929-944 (2014).",
     ),

@@ -8,7 +8,7 @@ ENTRIES = [
     Entry(
         "ensemble",
         Ensemble(),
-        ConsensusTree("ward.D"),
+        ConsensusTree("ward.D", "silhouette"),
         "The consensus of several methods, by default the ten of MOVICS.",
         "Lu et al., Bioinformatics 36, 5539-5541 (2020).",
     ),
