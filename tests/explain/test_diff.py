@@ -181,3 +181,79 @@ def test_numbered_batches_are_adjusted_for_as_a_factor():
         return table["call"].isin(["up", "down"]).sum()
 
     assert (called(covariates="plate"), called(batch="plate")) == (40, 0)
+
+
+def samples_of(values, **columns):
+    return Cohort({"mrna": values}, pd.DataFrame(columns))
+
+
+def test_the_base_of_the_logs_changes_no_call_and_names_no_fold_change():
+    rng, group = np.random.default_rng(0), np.arange(40) % 2
+    logs = pd.DataFrame(rng.normal(6, rng.uniform(0.3, 2, 300), (40, 300)))
+    logs += np.outer(group, np.arange(300) < 60) * logs.std().to_numpy() * 1.2
+    scales = (logs, logs * np.log10(2), (logs - logs.mean()) / logs.std())
+    log2, log10, z = (differential_expression(each, group).set_index("feature") for each in scales)
+    assert log10["log2_fold_change"].isna().all()
+    pd.testing.assert_series_equal(log10["call"], log2["call"])
+    assert z["standardised_difference"][log2.index].to_numpy() == pytest.approx(
+        log2["standardised_difference"]
+    )
+    assert ((z["p_adjusted"][log2.index] < 0.05) != (log2["p_adjusted"] < 0.05)).sum() <= 2
+    named = Cohort({"mrna_log2": logs}, pd.DataFrame({"group": group}))
+    table = omistrat.diff(named, by="group", quick=True).tables["differential"]
+    assert table["log2_fold_change"].equals(table["difference"])
+
+
+def test_the_headline_counts_small_but_sure_differences():
+    rng, group = np.random.default_rng(0), np.arange(400) % 2
+    viability = rng.normal(0.7, 0.1, (400, 20)) + 0.06 * np.outer(group, np.arange(20) < 10)
+    mutated = pd.DataFrame({"CIC": rng.random(400) < 0.05 + 0.4 * group})
+    cohort = Cohort({"drug": viability, "mutation": mutated}, pd.DataFrame({"g": group}))
+    said = repr(omistrat.diff(cohort, by="g", quick=True))
+    assert "11 features differ" in said
+    assert "mutation: 1 gene differs" in said
+
+
+def test_unlogged_intensities_are_scaled_and_give_true_fold_changes():
+    rng, group = np.random.default_rng(0), np.arange(20) % 2
+    logs = rng.normal(20, 3, 400) + rng.normal(0, 0.3, (20, 400))
+    logs += np.outer(group, 2.0 * (np.arange(400) < 10) - 1.3)
+    table = differential_expression(2**logs, group).query("call != ''")
+    assert set(table["feature"]) == set(map(str, range(10)))
+    assert table["log2_fold_change"].mean() == pytest.approx(2, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("donor", "group", "model"),
+    [
+        (np.repeat(range(10), 4), np.arange(40) >= 20, "mixed"),
+        (np.repeat(range(10), 4), np.arange(40) % 4 > 0, "paired"),
+        (
+            np.r_[np.repeat(range(10), 2), np.repeat(range(10, 20), 2)],
+            np.r_[[0, 1] * 10, [1] * 20],
+            "mixed",
+        ),
+    ],
+    ids=["between", "within", "both"],
+)
+def test_several_samples_of_a_patient_are_not_independent(donor, group, model):
+    rng, cell = np.random.default_rng(0), 2 * donor + group
+    # Patients differ in some genes and not in others, and each responds in their own way.
+    values = rng.normal(size=(20, 2000))[donor] * rng.uniform(0, 2, 2000)
+    values += rng.normal(0, 0.5, (40, 2000))[cell] + rng.normal(0, 0.4, (40, 2000))
+    values[:, :20] += 8 * group[:, None]
+    result = omistrat.diff(samples_of(values, donor=donor, g=group), by="g", quick=True)
+    assert result.summary["diff"]["views"]["mrna"]["patients"] == model
+    table = result.tables["differential"]
+    planted = table["feature"].astype(int) < 20
+    assert (table.loc[planted, "call"] == "up").all()
+    assert (table.loc[~planted, "p_value"] < 0.05).mean() == pytest.approx(0.05, abs=0.015)
+
+
+def test_a_mutation_counts_once_for_a_patient():
+    donor = np.repeat(range(8), 6)
+    mutated = pd.DataFrame({"TP53": donor < 3})
+    cohort = Cohort({"mutation": mutated}, pd.DataFrame({"patient": donor, "g": donor < 4}))
+    assert omistrat.diff(cohort, by="g").tables["alterations"]["p_value"][0] == pytest.approx(
+        4 / 56
+    )

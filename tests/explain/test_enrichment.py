@@ -2,25 +2,47 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import false_discovery_control, hypergeom
 
 from omistrat import InputError, explain
 
 GENES = [f"id{number:02d}" for number in range(60)]
 
 
-def test_over_representation_matches_r(reference):
-    sets = reference("inputs/gene_sets", index_col=0)["genes"].str.split(",").to_dict()
-    universe, expected = reference("enrichment/universe"), reference("enrichment/results")
-    table = explain.over_representation(
-        universe.query("in_query == 1")["gene"],
-        sets,
-        measured=universe["gene"],
-        annotated_only=False,
-    )
-    ours = table.set_index("term").loc[
-        expected["set"], ["overlap", "set_size", "p_value", "p_adjusted"]
+def test_over_representation_matches_scipy():
+    rng = np.random.default_rng(0)
+    sets = {f"set {size}": rng.choice(GENES, size, replace=False) for size in range(5, 40, 3)}
+    table = explain.over_representation(GENES[:15], sets, measured=GENES)
+    overlaps = [len(set(sets[term]) & set(GENES[:15])) for term in table["term"]]
+    expected = hypergeom.sf(np.array(overlaps) - 1, 60, table["set_size"], 15)
+    assert_allclose(table["p_value"], expected, rtol=1e-10)
+    assert_allclose(table["p_adjusted"], false_discovery_control(expected), rtol=1e-10)
+
+
+def programmes(rng, shift):
+    """60 patients, and ten sets of 30 genes that each follow a factor of their own."""
+    factors = rng.normal(size=(60, 10))
+    factors[:30, 0] += shift
+    values = pd.DataFrame(np.repeat(factors, 30, axis=1) + rng.normal(size=(60, 300)))
+    values = values.add_prefix("feature ")
+    return values, {f"set {n}": values.columns[30 * n : 30 * n + 30] for n in range(10)}
+
+
+def test_correlated_genes_make_no_set_significant():
+    rng, groups = np.random.default_rng(0), np.arange(60) < 30
+    tables = [
+        explain.camera(*data[:1], groups, data[1])
+        for data in (programmes(rng, 0) for _ in range(30))
     ]
-    assert_allclose(ours, expected[["overlap", "set_size", "p", "p_bh"]], rtol=1e-10)
+    assert (pd.concat(tables)["p_value"] < 0.05).mean() < 0.07
+
+
+def test_camera_finds_a_planted_programme():
+    values, sets = programmes(np.random.default_rng(0), 1.5)
+    (best,) = explain.camera(values, np.arange(60) < 30, sets, alpha=0.05).itertuples()
+    assert (best.term, best.nes > 1) == ("set 0", True)
+    assert best.correlation == pytest.approx(0.5, abs=0.1)
+    assert set(best.leading_edge.split(", ")) <= set(sets["set 0"])
 
 
 def test_the_background_is_what_was_measured():

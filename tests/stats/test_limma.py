@@ -3,18 +3,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from omistrat.explain import differential_expression
-from omistrat.stats.counts import expressed, tmm_factors, voom
+from omistrat.stats.camera import camera_test, t_to_z, variance_inflation
+from omistrat.stats.counts import tmm_factors
 from omistrat.stats.linear_models import Design
 from omistrat.stats.lowess import lowess
+from omistrat.stats.mixed_models import fit_mixed
 from omistrat.stats.moderated import moderated_t
-from omistrat.stats.multiple_testing import benjamini_hochberg
 
+SETS = [(0, 15), (10, 40), (60, 80)]
 CONTRAST = np.array([[1.0]])
 
 
@@ -22,47 +25,11 @@ def recorded(name):
     return pd.read_csv(Path(__file__).with_name("limma") / f"{name}.csv")
 
 
-def assert_as_limma(fit, test, expected):
-    assert_allclose(fit.estimates[0], expected["logFC"], atol=1e-8, rtol=0)
-    assert_allclose(fit.mean, expected["AveExpr"], atol=1e-8, rtol=0)
-    assert_allclose(test.t[0], expected["t"], atol=1e-8, rtol=0)
-    assert_allclose(test.lower[0], expected["CI.L"], atol=1e-8, rtol=0)
-    assert_allclose(test.prior_variance, expected["s2.prior"], rtol=1e-8)
-    assert_allclose(test.p_value[0], expected["P.Value"], rtol=1e-6)
-    assert_allclose(benjamini_hochberg(test.p_value[0]), expected["adj.P.Val"], rtol=1e-6)
-
-
-@pytest.mark.parametrize("case", ["two_group", "trend", "paired"])
-def test_moderated_t_matches_limma(reference, case):
-    samples = reference("limma/design", index_col=0)
-    samples = samples.dropna() if case == "paired" else samples
-    values = reference("inputs/mrna", index_col=0).T.loc[samples.index].to_numpy()
-    design = Design(
-        samples["group"].to_numpy(), samples["pair"].to_numpy() if case == "paired" else None
-    )
-    fit = design.fit(values, CONTRAST)
-    assert_as_limma(fit, moderated_t(fit, trend=case == "trend"), reference(f"limma/{case}"))
-
-
-def test_counts_match_edger_and_voom(reference):
-    counts = reference("limma/counts", index_col=0).T.to_numpy(float)
-    samples = reference("limma/tmm")
-    kept = expressed(counts, 5)
-    assert (kept == reference("limma/filter_by_expr")["keep"]).all()
-    assert_allclose(tmm_factors(counts), samples["tmm_all"], rtol=1e-10)
-    factors = tmm_factors(counts[:, kept])
-    assert_allclose(factors, samples["tmm_kept"], rtol=1e-10)
-    design = Design(samples["group"].to_numpy())
-    log_cpm, weights = voom(counts[:, kept], design, counts[:, kept].sum(axis=1) * factors)
-    assert_allclose(log_cpm.T[:50], reference("limma/voom_logcpm_rows50", index_col=0), atol=1e-10)
-    assert_allclose(weights.T, reference("limma/voom_weights", index_col=0), rtol=1e-8)
-    fit = design.fit(log_cpm, CONTRAST, weights)
-    assert_as_limma(fit, moderated_t(fit), reference("limma/voom"))
-
-
 @pytest.mark.parametrize(
     ("case", "matrix", "paired", "adjusted"),
     [
+        ("plain", "logged", False, False),
+        ("voom", "counts", False, False),
         ("trend", "logged", False, True),
         ("gappy", "gappy", False, True),
         ("gappy_paired", "gappy", True, False),
@@ -80,6 +47,44 @@ def test_whole_analysis_matches_limma_on_simulated_data(case, matrix, paired, ad
     ).sort_values("feature", key=lambda names: names.astype(int))
     ours = table[["difference", "lower", "t", "p_value"]]
     assert_allclose(ours, expected.drop(columns="case"), rtol=1e-6, atol=1e-9)
+
+
+def test_mixed_model_matches_lmertest_and_duplicate_correlation():
+    samples, expected = recorded("samples"), recorded("mixed")
+    values, terms = recorded("repeated").to_numpy().T, samples[["group"]].to_numpy(float)
+    mixed = fit_mixed(values, terms, samples["donor"].to_numpy(), CONTRAST)
+    (fit,) = mixed.contrasts
+    assert mixed.consensus == pytest.approx(expected["consensus"][0], abs=1e-3)
+    inside = expected["rho"].between(0.05, 0.98)
+    assert_allclose(mixed.correlations[inside], expected["rho"][inside], atol=1e-3)
+    assert_allclose(fit.estimates[0], expected["Estimate"], atol=1e-3)
+    assert_allclose(np.sqrt(fit.unscaled[0] * fit.variance), expected["Std..Error"], rtol=1e-3)
+    assert_allclose(fit.df[inside], expected["df"][inside], rtol=0.01)
+
+
+def test_mixed_model_of_unrelated_samples_is_the_weighted_fit():
+    rng = np.random.default_rng(0)
+    terms, (values, weights) = rng.normal(size=(20, 2)), rng.uniform(0.5, 4, (2, 20, 5))
+    contrast = np.array([[1.0, -1]])
+    (mixed,) = fit_mixed(values, terms, np.arange(20), contrast).contrasts
+    assert_allclose(mixed.estimates, Design(terms).fit(values, contrast).estimates, atol=1e-7)
+    same = np.tile(weights[0], (20, 1))
+    (scaled,) = fit_mixed(values, terms, np.arange(20), contrast, same).contrasts
+    assert_allclose(scaled.variance, mixed.variance * weights[0])
+
+
+def test_camera_matches_limma():
+    values, design = recorded("related").to_numpy().T, Design(recorded("samples")["group"])
+    test = moderated_t(design.fit(values, CONTRAST))
+    sets = np.array([(first <= np.arange(80)) & (np.arange(80) < end) for first, end in SETS])
+    membership = scipy.sparse.csr_array(sets.astype(float))
+    inflation = variance_inflation(design.residuals(values).T, membership)
+    z, expected = t_to_z(test.t[0], test.df), recorded("cameras")
+    found = camera_test(z, membership, inflation, design.df, as_limma=True)
+    assert_allclose(found.correlation, expected["Correlation"], rtol=1e-8)
+    assert_allclose(found.p_value, expected["PValue"], rtol=1e-8)
+    unit = [camera_test(z / z.std(), membership, inflation, 10, as_limma=a).t for a in (0, 1)]
+    assert_allclose(*unit, rtol=0.02)
 
 
 @given(st.integers(0, 1000))

@@ -54,6 +54,7 @@ _PIECE_VALUES = 2**16
 # The largest single-precision number; squares and cubes of more would overflow.
 _LARGEST_VALUE = 3.4e38
 _LARGEST_LOG = 30
+_FEWEST_GENES = 100
 _SURELY_NOT_LOG = 100
 _SURELY_INTENSITY = 5000
 _LONG_TAIL_SKEWNESS = 1.5
@@ -215,6 +216,9 @@ def _are_estimated_counts(name: str, features: pd.Index, values: ValueProfile) -
     """
     if _NORMALISED_NAME.search(name):
         return False
+    # A short table, as of blood tests, has whole numbers because some columns are rounded.
+    if len(features) < _FEWEST_GENES:
+        return bool(_COUNT_NAME.search(name))
     runs_down_to_zero = values.zero > 0 and values.up_to_one > 0
     deep = runs_down_to_zero and values.mean * len(features) > 2e6
     return bool(_COUNT_NAME.search(name)) or (

@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
+from omistrat.cohort import Kind
 from omistrat.errors import InputError, examples
 from omistrat.explain.differential import compare_matrix
 from omistrat.explain.gene_scores import GeneScores
@@ -176,6 +177,7 @@ def camera(
     pairs: Any = None,
     patients: Any = None,
     covariates: pd.DataFrame | None = None,
+    kind: Kind | str | None = None,
     min_size: int = MIN_RANKED_SIZE,
     max_size: int = MAX_SET_SIZE,
     alpha: float | None = None,
@@ -186,7 +188,7 @@ def camera(
 
     Parameters
     ----------
-    values, groups, reference, pairs, patients, covariates
+    values, groups, reference, pairs, patients, covariates, kind
         As in `differential_expression`.
     gene_sets, min_size, max_size, alpha
         As in `over_representation`.
@@ -210,7 +212,7 @@ def camera(
     'raised'
     """
     tests = compare_matrix(
-        values, groups, reference, pairs, patients, covariates, None, score_genes=True
+        values, groups, reference, pairs, patients, covariates, kind, score_genes=True
     )
     scores = cast(GeneScores, tests.scores)
     sets = _matched(as_gene_sets(gene_sets), scores.z.index)

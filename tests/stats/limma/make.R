@@ -1,4 +1,5 @@
-# Simulates a small study and records what limma 3.54 and edgeR 3.40 make of it.
+# Simulates a small study and records what R makes of it: limma 3.54, edgeR 3.40, statmod 1.5
+# and lmerTest 3.1.
 # Run in this folder: Rscript make.R
 suppressMessages(library(edgeR))
 set.seed(1)
@@ -21,8 +22,27 @@ results <- rbind(
   test("trend", logged, ~ dose + group, trend = TRUE),
   test("gappy", gappy, ~ dose + group),
   test("gappy_paired", gappy, ~ factor(pair) + group),
-  test("voom_paired", voom(library, model.matrix(paired, samples)), paired)
+  test("voom_paired", voom(library, model.matrix(paired, samples)), paired),
+  test("plain", logged, ~ group),
+  test("voom", voom(library, model.matrix(~ group, samples)), ~ group)
 )
-for (name in c("samples", "counts", "logged", "gappy", "results")) {
+
+# Six donors of one to three samples. The third and the fourth are in both groups.
+samples$donor <- c(1, 2, 1, 2, 3, 3, 4, 4, 1, 5, 6, 5)
+shared <- matrix(rnorm(genes * 6), genes)[, samples$donor] * runif(genes, 0, 2)
+repeated <- round(rnorm(genes, 8) + shared + rnorm(genes * 12), 2)
+repeated[1:10, 4] <- NA
+consensus <- duplicateCorrelation(repeated, model.matrix(~ group, samples), block = samples$donor)
+mixed <- t(apply(repeated, 1, function(y) {
+  fit <- suppressMessages(lmerTest::lmer(y ~ group + (1 | donor), cbind(samples, y)))
+  coef(summary(fit))["group", 1:3]
+}))
+mixed <- data.frame(signif(mixed, 7), rho = signif(tanh(consensus$atanh.correlations), 7),
+                    consensus = signif(consensus$consensus.correlation, 7))
+sets <- list(a = 1:15, b = 11:40, c = 61:80)
+related <- logged
+related[sets$c, ] <- round(related[sets$c, ] + rep(rnorm(12, 0, 0.5), each = 20), 2)
+cameras <- camera(related, sets, model.matrix(~ group, samples), inter.gene.cor = NA, sort = FALSE)
+for (name in c("samples", "counts", "logged", "gappy", "results", "repeated", "mixed", "related", "cameras")) {
   write.csv(get(name), paste0(name, ".csv"), row.names = FALSE, quote = FALSE)
 }

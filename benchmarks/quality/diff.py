@@ -1,0 +1,142 @@
+"""How often `diff` calls anything where nothing differs, and how often it finds what was planted.
+
+``python -m benchmarks.quality.diff [RUNS]``
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.harness import data_folder, markdown
+from omistrat import explain
+from omistrat.knowledge.gene_sets import GeneSets
+from omistrat.knowledge.go_files import as_gene_sets
+from omistrat.limits import ALPHA
+
+# Values, groups, and the further arguments of the tests.
+Study = tuple[pd.DataFrame, np.ndarray, dict[str, Any]]
+
+
+@cache
+def view(cohort: str, name: str) -> pd.DataFrame:
+    path = data_folder() / "cohorts" / cohort / f"{name}.tsv.gz"
+    return pd.read_csv(path, sep="\t", index_col=0).T
+
+
+@cache
+def go() -> GeneSets:
+    return as_gene_sets("go")
+
+
+def halves(rng: np.random.Generator, size: int) -> np.ndarray:
+    return rng.permutation(size) % 2
+
+
+def unequal_depth(rng: np.random.Generator, unlogged: bool = False) -> Study:
+    counts = view("tcga_brca_tumour_normal", "mrna_counts")
+    counts = counts.loc[counts.index.str.endswith("-11")].iloc[:, ::5].astype(int)
+    groups = halves(rng, len(counts))
+    thinned = rng.binomial(counts, np.where(groups, 0.4, 1)[:, None])
+    values = pd.DataFrame(thinned * rng.uniform(0.97, 1.03, counts.shape), None, counts.columns)
+    if unlogged:
+        return 1000 * values.loc[:, counts.min() > 50], groups, {}
+    return values, groups, {"kind": "counts"}
+
+
+def tumours(rng: np.random.Generator, size: int, cohort: str = "tcga_brca") -> Study:
+    values = view(cohort, "mrna")
+    return values.iloc[rng.choice(len(values), size, replace=False)], halves(rng, size), {}
+
+
+def regions(rng: np.random.Generator, both: int) -> Study:
+    """Twelve real tumours of one to five regions. `both` of them have regions in either group."""
+    values = view("tcga_brca", "mrna")
+    patients = np.repeat(np.arange(12), [5, 4, 4, 3, 4, 2, 1, 2, 3, 1, 4, 5])
+    own, other = (values.to_numpy()[rng.choice(len(values), n)] for n in (12, len(patients)))
+    share = rng.uniform(0.1, 0.9, values.shape[1])
+    mixed = np.sqrt(share) * own[patients] + np.sqrt(1 - share) * other
+    groups = np.where(patients < both, np.arange(len(patients)) % 2, halves(rng, 12)[patients])
+    return pd.DataFrame(mixed, columns=values.columns), groups, {"patients": patients}
+
+
+STUDIES: dict[str, Callable[[np.random.Generator], Study]] = {
+    "estimated counts, one group at 40% depth (20 normal breasts)": unequal_depth,
+    "intensities, one group at 40% (the same)": partial(unequal_depth, unlogged=True),
+    "12 patients of 1-5 regions, groups between patients": partial(regions, both=0),
+    "the same, 5 patients in both groups": partial(regions, both=5),
+    "20 breast tumours": partial(tumours, size=20),
+    "100 breast tumours": partial(tumours, size=100),
+    "100 gliomas": partial(tumours, size=100, cohort="tcga_lgg"),
+}
+
+
+def false_calls(runs: int) -> Iterator[dict[str, object]]:
+    for name, make in STUDIES.items():
+        called = np.zeros(2)
+        for seed in range(runs):
+            values, groups, options = make(np.random.default_rng(seed))
+            genes = explain.differential_expression(values, groups, **options)
+            sets = explain.camera(values, groups, go(), max_size=200, alpha=ALPHA, **options)
+            called += (genes["p_adjusted"] < ALPHA).any(), len(sets) > 0
+        yield {"no difference": name, "any gene": called[0] / runs, "any set": called[1] / runs}
+
+
+def planted_sets(runs: int) -> Iterator[dict[str, object]]:
+    """One GO set raised in half of 100 breast tumours, by so many standard deviations."""
+    sets = go().among(view("tcga_brca", "mrna").columns).sized(15, 200)
+    for shift in (0.5, 0.75, 1):
+        found = np.zeros(2)
+        for seed in range(runs):
+            values, groups, _ = tumours(rng := np.random.default_rng(seed), 100)
+            term = rng.choice(sets.terms)
+            values = values + np.outer(
+                groups, shift * values.std() * values.columns.isin(sets[term])
+            )
+            t = explain.differential_expression(values, groups).set_index("feature")["t"]
+            tables = (
+                explain.camera(values, groups, sets, alpha=ALPHA),
+                explain.gsea(t, sets, alpha=ALPHA),
+            )
+            found += [len(table) > 0 and term in set(table["term"]) for table in tables]
+        yield {"shift": shift, "CAMERA": found[0] / runs, "random sets": found[1] / runs}
+
+
+def planted_genes(runs: int) -> Iterator[dict[str, object]]:
+    """A twentieth of the genes raised by 1.5 standard deviations, in patients of several regions."""
+    for both in (0, 5):
+        found = np.zeros(2)
+        for seed in range(runs):
+            values, groups, options = regions(np.random.default_rng(seed), both)
+            raised = values.columns[::20]
+            values[raised] += np.outer(groups, 1.5 * values[raised].std())
+            first = ~pd.Series(options["patients"]).duplicated().to_numpy()
+            tables = (
+                explain.differential_expression(values, groups, **options),
+                explain.differential_expression(values[first], groups[first]),
+            )
+            found += [(t.set_index("feature")["p_adjusted"][raised] < ALPHA).mean() for t in tables]
+        yield {"in both groups": both, "mixed": found[0] / runs, "one region each": found[1] / runs}
+
+
+def scales() -> Iterator[dict[str, object]]:
+    logs = view("tcga_brca_tumour_normal_113", "mrna").iloc[:, ::5]
+    for size in (10, 40, 200):
+        values = logs.sample(size, random_state=0)
+        values = values.loc[:, values.std() > 0]
+        forms = (values, values * np.log10(2), (values - values.mean()) / values.std())
+        tables = (
+            explain.differential_expression(f, values.index.str.endswith("11")) for f in forms
+        )
+        log2, log10, z = (set(t["feature"][t["p_adjusted"] < ALPHA]) for t in tables)
+        differ = {"differ as log10": len(log2 ^ log10), "as z-scores": len(log2 ^ z)}
+        yield {"samples": size, "significant as log2": len(log2)} | differ
+
+
+if __name__ == "__main__":
+    runs = int(sys.argv[1]) if sys.argv[1:] else 200
+    for rows in (scales(), false_calls(runs), planted_genes(runs // 10), planted_sets(runs // 10)):
+        print(markdown(pd.DataFrame(rows)), end="\n\n", flush=True)
