@@ -50,7 +50,9 @@ def test_the_roc_curve_encloses_the_auroc():
     rng = np.random.default_rng(0)
     positive = rng.random(400) < 0.3
     scores = (positive + rng.standard_normal(400)).round(1)
-    area = np.trapezoid(metrics.roc_curve(positive, scores, np.zeros(400)), metrics.CURVE_POINTS)
+    area = np.trapezoid(
+        metrics.roc_curve(positive, scores, np.zeros(400), np.ones(400)), metrics.CURVE_POINTS
+    )
     assert area == pytest.approx(oracle.roc_auc_score(positive, scores), abs=0.005)
 
 
@@ -146,4 +148,4 @@ def test_columns_that_give_the_target_away_are_found():
     cohort = Cohort({"x": rng.standard_normal((100, 3))}, clinical)
     target = read_target(cohort.clinical["er_status"], [], Ledger())
     found = giveaways(cohort, [target], list(clinical))
-    assert set(clinical) - set(found["column"]) == {"her2", "age", "barcode"}
+    assert set(clinical) - {each.column for each in found} == {"her2", "age", "barcode"}

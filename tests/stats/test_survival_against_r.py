@@ -11,6 +11,7 @@ from omistrat import Cohort
 from omistrat.evaluate import assess_survival
 from omistrat.stats.concordance import concordance
 from omistrat.stats.cox import fit_cox, likelihood_ratio
+from omistrat.stats.cox_path import PartialLikelihood, cox_path, largest_penalty
 from omistrat.stats.cox_screen import univariate_cox
 from omistrat.stats.kaplan_meier import kaplan_meier
 from omistrat.stats.logrank import logrank
@@ -91,3 +92,22 @@ def test_unadjusted_ratios_and_treatment(findings):
     assert_as_r(effects[["hazard_ratio", "lower", "upper"]], "treatment")
     test = findings.summary["survival"]["treatment"]
     assert_as_r([test["statistic"], test["df"], test["p_value"]], "interaction")
+
+
+@pytest.mark.parametrize(("name", "l1_ratio"), [("lasso", 1), ("elastic_net", 0.5), ("ridge", 0)])
+def test_penalised_paths(name, l1_ratio):
+    likelihood, penalties = PartialLikelihood(TIME, EVENT), [0.2, 0.1, 0.03, 0.005]
+    path = cox_path(GENES.to_numpy(), likelihood, penalties, l1_ratio, tolerance=1e-6)
+    assert_as_r(np.transpose(list(path)), name, atol=1e-5)
+
+
+@pytest.mark.parametrize("l1_ratio", [1, 0.3])
+def test_a_path_with_more_features_than_patients_is_optimal(l1_ratio):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(len(TIME), 5)) @ rng.normal(size=(5, 300)) + rng.normal(size=(120, 300))
+    x, likelihood = np.column_stack([x, x[:, :20]]), PartialLikelihood(TIME, EVENT)
+    penalties = largest_penalty(x, likelihood, l1_ratio) * np.geomspace(1, 0.02, 15)
+    for penalty, beta in zip(penalties, cox_path(x, likelihood, penalties, l1_ratio), strict=True):
+        pull = likelihood(x @ beta)[1] @ x / len(x) / penalty - (1 - l1_ratio) * beta
+        assert np.abs(pull).max() <= l1_ratio + 1e-3
+        assert_allclose(pull[beta != 0], l1_ratio * np.sign(beta[beta != 0]), atol=1e-3)

@@ -78,7 +78,7 @@ def test_noise_scores_one_half_under_every_imbalance_option(imbalance):
 def test_selection_by_survival_does_not_leak_into_held_out_patients():
     cohort = simulate_cohort(120, 1, views={"mrna": "continuous"}, n_features=3000)
     target = omistrat.outcome(cohort, target="os_event", select="cox", repeats=2).summary["targets"]
-    assert target["os_event"]["auroc"] < 0.65
+    assert target["os_event"]["concordance"] < 0.6
 
 
 class Spy(CohortStep):
@@ -160,14 +160,14 @@ def test_the_result_does_not_depend_on_order_or_jobs(cohort):
     [
         ({}, "Give `target=`"),
         ({"target": "ere"}, "Did you mean 'er'"),
-        ({"target": "os_time"}, "column of classes"),
+        ({"target": "age"}, "column of classes"),
         ({"target": "er", "learner": "forest"}, "no learner"),
         ({"target": "er", "learner_param": {"depth": 2}}, "No chosen learner"),
-        ({"target": "er", "learner_param": {"C": -1}}, "refuses its --learner-param"),
+        ({"target": "er", "learner_param": {"C": -1}}, "refuses its `learner_param=`"),
         ({"target": "er", "positive": "yes"}, "no class"),
-        ({"target": "er", "k": 3}, "--method"),
+        ({"target": "er", "k": 3}, "`method=`"),
         ({"target": "er", "method": "snf", "k": 70}, "training fold"),
-        ({"target": "er", "protein_shuffles": 3}, "needs --protein"),
+        ({"target": "er", "protein_shuffles": 3}, "needs `protein"),
     ],
 )
 def test_wrong_options_name_their_cure(cohort, options, message):
@@ -202,8 +202,11 @@ def test_the_samples_of_one_patient_are_held_out_together():
     together = omistrat.outcome(Cohort({"v": values}, clinical), **options).summary["targets"]
     assert together["label"]["auroc_lower"] < 0.5 < together["label"]["auroc_upper"]
     assert together["label"]["n_events"] == 15
-    apart = omistrat.outcome(Cohort({"v": values}, clinical[["label"]]), **options)
-    assert apart.summary["targets"]["label"]["auroc"] > 0.95, "which is the leak"
+    values[1::4] = values[::4]
+    twins = np.arange(120) % 4 < 2
+    with pytest.warns(omistrat.OmistratWarning, match="share a fold"):
+        unnamed = omistrat.outcome(Cohort({"v": values}, clinical[["label"]])[twins], **options)
+    assert unnamed.summary["targets"]["label"]["auroc_lower"] < 0.5
 
 
 def test_forests_side_by_side_print_no_warning(cohort, recwarn):

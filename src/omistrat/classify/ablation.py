@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypedDict
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,20 @@ from omistrat.classify.performance import Estimate
 from omistrat.classify.targets import ENOUGH_EVENTS, Target
 from omistrat.cohort import Cohort
 from omistrat.findings import Findings
+from omistrat.limits import ALPHA
 from omistrat.prepare.proteins.step import ProteinEmbedding, protein_view, read_embeddings
 from omistrat.prepare.step import Prepare
 from omistrat.progress import showing, stage
 
 _EXPRESSION, _MEAN, _SHUFFLED = "expression alone", "mean-pooled form", "shuffled embeddings"
+
+
+class SequenceGain(TypedDict):
+    """Whether sequences help, their gain in AUROC, and the share of shuffles that reach it."""
+
+    helps: bool
+    gain: float
+    p_shuffled: float
 
 
 def compare_sequence_features(
@@ -56,13 +66,13 @@ def compare_sequence_features(
         rows += [(target.name, features, *e.figure("auroc")) for features, e in named.items()]
         controls = np.array([estimate.figure("auroc")[0] for estimate in shuffled])
         rows.append((target.name, _SHUFFLED, controls.mean(), controls.min(), controls.max()))
-        own, plain = pooled.figure("auroc")[0], alone.figure("auroc")[0]
+        own, expression = pooled.figure("auroc")[0], alone.figure("auroc")[0]
         p_value = float((1 + (controls >= own).sum()) / (1 + shuffles))
-        helps = pooled.beats(alone) and p_value <= 0.05 and target.n_events >= ENOUGH_EVENTS
-        summary[target.name] = {"helps": helps, "gain": own - plain, "p_shuffled": p_value}
+        helps = pooled.beats(alone) and p_value <= ALPHA and target.n_events >= ENOUGH_EVENTS
+        summary[target.name] = {"helps": helps, "gain": own - expression, "p_shuffled": p_value}
         notes.append(
             f"For {target.name}, {'' if helps else 'nothing shows that '}sequences help: "
-            f"AUROC is {own:.3f} with them, {plain:.3f} from expression alone, and "
+            f"AUROC is {own:.3f} with them, {expression:.3f} from expression alone, and "
             f"{controls.mean():.3f} with the embeddings shuffled among the proteins."
         )
     table = pd.DataFrame(rows, columns=["target", "features", "auroc", "lower", "upper"])
@@ -75,10 +85,16 @@ def _estimates(
     prepare = clone(design.method.prepare or Prepare())
     steps = [step if isinstance(own, ProteinEmbedding) else own for own in prepare.before]
     prepare.set_params(before=[own for own in steps if own is not None])
-    method, learner = clone(design.method).set_params(prepare=prepare), design.learners[0]
-    variant = replace(design, method=method, learners=[learner], clinical=())
+    variant = replace(
+        design,
+        method=clone(design.method).set_params(prepare=prepare),
+        learners=design.learners[:1],
+        survival_learners=design.survival_learners[:1],
+        baselines={},
+    )
     held_out = cross_validate(cohort, targets, variant, importances=False)
+    scores = [held_out.scores[t.name, design.learners_of(t)[0].name] for t in targets]
     return [
-        Estimate.of(target, held_out.scores[target.name, learner.name], held_out.folds, design.seed)
-        for target in targets
+        Estimate.of(target, own, held_out.folds, design.seed)
+        for target, own in zip(targets, scores, strict=True)
     ]

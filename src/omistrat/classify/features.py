@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from omistrat.classify.learners import Fit
+from omistrat.classify.survival_learners import SurvivalFit
 from omistrat.cohort import Cohort
 from omistrat.integrate.stack import Stack
 from omistrat.linalg import Array, principal_components, unit_rows
@@ -62,7 +63,7 @@ class OmicsFeatures(Features):
             super().__init__(embedding.values, embedding.place(new))
         self.ledger = self._prepare.ledger_
 
-    def importances(self, fit: Fit, *, rotated: bool) -> pd.Series:
+    def importances(self, fit: Fit | SurvivalFit, *, rotated: bool) -> pd.Series:
         """Each measured feature's share of the importance, indexed by view and feature.
 
         Trees give their gain, and linear learners their squared weights. The others, and whatever
@@ -70,8 +71,7 @@ class OmicsFeatures(Features):
         the learner used: its score, or the dimensions that the trees split on.
         """
         views, direct = self._measured
-        gains = getattr(fit.estimator, "feature_importances_", None)
-        weights = getattr(fit.estimator, "coef_", None)
+        gains, weights = fit.gains, fit.weights
         if direct and gains is not None:
             shares = gains
         elif direct and weights is not None:
@@ -97,8 +97,8 @@ class OmicsFeatures(Features):
         ]
         if len(steps) == len(self._prepare.before) and self._prepare.select != "pca":
             return self._views, not self._integrated
-        plain: Prepare = clone(self._prepare).set_params(before=steps, select="variance")
-        return plain.fit_transform(self._cohort), False
+        by_variance: Prepare = clone(self._prepare).set_params(before=steps, select="variance")
+        return by_variance.fit_transform(self._cohort), False
 
     @cached_property
     def _dimension_shares(self) -> Array:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,24 +22,34 @@ _CERTAIN = 0.98
 _FEWEST_TO_TELL = 20
 
 
-def giveaways(cohort: Cohort, targets: Sequence[Target], columns: Sequence[str]) -> pd.DataFrame:
-    """Those of `columns` that must stay out of the features: column, target, reason."""
+class Giveaway(NamedTuple):
+    """A column that gives a target away. If only `by_values`, it may be a confounder instead."""
+
+    column: str
+    target: str
+    reason: str
+    by_values: bool = False
+
+
+def giveaways(cohort: Cohort, targets: Sequence[Target], columns: Sequence[str]) -> list[Giveaway]:
+    """Those of `columns` that must stay out of the features."""
     outcomes = cohort.outcome_columns
     rows = []
     for column in columns:
         for target in targets:
+            determines = False
             if column == target.name:
                 reason = "It is a target."
             elif column in outcomes:
                 reason = "It tells of an outcome."
             elif _words(target.name) and _words(target.name) <= _words(column):
                 reason = "It is named after the target."
-            elif _determines(cohort.clinical[column], target):
+            elif determines := _determines(cohort.clinical[column], target):
                 reason = "It all but determines the target."
             else:
                 continue
-            rows.append((column, target.name, reason))
-    return pd.DataFrame(rows, columns=["column", "target", "reason"])
+            rows.append(Giveaway(column, target.name, reason, determines))
+    return rows
 
 
 def baseline_columns(clinical: pd.DataFrame, allowed: Sequence[str]) -> list[str]:
@@ -47,9 +58,9 @@ def baseline_columns(clinical: pd.DataFrame, allowed: Sequence[str]) -> list[str
     return [name for name in usable if _ROUTINE.search(name.lower())] or usable
 
 
-def copied_features(cohort: Cohort, targets: Sequence[Target]) -> pd.DataFrame:
-    """Features that are a target or an outcome under another roof: view, column, target, reason."""
-    rows = []
+def copied_features(cohort: Cohort, targets: Sequence[Target]) -> dict[str, list[Giveaway]]:
+    """Each view's features that restate a target or an outcome."""
+    found: dict[str, list[Giveaway]] = {}
     for name, frame in cohort.views.items():
         for target in targets:
             copies = frame.columns.isin(cohort.outcome_columns)
@@ -59,8 +70,9 @@ def copied_features(cohort: Cohort, targets: Sequence[Target]) -> pd.DataFrame:
                 for columns, block in feature_blocks(frame):
                     copies[columns] |= _constant_within(block[known], codes[known])
             reason = f"A feature of {name} that restates the target or an outcome."
-            rows += [(name, feature, target.name, reason) for feature in frame.columns[copies]]
-    return pd.DataFrame(rows, columns=["view", "column", "target", "reason"])
+            for feature in frame.columns[copies]:
+                found.setdefault(name, []).append(Giveaway(feature, target.name, reason))
+    return found
 
 
 def _constant_within(values: np.ndarray, codes: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The learners, and their tuning on inner folds of the training patients."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any
@@ -9,8 +9,9 @@ import numpy as np
 from scipy.special import softmax
 
 from omistrat.classify.imbalance import IMBALANCE, balance
-from omistrat.errors import InputError, check_choice, import_extra, unknown_name
+from omistrat.errors import InputError, check_choice, import_extra, keyword
 from omistrat.linalg import Array, one_hot
+from omistrat.names import find_name, match_name
 from omistrat.stats.folds import stratified_folds
 
 _INNER_FOLDS = 3
@@ -44,16 +45,18 @@ LEARNERS = {
 _ALIASES = {"rf": "random-forest", "svm": "kernel-svm", "logistic-regression": "logistic"}
 
 
+def learner_name(name: str, known: Iterable[str]) -> str:
+    """A learner as `known` spells it."""
+    return _ALIASES.get(match_name(name, _ALIASES) or "") or find_name("learner", name, known)
+
+
 class Learner:
     """A learner by name, with a way to treat imbalance and any parameters that the user fixes."""
 
     def __init__(
         self, name: str, imbalance: str = "none", parameters: Mapping[str, Any] | None = None
     ) -> None:
-        spelling = name.strip().lower().replace("_", "-")
-        self.name = _ALIASES.get(spelling, spelling)
-        if self.name not in LEARNERS:
-            raise unknown_name("learner", name, LEARNERS)
+        self.name = learner_name(name, LEARNERS)
         check_choice("way to treat imbalance", imbalance, IMBALANCE)
         self.imbalance, self._entry = imbalance, LEARNERS[self.name]
         if self._entry.module.startswith("sklearn"):
@@ -121,7 +124,9 @@ class Learner:
         except Exception as error:
             if not self.parameters:
                 raise
-            raise InputError(f"{self.name} refuses its --learner-param: {error}") from error
+            raise InputError(
+                f"{self.name} refuses its {keyword('learner_param')}: {error}"
+            ) from error
         return Fit(estimator, classes, n_classes)
 
 
@@ -133,6 +138,16 @@ class Fit:
     classes: Array
     n_classes: int
     votes: Array | None = None
+
+    @property
+    def weights(self) -> Array | None:
+        """Classes × features, for a linear learner."""
+        return getattr(self.estimator, "coef_", None)
+
+    @property
+    def gains(self) -> Array | None:
+        """Each feature's gain, for trees."""
+        return getattr(self.estimator, "feature_importances_", None)
 
     def score(self, values: Array) -> Array:
         """Patients × classes, each row summing to 1. An SVM's are margins, not probabilities."""

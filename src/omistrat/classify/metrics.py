@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from omistrat.linalg import Array, one_hot
+from omistrat.stats.concordance import patient_pairs
 
 CURVE_POINTS = np.linspace(0, 1, 101)
 # Each patient also trains the models that score the others, which makes the folds' errors move
@@ -28,7 +29,7 @@ def measure(labels: Array, scores: Array, folds: Array, weights: Array) -> dict[
     spread = (total**2 - (called**2).sum(axis=1)) * (total**2 - (actual**2).sum(axis=1))
     spread[np.count_nonzero(called, axis=1) == 1] = 0
     return {
-        "auroc": np.mean([_auroc(labels == c, scores[:, c], folds, weights) for c in shown], 0),
+        "auroc": np.mean([auroc(labels == c, scores[:, c], folds, weights) for c in shown], 0),
         "auprc": np.mean([_auprc(labels == c, scores[:, c], weights) for c in shown], 0),
         "precision": precision[:, shown].mean(axis=1),
         "recall": recall[:, shown].mean(axis=1),
@@ -38,6 +39,19 @@ def measure(labels: Array, scores: Array, folds: Array, weights: Array) -> dict[
         "mcc": _ratio(right * total - (actual * called).sum(axis=1), np.sqrt(np.abs(spread))),
         "hamming_loss": 1 - right / total,
     }
+
+
+def concordance(time: Array, event: Array, risk: Array, folds: Array, weights: Array) -> Array:
+    """Harrell's C over the pairs within each fold, to first order in each row of `weights`."""
+    ordered, pairs = np.zeros((2, len(time)))
+    for fold in np.unique(folds):
+        own = folds == fold
+        concordant, tied, pairs[own] = patient_pairs(time[own], event[own], risk[own])
+        ordered[own] = concordant + tied / 2
+    if not pairs.any():
+        return np.full(len(weights), 0.5)
+    value = ordered.sum() / pairs.sum()
+    return value + 2 * (weights - 1) @ (ordered - value * pairs) / pairs.sum()
 
 
 def confusion(labels: Array, scores: Array, weights: Array) -> Array:
@@ -73,21 +87,21 @@ def interval(metric: str, value: float, half_width: float, n_patients: int) -> t
     return float(min(max(centre - reach, 0), value)), float(max(min(centre + reach, 1), value))
 
 
-def roc_curve(positive: Array, scores: Array, folds: Array) -> Array:
+def roc_curve(positive: Array, scores: Array, folds: Array, weights: Array) -> Array:
     """The true-positive rate at each of `CURVE_POINTS`, averaged over the folds."""
     curves = []
     for fold in np.unique(folds):
         own = folds == fold
-        hits, misses = _running_counts(positive[own], scores[own], np.ones((1, own.sum())))
+        hits, misses = _running_counts(positive[own], scores[own], weights[None, own])
         if hits[0, -1] and misses[0, -1]:
             rates = (np.r_[0, counts[0]] / counts[0, -1] for counts in (misses, hits))
             curves.append(np.interp(CURVE_POINTS, *rates))
     return np.mean(curves, axis=0) if curves else CURVE_POINTS
 
 
-def precision_curve(positive: Array, scores: Array) -> Array:
+def precision_curve(positive: Array, scores: Array, weights: Array) -> Array:
     """The precision at which each recall of `CURVE_POINTS` is first reached."""
-    hits, misses = (c[0] for c in _running_counts(positive, scores, np.ones((1, len(scores)))))
+    hits, misses = (c[0] for c in _running_counts(positive, scores, weights[None]))
     reached = np.searchsorted(hits / hits[-1], np.maximum(CURVE_POINTS, 1e-9))
     return (hits / (hits + misses))[reached]
 
@@ -101,7 +115,7 @@ def _running_counts(positive: Array, scores: Array, weights: Array) -> tuple[Arr
     return hits[:, last], misses[:, last]
 
 
-def _auroc(positive: Array, scores: Array, folds: Array, weights: Array) -> Array:
+def auroc(positive: Array, scores: Array, folds: Array, weights: Array) -> Array:
     ordered, pairs = np.zeros((2, len(weights)))
     for fold in np.unique(folds):
         own = folds == fold

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from omistrat.cohort import Ledger
 from omistrat.cohort.missing import MISSING
-from omistrat.errors import InputError, examples
+from omistrat.errors import InputError, examples, keyword
 from omistrat.linalg import Array
 from omistrat.stats.design import level_codes
 
@@ -41,7 +42,7 @@ class Target:
     codes: Array
     owners: Array
 
-    def among(self, rows: Array) -> "Target":
+    def among(self, rows: Array) -> Self:
         """The target of some samples."""
         return replace(self, codes=self.codes[rows], owners=pd.factorize(self.owners[rows])[0])
 
@@ -54,6 +55,20 @@ class Target:
     def known(self) -> Array:
         """The patients who have a label."""
         return self.codes >= 0
+
+    @property
+    def usable(self) -> Array:
+        """The patients who can train or test a model."""
+        return self.known
+
+    @property
+    def strata(self) -> Array:
+        """What the folds are made even over, or -1."""
+        return self.codes
+
+    def weights(self, scores: Array) -> Array:
+        """How many patients each of the `known` stands for, given one repeat's scores."""
+        return np.ones(self.known.sum())
 
     @property
     def counts(self) -> Array:
@@ -81,7 +96,8 @@ def read_target(
     if len(levels) > _MOST_CLASSES:
         raise InputError(
             f"The column {name!r} holds {len(levels):,} different values, such as "
-            f"{examples(levels)}. --target takes a column of classes: group the values first."
+            f"{examples(levels)}. {keyword('target')} takes a column of classes, or of survival: "
+            "group the values first."
         )
     # "Positive" and "positive " are one class.
     spellings = {level.strip().lower(): level.strip() for level in reversed(levels)}
@@ -100,7 +116,7 @@ def read_target(
         held = examples((f"{label} ({count})" for label, count in counts.items()), 10)
         raise InputError(
             f"The column {name!r} holds {held or 'no label'}: too few events to learn from. "
-            "--target needs at least two classes of several patients each."
+            f"{keyword('target')} needs at least two classes of several patients each."
         )
     classes = list(kept.index)
     if len(classes) == 2 and _positive(kept, positive) == classes[0]:

@@ -127,6 +127,14 @@ class FollowUp:
         return FollowUp(self.patients[kept], *parts, self.terms)
 
 
+def with_endpoint(cohort: Cohort, name: str) -> Cohort:
+    """The cohort under another endpoint, without what the user said of the main one's columns."""
+    return cohort.with_survival(
+        endpoint=name, time=None, event=None, event_value=None, death_time=[], last_seen=[],
+        time_unit=None,
+    )  # fmt: skip
+
+
 def _runs(counts: Array) -> Array:
     """Join neighbouring levels until they hold enough patients; a large level stands alone."""
     runs, run, held = np.empty(len(counts), dtype=int), 0, 0

@@ -10,7 +10,7 @@ import pandas as pd
 from omistrat.cohort import Cohort
 from omistrat.cohort.endpoints import find_endpoints
 from omistrat.errors import InputError, keyword
-from omistrat.evaluate.follow_up import FollowUp
+from omistrat.evaluate.follow_up import FollowUp, with_endpoint
 from omistrat.evaluate.permutation import pipeline_test, small_group_test
 from omistrat.evaluate.survival_curves import CurveSummary, SubtypeCurves
 from omistrat.evaluate.survival_models import (
@@ -318,7 +318,7 @@ def _endpoints(
     summaries, curves, ratios, notes = [main], [], [], []
     for name in dict.fromkeys(name for name in named if name != main["endpoint"]):
         try:
-            other = _with_endpoint(cohort, name)
+            other = with_endpoint(cohort, name)
             follow_up, survival = FollowUp.of(other, covariates), other.survival
         except InputError:
             notes.append(f"{name} could not be read. {keyword('endpoint', name)} says why.")
@@ -356,14 +356,6 @@ def _endpoints(
         for name, parts in (("endpoint_curves", curves), ("endpoint_hazard_ratios", ratios))
     }
     return Findings(tables=tables, notes={"survival": notes})
-
-
-def _with_endpoint(cohort: Cohort, name: str) -> Cohort:
-    """What the user said of the main endpoint's columns does not hold for another's."""
-    return cohort.with_survival(
-        endpoint=name, time=None, event=None, event_value=None, death_time=[], last_seen=[],
-        time_unit=None,
-    )  # fmt: skip
 
 
 def _endpoint_row(summary: Survival) -> dict[str, object]:

@@ -57,7 +57,9 @@ class SubtypeCurves:
         # Past the last tenth of follow-up the curves rest on a few patients.
         horizon = min([float(np.quantile(time, _LAST_TENTH)), *ends])
         whole_years = self._in_days and horizon >= 2 * DAYS_IN_YEAR
-        self.horizon = horizon // DAYS_IN_YEAR * DAYS_IN_YEAR if whole_years else _rounded(horizon)
+        self.horizon = (
+            horizon // DAYS_IN_YEAR * DAYS_IN_YEAR if whole_years else rounded_down(horizon)
+        )
 
     def tables(self, reference: Subtype, *, inference: bool) -> dict[str, pd.DataFrame]:
         """The curves, medians, landmarks and restricted means; limits only with `inference`."""
@@ -121,7 +123,7 @@ class SubtypeCurves:
 
     def _landmarks(self) -> pd.DataFrame:
         """At 1, 3 and 5 years or, if the unit is unknown, at three round times."""
-        times = _YEARS * (DAYS_IN_YEAR if self._in_days else _rounded(self.horizon / 5, 1))
+        times = _YEARS * (DAYS_IN_YEAR if self._in_days else rounded_down(self.horizon / 5, 1))
         parts = []
         for subtype, curve in self.curves.items():
             survival, lower, upper = curve.at(times)
@@ -161,7 +163,7 @@ class SubtypeCurves:
         )
 
 
-def _rounded(time: float, digits: int = 2) -> float:
+def rounded_down(time: float, digits: int = 2) -> float:
     """Rounded down to so many significant digits."""
     if time <= 0:
         return 0.0

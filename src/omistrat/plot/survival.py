@@ -1,6 +1,6 @@
 """Survival curves and hazard ratios."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,7 @@ def kaplan_meier(
     unit: str | None = None,
     bands: bool | None = None,
     breaks: Sequence[float] | None = None,
+    colours: Mapping[Any, str] | None = None,
     title: str = "Survival probability",
     note: str = "",
 ) -> Axes:
@@ -55,13 +56,15 @@ def kaplan_meier(
     breaks
         The times of the ticks and of the numbers at risk. The last ends the axis, which otherwise
         ends where under 2% of the patients remain at risk.
+    colours
+        A colour for each curve, in the order of the legend.
     title, note
         Of the vertical axis, and inside the axes: the place for the valid p-value.
     """
     require(table, "subtype", "time", "survival", "at_risk")
-    colours = subtype_colours(table["subtype"])
+    colours = dict(colours or subtype_colours(table["subtype"]))
     subtypes = list(colours)
-    table, unit = _in_unit(table, unit)
+    table, unit = in_unit(table, unit)
     breaks = None if breaks is None else list(breaks)
     ax = axes(ax, (250, 170), unit.capitalize() if unit else "Follow-up time", title)
     curves = {each: table[table["subtype"] == each].sort_values("time") for each in subtypes}
@@ -90,7 +93,8 @@ def kaplan_meier(
     return ax
 
 
-def _in_unit(table: pd.DataFrame, wanted: str | None) -> tuple[pd.DataFrame, str | None]:
+def in_unit(table: pd.DataFrame, wanted: str | None) -> tuple[pd.DataFrame, str | None]:
+    """A table with its times in the unit of the axis, and that unit; see `kaplan_meier`."""
     own = next(iter(table["unit"].dropna()), None) if "unit" in table else None
     if own is None:
         own, wanted = wanted, None

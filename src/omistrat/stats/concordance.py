@@ -39,6 +39,17 @@ def concordance(time: Array, event: Array, risk: Array) -> Concordance:
     >>> concordance(np.array([1, 2, 3]), np.array([1, 1, 0]), np.array([9, 5, 1])).value
     1.0
     """
+    concordant, tied, comparable = patient_pairs(time, event, risk)
+    if not comparable.any():
+        return Concordance(np.nan, np.nan, 0, 0, 0)
+    n_concordant, n_tied, n_pairs = (int(n.sum()) // 2 for n in (concordant, tied, comparable))
+    value = (n_concordant + n_tied / 2) / n_pairs
+    se = float(np.linalg.norm(concordant + tied / 2 - value * comparable)) / n_pairs
+    return Concordance(value, se, n_concordant, n_pairs - n_concordant - n_tied, n_tied)
+
+
+def patient_pairs(time: Array, event: Array, risk: Array) -> Array:
+    """3 × patients: how many concordant, tied and comparable pairs each patient is in."""
     time, event = check_follow_up(time, event, risk)
     if np.isnan(risk).any():
         raise InputError("Concordance needs a risk for every patient. Leave out those with none.")
@@ -48,15 +59,10 @@ def concordance(time: Array, event: Array, risk: Array) -> Concordance:
     in_time = np.argsort(step * len(rank) + rank)
     step, event, rank = step[in_time], event[in_time], rank[in_time]
     comparable = _comparable(np.zeros_like(step), step, event)
-    if not comparable.any():
-        return Concordance(np.nan, np.nan, 0, 0, 0)
     concordant, by_rank = _concordant(rank, event)
     tied = np.empty_like(concordant)
     tied[by_rank] = _comparable(rank[by_rank], step[by_rank], event[by_rank])
-    n_concordant, n_tied, n_pairs = (int(n.sum()) // 2 for n in (concordant, tied, comparable))
-    value = (n_concordant + n_tied / 2) / n_pairs
-    se = float(np.linalg.norm(concordant + tied / 2 - value * comparable)) / n_pairs
-    return Concordance(value, se, n_concordant, n_pairs - n_concordant - n_tied, n_tied)
+    return np.array([concordant, tied, comparable])[:, np.argsort(in_time)]
 
 
 def _comparable(group: Array, step: Array, event: Array) -> Array:

@@ -1,44 +1,52 @@
 """`omistrat outcome`: cross-validated prediction of clinical columns."""
 
-from typing import Any
+from typing import Any, NotRequired
 
 import numpy as np
 import pandas as pd
 
-from omistrat.classify.ablation import compare_sequence_features
-from omistrat.classify.crossval import Design, cross_validate
+from omistrat.classify.ablation import SequenceGain, compare_sequence_features
+from omistrat.classify.baselines import validate_with_baselines
+from omistrat.classify.crossval import AnyLearner, Design
 from omistrat.classify.features import OmicsFeatures
-from omistrat.classify.leaks import baseline_columns, copied_features, giveaways
-from omistrat.classify.learners import LEARNERS, Learner
+from omistrat.classify.leaks import Giveaway
+from omistrat.classify.learners import LEARNERS, Learner, learner_name
 from omistrat.classify.performance import describe_performance
-from omistrat.classify.targets import Target, read_target
+from omistrat.classify.summary import DesignSummary, OutcomeKeys
+from omistrat.classify.survival_learners import SURVIVAL_LEARNERS, SurvivalLearner
+from omistrat.classify.survival_targets import SurvivalTarget
+from omistrat.classify.targets import Target
 from omistrat.cohort import Cohort, Ledger
-from omistrat.errors import InputError, examples, import_extra
+from omistrat.cohort.endpoints import endpoint_of, names_relapse
+from omistrat.errors import InputError, examples, import_extra, keyword
 from omistrat.findings import Findings
-from omistrat.linalg import Array
 from omistrat.methods.estimator import Method
+from omistrat.methods.parameters import plain_parameters
 from omistrat.options import takes
 from omistrat.parallel import using_jobs
+from omistrat.prepare.step import Prepare
 from omistrat.progress import stage
-from omistrat.read.vocabulary import PATIENT_COLUMNS, first_named
-from omistrat.stats.design import design_matrix
 from omistrat.workflows.display import map_coordinates
 from omistrat.workflows.inputs import CohortSource, build_settings, clinical_columns, load_cohort
 from omistrat.workflows.methods import as_method, configure, own_method
+from omistrat.workflows.record import without_folders
 from omistrat.workflows.result import RecordSummary, Result, conclude
 from omistrat.workflows.settings.base import k_bounds
 from omistrat.workflows.settings.outcome import OutcomeSettings
+from omistrat.workflows.targets import read_targets, without_leaks
 
 _NO_INTEGRATION = "none"
 _DEFAULT_K = 8
 _MOST_REPEATS = 10
 # Repeats only average out the choice of folds, which matters less the more patients there are.
 _PREDICTIONS = 2000
-_FEWEST_PATIENTS = 10
 
 
-class OutcomeSummary(RecordSummary):
+class OutcomeSummary(RecordSummary, OutcomeKeys):
     """The keys of ``summary.json``."""
+
+    parameters: dict[str, Any]
+    sequences: NotRequired[dict[str, SequenceGain]]
 
 
 class OutcomeResult(Result[OutcomeSummary]):
@@ -47,7 +55,7 @@ class OutcomeResult(Result[OutcomeSummary]):
 
 @takes(OutcomeSettings)
 def outcome(cohort: CohortSource = None, **options: Any) -> OutcomeResult:
-    """Predict clinical columns from omics, by nested, repeated, stratified cross-validation.
+    """Predict clinical columns or survival from omics, by nested, repeated cross-validation.
 
     Parameters
     ----------
@@ -56,6 +64,15 @@ def outcome(cohort: CohortSource = None, **options: Any) -> OutcomeResult:
     **options
         Those of ``omistrat outcome``, with underscores for hyphens: `target`, `learner`,
         `imbalance`, `method`, `folds`, `repeats`... `method` may also be a `Method`.
+
+    Returns
+    -------
+    OutcomeResult
+        ``summary["targets"]`` has each target's held-out figures, beside those of the baselines.
+
+    References
+    ----------
+    Varma and Simon, BMC Bioinformatics 7, 91 (2006).
 
     Examples
     --------
@@ -68,49 +85,58 @@ def outcome(cohort: CohortSource = None, **options: Any) -> OutcomeResult:
     settings = build_settings(OutcomeSettings, cohort, options)
     integrates = str(settings.method).lower() != _NO_INTEGRATION
     if settings.k and not integrates:
-        raise InputError("--k is for an integration. Choose a --method, or leave --k out.")
+        raise InputError(
+            f"{keyword('k')} is for an integration. Choose a {keyword('method')}, or leave it out."
+        )
     if settings.k == 1:
-        raise InputError("An integration needs room for two subtypes. Give a larger --k.")
+        raise InputError(
+            f"An integration needs room for two subtypes. Give a larger {keyword('k')}."
+        )
     if settings.protein_shuffles and not settings.uses_proteins:
-        raise InputError("--protein-shuffles needs --protein-sequences or --protein-embeddings.")
+        raise InputError(
+            f"{keyword('protein_shuffles')} needs {keyword('protein_sequences')} or "
+            f"{keyword('protein_embeddings')}."
+        )
     if settings.map == "umap":
         import_extra("umap", extra="umap", needed_for="A UMAP")
     method = method or (as_method(settings.method) if integrates else Method(name=_NO_INTEGRATION))
-    learners = _learners(settings)
     with using_jobs(settings.jobs):
-        return _outcome(
-            load_cohort(cohort, settings, check_survival=False), method, learners, settings
-        )
+        return _outcome(load_cohort(cohort, settings, check_survival=False), method, settings)
 
 
-def _outcome(
-    whole: Cohort, method: Method, learners: list[Learner], settings: OutcomeSettings
-) -> OutcomeResult:
+def _outcome(whole: Cohort, method: Method, settings: OutcomeSettings) -> OutcomeResult:
     ledger = Ledger()
-    cohort, targets = _labelled(whole, settings, ledger)
-    cohort, clinical, excluded = _without_leaks(cohort, targets, settings, ledger)
+    cohort, targets = read_targets(whole, settings, ledger)
+    learners, survival_learners = _learners(settings, targets)
+    cohort, clinical, excluded = without_leaks(cohort, targets, settings, ledger)
     joined = clinical_columns(cohort, settings.clinical_view)
-    settings = settings.resolved(
-        clinical_view=[n for n in joined if n not in set(excluded["column"])]
-    )
+    kept_out = {each.column for each in excluded}
+    settings = settings.resolved(clinical_view=[name for name in joined if name not in kept_out])
     k = k_bounds(settings.k)[1] if settings.k else None
     k = k or method.n_clusters or max(2, min(_DEFAULT_K, len(cohort) // 6))
     repeats = 1 if settings.quick else int(np.clip(_PREDICTIONS // len(cohort), 1, _MOST_REPEATS))
+    # A given target may well depend on sex, which must only not define subtypes.
+    method.set_params(prepare=(method.prepare or Prepare()).set_params(keep_sex_chromosomes=True))
     design = Design(
         configure(method, settings, cohort),
         None if method.name == _NO_INTEGRATION else k,
         learners,
-        clinical,
+        survival_learners,
         folds=min(settings.folds, *(target.n_events for target in targets)),
         repeats=settings.repeats or repeats,
         seed=settings.seed,
     )
     smallest_training = len(cohort) + len(cohort) // -design.folds
     if design.k and design.k >= smallest_training:
-        raise InputError(f"--k must be below the {smallest_training} patients of a training fold.")
+        raise InputError(
+            f"{keyword('k')} must be below the {smallest_training} patients of a training fold."
+        )
 
-    held_out = cross_validate(cohort, targets, design)
-    findings = describe_performance(held_out, targets, cohort.patients, settings.seed)
+    batch = clinical_columns(cohort, [settings.batch])[0] if settings.batch else None
+    held_out, confounders = validate_with_baselines(
+        cohort, targets, design, clinical, excluded, batch
+    )
+    findings = describe_performance(held_out, targets, cohort.patients, settings.seed) | confounders
     if settings.protein_shuffles:
         from omistrat.workflows.proteins import protein_step
 
@@ -121,84 +147,45 @@ def _outcome(
     with stage("Mapping the patients"):
         everyone = OmicsFeatures(design.method, design.k, cohort, cohort[:1], settings.seed)
         findings |= _map(everyone, cohort, targets, settings)
-    findings |= _describe_design(design, cohort, targets, settings, excluded)
+    findings |= _describe_design(design, cohort, targets, settings, clinical, excluded)
     return conclude(OutcomeResult, findings, settings, whole, ledger=ledger + everyone.ledger)
 
 
-def _learners(settings: OutcomeSettings) -> list[Learner]:
-    names = [
-        n for name in settings.learner for n in (LEARNERS if name.lower() == "all" else [name])
+def _learners(
+    settings: OutcomeSettings, targets: list[Target]
+) -> tuple[list[Learner], list[AnyLearner]]:
+    """The learners of classes, and those of survival, for the kinds of target that there are."""
+    every = list(dict.fromkeys([*LEARNERS, *SURVIVAL_LEARNERS]))
+    is_survival = [isinstance(target, SurvivalTarget) for target in targets]
+    names = []
+    for name in settings.learner:
+        if name.lower() != "all":
+            names.append(learner_name(name, every))
+        else:
+            names += every if any(is_survival) else list(LEARNERS)
+    if not any(is_survival) and (cox := [name for name in names if name not in LEARNERS]):
+        raise InputError(
+            f"{examples(cox)} is for survival. Choose {keyword('target', 'survival')}, or another "
+            f"{keyword('learner')}."
+        )
+
+    def classifier(name: str) -> Learner:
+        return Learner(name, settings.imbalance, settings.learner_param)
+
+    of_classes = [name for name in dict.fromkeys(names) if name in LEARNERS] or ["logistic"]
+    of_survival = dict.fromkeys("cox" if name == "logistic" else name for name in names)
+    learners = [classifier(name) for name in of_classes if not all(is_survival)]
+    survival: list[AnyLearner] = [
+        SurvivalLearner(n, settings.learner_param) if n in SURVIVAL_LEARNERS else classifier(n)
+        for n in of_survival
+        if any(is_survival)
     ]
-    made = (Learner(name, settings.imbalance, settings.learner_param) for name in names)
-    learners = list({learner.name: learner for learner in made}.values())
-    taken = {name for learner in learners for name in learner.parameters}
+    taken = {name for learner in [*survival, *learners] for name in learner.parameters}
     if unknown := sorted(settings.learner_param.keys() - taken):
-        raise InputError(f"No chosen learner has the --learner-param {examples(unknown)}.")
-    return learners
-
-
-def _labelled(
-    cohort: Cohort, settings: OutcomeSettings, ledger: Ledger
-) -> tuple[Cohort, list[Target]]:
-    """The targets, and the patients who have at least one."""
-    if not cohort.clinical.shape[1]:
-        raise InputError("--target names clinical columns. Give their table with --clinical.")
-    columns = dict.fromkeys(clinical_columns(cohort, settings.target))
-    owners = _owners(cohort, ledger)
-    targets = [read_target(cohort.clinical[c], settings.positive, ledger, owners) for c in columns]
-    classes = [label for target in targets if target.is_binary for label in target.classes]
-    if unknown := [v for v in settings.positive if v.lower() not in map(str.lower, classes)]:
         raise InputError(
-            f"--positive {examples(unknown)} is no class of a target with two classes"
-            + (f". Choose from {examples(classes, 10)}." if classes else ", and there is none.")
+            f"No chosen learner has the {keyword('learner_param')} {examples(unknown)}."
         )
-    kept = np.any([target.known for target in targets], axis=0)
-    if kept.sum() < _FEWEST_PATIENTS:
-        raise InputError(
-            f"Only {kept.sum()} patients have a label, and cross-validation needs at least "
-            f"{_FEWEST_PATIENTS}. Choose another --target."
-        )
-    return cohort[kept], [target.among(kept) for target in targets]
-
-
-def _owners(cohort: Cohort, ledger: Ledger) -> Array | None:
-    """A number for each sample's patient, where the clinical table gives some patient several."""
-    column = first_named(cohort.clinical, PATIENT_COLUMNS)
-    if column is None or not cohort.clinical[column].dropna().duplicated().any():
-        return None
-    codes, patients = pd.factorize(cohort.clinical[column])
-    reason = f"By {column!r}, the samples of each of {len(patients):,} patients share a fold."
-    ledger.record("clinical", "read", "columns", reason, [column])
-    return np.where(codes < 0, len(patients) + np.arange(len(codes)), codes)
-
-
-def _without_leaks(
-    cohort: Cohort, targets: list[Target], settings: OutcomeSettings, ledger: Ledger
-) -> tuple[Cohort, list[str], pd.DataFrame]:
-    """The cohort without features that restate a target, the baseline's columns, and those out."""
-    excluded = giveaways(cohort, targets, list(cohort.clinical))
-    reasons = dict(zip(excluded["column"][::-1], excluded["reason"][::-1], strict=True))
-    if settings.batch and (batch := clinical_columns(cohort, [settings.batch])[0]) in reasons:
-        raise InputError(f"--batch {batch} would give a target away. {reasons[batch]}")
-    given = clinical_columns(cohort, settings.covariates)
-    joined = clinical_columns(cohort, settings.clinical_view)
-    for column in dict.fromkeys(name for name in given + joined if name in reasons):
-        ledger.record("clinical", "dropped", "columns", f"Kept out. {reasons[column]}", [column])
-    allowed = [name for name in given or cohort.clinical if name not in reasons]
-    clinical = allowed if given else baseline_columns(cohort.clinical, allowed)
-    design_matrix(cohort.clinical[clinical])  # Refuses free text before any work.
-
-    copies = copied_features(cohort, targets)
-    for name, own in copies.groupby("view"):
-        features, frame = own["column"].unique(), cohort.views[name]
-        if len(features) == frame.shape[1]:
-            raise InputError(
-                f"The view {name!r} only restates a target. Leave it out with --views."
-            )
-        ledger.record(name, "dropped", "features", "Restates a target or an outcome.", features)
-        cohort = cohort.with_view(name, frame.drop(columns=features), cohort.kinds[name])
-    rows = [*excluded.to_numpy(), *copies.drop(columns="view").to_numpy()]
-    return cohort, clinical, pd.DataFrame(rows, columns=excluded.columns)
+    return learners, survival
 
 
 def _map(
@@ -218,29 +205,42 @@ def _describe_design(
     cohort: Cohort,
     targets: list[Target],
     settings: OutcomeSettings,
-    excluded: pd.DataFrame,
+    clinical: list[str],
+    excluded: list[Giveaway],
 ) -> Findings:
-    notes = [
-        f"{target.name} counts a patient with a short follow-up as free of the event."
+    untimed = [
+        f"{target.name} has no times, so a patient with a short follow-up counts as free of the "
+        f"event. Name them with {keyword('time')} and {keyword('event', target.name)}."
         for target in targets
-        if target.name in cohort.outcome_columns
+        if not isinstance(target, SurvivalTarget)
+        and target.is_binary
+        and (names_relapse(target.name) or endpoint_of(target.name).isupper())
     ]
-    if not design.clinical:
-        notes.append("No clinical column can serve as a baseline. Name some with --covariates.")
+    notes = []
+    if not clinical:
+        naming = f"Name some with {keyword('covariates')}."
+        notes.append(f"No clinical column can serve as a baseline. {naming}")
     if design.folds < settings.folds:
         notes.append(f"The smallest class allows only {design.folds} folds.")
-    summary = {
+    used = [learner for target in targets for learner in design.learners_of(target)]
+    summary: DesignSummary = {
         "method": design.method.name,
         "k": design.k,
-        "learners": [learner.name for learner in design.learners],
-        "imbalance": settings.imbalance,
+        "learners": list(dict.fromkeys(learner.name for learner in used)),
+        "imbalance": settings.imbalance if any(isinstance(x, Learner) for x in used) else "none",
         "folds": design.folds,
         "repeats": design.repeats,
-        "clinical_columns": list(design.clinical),
+        "clinical_columns": clinical,
         "map": settings.map,
     }
+    facts = {
+        "method": design.method.name,
+        "n_patients": len(cohort),
+        "parameters": without_folders(plain_parameters(design.method)),
+    }
+    rows = [(each.column, each.target, each.reason) for each in excluded]
     return Findings(
-        {"method": design.method.name, "n_patients": len(cohort), "outcome": summary},
-        {"excluded_columns": excluded},
-        {"outcome": notes},
+        facts | {"outcome": summary},
+        {"excluded_columns": pd.DataFrame(rows, columns=["column", "target", "reason"])},
+        {"outcome": notes, "input": untimed},
     )

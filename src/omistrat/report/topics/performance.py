@@ -1,64 +1,109 @@
 """How well the omics predict clinical columns, and from which features."""
 
 from functools import partial
-from typing import Any
 
 import pandas as pd
 
 from omistrat import plot
+from omistrat.classify.summary import DesignSummary, OutcomeKeys, TargetSummary
 from omistrat.findings import Findings
-from omistrat.report.page import Page
+from omistrat.plot import risk
+from omistrat.report.page import Page, Section
 from omistrat.report.references import References
-from omistrat.report.topic import Sentences, Statement, Topic
-from omistrat.report.words import counted, folds, known, listed, sentences
+from omistrat.report.topic import Sentences, Statement, Tone, Topic
+from omistrat.report.topics.survival import when
+from omistrat.report.words import counted, folds, listed, sentences
 
-_MAIN_METRICS = ("auroc", "auprc", "precision", "recall", "f1", "hamming_loss")
+_MAIN_METRICS = ("concordance", "auroc", "auprc", "precision", "recall", "f1", "hamming_loss")
+_NESTED = "Varma and Simon, BMC Bioinformatics 7, 91 (2006)."
+_COX_PATH = "Simon, Friedman, Hastie and Tibshirani, J. Stat. Softw. 39(5), 1-13 (2011)."
+_CONCORDANCE = "Harrell et al., JAMA 247, 2543-2546 (1982)."
+_IPCW = "Uno, Cai, Tian and Wei, J. Am. Stat. Assoc. 102, 527-537 (2007)."
 
 
-def _statements(findings: Findings) -> list[Statement]:
+def _statements(findings: Findings[OutcomeKeys]) -> list[Statement]:
     """For each target: is it predicted, and better than by the clinical columns?"""
-    targets = {
-        name: each for name, each in findings.summary["targets"].items() if "classes" in each
-    }
-    design = findings.summary["outcome"]
+    targets, design = findings.summary["targets"], findings.summary["outcome"]
     judged = [name for name, each in targets.items() if each["enough_events"]]
     predicted = [name for name in judged if targets[name]["beats_chance"]]
-    if predicted:
-        answer = f"The omics predict {listed(predicted, 4)} better than chance."
+    confounded = [name for name in predicted if _is_confounded(targets[name])]
+    if clear := [name for name in predicted if name not in confounded]:
+        answer = f"The omics predict {listed(clear, 4)} better than chance."
+    elif confounded:
+        answer = f"The omics predict {listed(confounded, 4)}, but a confounder may explain it."
     elif judged:
         answer = f"No evidence that the omics predict {listed(judged, 4, 'or')}."
     else:
         answer = "Too few events to conclude anything."
-    detail = f"With {pipeline(design)}, scored on held-out patients in {folds(design)}."
+    detail = f"With {_pipeline(design)}, scored on held-out patients in {folds(design)}."
     return [Statement("Outcome", answer, detail), *(_target(*each) for each in targets.items())]
 
 
-def pipeline(design: dict[str, Any]) -> str:
+def _pipeline(design: DesignSummary) -> str:
     """The learners, and the integration ahead of them, in words."""
-    learners = design["learners"]
     after = "" if design["method"] == "none" else f" after integration with {design['method']}"
-    return f"{listed(learners, 9)} models{after}"
+    return f"{listed(design['learners'], 12)} models{after}"
 
 
-def _target(name: str, scores: dict[str, Any]) -> Statement:
-    say = partial(Statement, name, question=f"Is {name} predicted?", section="performance")
-    clinical = scores.get("baselines", {}).get("clinical", {}).get("auroc")
-    detail = sentences(
-        f"AUROC {scores['auroc']:.2f} ({scores['auroc_lower']:.2f} to {scores['auroc_upper']:.2f}) "
-        f"with {scores['model']} in {counted(scores['n_patients'], 'patient')}; 0.5 is chance."
-        if all(known(scores.get(key)) for key in ("auroc", "auroc_lower", "auroc_upper"))
+def _adds(scores: TargetSummary) -> bool:
+    return "survival" in scores and bool(scores["survival"]["adds_to_clinical"])
+
+
+def _is_confounded(scores: TargetSummary) -> bool:
+    """Whether a baseline with confounders does as well, or something technical is the target."""
+    beaten = scores["beats_clinical"] or _adds(scores)
+    technical = any(each["cause"] == "technical" for each in scores.get("confounders", []))
+    return not beaten and (bool(scores["baseline_confounders"]) or technical)
+
+
+def _figures(scores: TargetSummary) -> str:
+    clinical = scores["baselines"].get("clinical")
+    patients = f"with {scores['model']} in {counted(scores['n_patients'], 'patient')}"
+    auroc = f"{scores['auroc']:.2f} ({scores['auroc_lower']:.2f} to {scores['auroc_upper']:.2f})"
+    columns = "The clinical columns"
+    if joined := scores["baseline_confounders"]:
+        columns += f", with {listed(joined, 4)},"
+    if "survival" not in scores:
+        return sentences(
+            f"AUROC {auroc} {patients}; 0.5 is chance.",
+            f"The positive class is {scores['positive']!r}." if scores["positive"] else None,
+            f"{columns} reach {clinical['auroc']:.2f} on their own." if clinical else None,
+        )
+    survival = scores["survival"]
+    both = survival["combined_concordance"]
+    return sentences(
+        f"Concordance {scores['concordance']:.2f} ({scores['concordance_lower']:.2f} to "
+        f"{scores['concordance_upper']:.2f}) {patients}, {scores['n_events']:,} with the event; "
+        f"0.5 is chance. At {when(survival['horizon'], survival['unit'])}, the AUC is {auroc}.",
+        f"{columns} reach a concordance of {clinical['concordance']:.2f} on their own"
+        + ("." if both is None else f", and {both:.2f} with the omics.")
+        if clinical
         else None,
-        f"The clinical columns alone reach {clinical:.2f}." if known(clinical) else None,
     )
+
+
+def _target(name: str, scores: TargetSummary) -> Statement:
+    say = partial(Statement, name, question=f"Is {name} predicted?", section="performance")
+    detail = _figures(scores)
     if not scores["enough_events"]:
-        rarest = f"The rarest class has {counted(min(scores['classes'].values()), 'patient')}."
+        rarest = f"There are {counted(scores['n_events'], 'patient')} in the rarest class."
         return say("Too few events to conclude anything.", sentences(rarest, detail), "warning")
     if not scores["beats_chance"]:
         return say("No better than chance.", detail)
-    if scores.get("beats_clinical") is None:
-        return say("Better than chance.", detail, "good")
+    if _is_confounded(scores):
+        return say("Possibly confounded.", f"{detail} The omics do not clearly beat them.", "bad")
+    followed = [each["name"] for each in scores.get("confounders", [])]
+    tone: Tone = "warning" if followed else "good"
+    if followed:
+        detail += (
+            f" The target largely follows {listed(followed, 3)}, which may be what is predicted."
+        )
+    if scores["beats_clinical"] is None:
+        return say("Better than chance.", detail, tone)
     if scores["beats_clinical"]:
-        return say("Better than the clinical columns.", detail, "good")
+        return say("Better than the clinical columns.", detail, tone)
+    if _adds(scores):
+        return say("Adds to the clinical columns.", detail, tone)
     return say("Better than chance.", f"{detail} The omics do not clearly beat them.", "warning")
 
 
@@ -66,6 +111,20 @@ def _section(page: Page) -> None:
     """Cross-validated scores beside the baselines."""
     section = page.section("performance", "Performance", topics=["outcome", "method"])
     if (table := page.get("performance")) is not None:
+        section.figure(
+            plot.performance,
+            "performance",
+            "Concordance beside the baselines",
+            "The share of pairs of held-out patients in which the one with the earlier event has "
+            "the higher predicted risk. Baselines are grey, and 0.5 is chance.",
+            per=["target"],
+            name="concordance",
+            rows=table[table["metric"] == "concordance"],
+            metric="concordance",
+        )
+        for name, scores in page.summary["targets"].items():
+            if "survival" in scores:
+                _add_risk(page, section, name, scores)
         section.figure(
             plot.performance,
             "performance",
@@ -103,6 +162,11 @@ def _section(page: Page) -> None:
     section.table("performance", "Every metric")
     reading = "Sequences help only if they beat both expression alone and shuffled embeddings."
     section.table("sequence_ablation", "Do protein sequences help?", reading, folded=False)
+    section.table("risk_scores", "Each patient's held-out risk")
+    section.table("time_dependent_auc", "AUC over time")
+    section.table("risk_calibration", "Calibration")
+    section.table("risk_groups", "Curves of the risk groups")
+    section.table("target_confounders", "What each target follows", "An effect of 1 is nesting.")
     section.table("class_scores", "Each class")
     section.table("predictions", "Each patient's prediction")
     section.table("roc", "ROC curves")
@@ -111,15 +175,54 @@ def _section(page: Page) -> None:
     section.table("excluded_columns", "Columns kept out of the features")
 
 
+def _add_risk(page: Page, section: Section, name: str, scores: TargetSummary) -> None:
+    """The figures of one survival target."""
+    unit = scores["survival"]["unit"]
+
+    def own(table: str, *models: str) -> pd.DataFrame:
+        rows = page.findings.tables[table]
+        return rows[(rows["target"] == name) & (rows["model"].isin(models) | (not models))]
+
+    section.figure(
+        risk.risk_groups,
+        "risk_groups",
+        f"Held-out risk groups of {name}",
+        f"Thirds of the score of {scores['model']}, from models that never saw the patient. A "
+        "log-rank test of such groups would not be valid: go by the concordance.",
+        name=f"risk_groups {name}",
+        rows=own("risk_groups", scores["model"]),
+        unit=unit,
+    )
+    section.figure(
+        risk.time_dependent_auc,
+        "time_dependent_auc",
+        f"AUC over time for {name}",
+        "How well the score tells those who have had the event by each time from those who have "
+        "not, allowing for censoring.",
+        name=f"time_dependent_auc {name}",
+        rows=own("time_dependent_auc"),
+        unit=unit,
+    )
+    section.figure(
+        risk.risk_calibration,
+        "risk_calibration",
+        f"Calibration of {name} at {when(scores['survival']['horizon'], unit)}",
+        "Each point is a group of patients of like predicted risk. On the diagonal, the predicted "
+        "risk is the observed one.",
+        name=f"risk_calibration {name}",
+        rows=own("risk_calibration", scores["model"], "clinical"),
+    )
+
+
 def _side_by_side(performance: pd.DataFrame) -> pd.DataFrame:
     """A row for each target and model, and a column for each of the main metrics."""
     rows: dict[tuple[str, str], dict[str, str]] = {}
-    for each in performance.dropna(subset="value").itertuples():
+    for each in performance.dropna(subset="value").to_dict("records"):
         row = rows.setdefault(
-            (each.target, each.model), {"target": each.target, "model": each.model}
+            (each["target"], each["model"]), {"target": each["target"], "model": each["model"]}
         )
-        if each.metric in _MAIN_METRICS:
-            row[each.metric] = f"{each.value:.2f} ({each.lower:.2f}–{each.upper:.2f})"
+        if each["metric"] in _MAIN_METRICS:
+            row[each["metric"]] = f"{each['value']:.2f} ({each['lower']:.2f}–{each['upper']:.2f})"
     return pd.DataFrame(list(rows.values()))
 
 
@@ -141,18 +244,38 @@ def _importances_section(page: Page) -> None:
     section.table("importances", "Importances", "Top ten is the share of folds that ranked it so.")
 
 
-def _methods(findings: Findings, cite: References) -> Sentences:
-    design = findings.summary["outcome"]
-    targets = [name for name, each in findings.summary["targets"].items() if "classes" in each]
+def _methods(findings: Findings[OutcomeKeys], cite: References) -> Sentences:
+    design, targets = findings.summary["outcome"], findings.summary["targets"]
     yield (
-        f"We predicted {listed(targets, 20)} with {pipeline(design)}, in stratified "
-        f"{folds(design)}. Preparation, integration and tuning used the training folds only."
+        f"We predicted {listed(targets, 20)} with {_pipeline(design)}, in nested"
+        f"{cite.mark(_NESTED)}, stratified {folds(design)}. Preparation, integration and tuning "
+        "used the training folds only."
     )
-    if (imbalance := design.get("imbalance")) not in (None, "none"):
+    if (imbalance := design["imbalance"]) != "none":
         yield f"Class imbalance was handled in the training folds ({imbalance}{cite(imbalance)})."
-    columns = design.get("clinical_columns")
-    clinical = f" and with a model of {listed(columns, 20)} alone" if columns else ""
-    yield f"Performance was compared with the majority class{clinical}."
+    if any(learner.startswith("cox") for learner in design["learners"]):
+        yield (
+            f"Penalised Cox models{cite.mark(_COX_PATH)} took Breslow's rule for ties, and the "
+            "penalty with the best partial likelihood on three inner folds."
+        )
+    for name, scores in targets.items():
+        if "survival" in scores:
+            horizon = when(scores["survival"]["horizon"], scores["survival"]["unit"])
+            yield (
+                f"For {name}, we measured Harrell's concordance{cite.mark(_CONCORDANCE)}, and "
+                f"the AUC at {horizon} with inverse probability of censoring weights"
+                f"{cite.mark(_IPCW)} estimated among patients of like score. Risk groups were "
+                "thirds of the held-out scores."
+            )
+        elif scores["positive"]:
+            yield f"The positive class of {name} was {scores['positive']!r}."
+        if columns := [*design["clinical_columns"], *scores["baseline_confounders"]]:
+            terms = listed(dict.fromkeys(columns), 20)
+            yield f"The baseline for {name} was a ridge model of {terms}."
+    yield (
+        "The 95% intervals come from resampling patients, with the variance doubled to allow for "
+        "cross-validation."
+    )
 
 
 PERFORMANCE = Topic(statements=_statements, section=_section, methods=_methods)

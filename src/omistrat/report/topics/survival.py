@@ -87,7 +87,8 @@ def _statement(findings: Findings) -> Statement:
     return say("Survival differs.", detail, "good")
 
 
-def _when(time: float, unit: str | None) -> str:
+def when(time: float, unit: str | None) -> str:
+    """A time of follow-up in words: ``"3 years"``."""
     if unit != "days":
         return f"time {number(time)}"
     if time < DAYS_IN_YEAR:
@@ -99,9 +100,7 @@ def _when(time: float, unit: str | None) -> str:
 def _crossing(test: Survival) -> str:
     def shares(gap: Gap) -> str:
         worse, better = percent(gap["worse_survival"]), percent(gap["better_survival"])
-        return (
-            f"at {_when(gap['time'], test['unit'])} ({worse} without the event, against {better})"
-        )
+        return f"at {when(gap['time'], test['unit'])} ({worse} without the event, against {better})"
 
     early, late = test["crossing"]
     first, second = subtype_name(early["worse"]), listed_subtypes([early["better"]])
@@ -301,7 +300,7 @@ def _methods(findings: Findings, cite: References) -> Sentences:
     yield (
         f"{endpoint_name(test['endpoint'])} was estimated by the Kaplan-Meier method"
         f"{cite('kaplan')}, with restricted means{cite.mark(_RESTRICTED_MEAN)} up to "
-        f"{_when(test['horizon'], test['unit'])}."
+        f"{when(test['horizon'], test['unit'])}."
     )
     if cutoff := findings.summary["settings"]["cutoff"]:
         yield f"Follow-up was censored at {cutoff:g} {test['unit'] or 'time units'}."

@@ -15,16 +15,29 @@ class OutcomeSettings(ResultSettings, PreparationSettings, InputSettings):
 
     command = "outcome"
 
-    target: Names = option(..., "The clinical columns to predict.", "Prediction", min_length=1)
+    target: Names = option(
+        ...,
+        "The clinical columns to predict; or survival, or an endpoint such as PFI.",
+        "Prediction",
+        min_length=1,
+    )
     learner: Names = option(
         ["logistic"],
         "logistic, random-forest, gradient-boosting, adaboost, linear-svm, kernel-svm, knn, "
-        "xgboost, catboost, or all. The summary is of the first.",
+        "xgboost, catboost, or all; for survival also cox, which stands for logistic there, "
+        "cox-lasso and cox-elastic-net. The summary is of the first.",
         "Prediction",
         min_length=1,
     )
     imbalance: Imbalance = option("class-weight", "For classes of unequal size.", "Prediction")
     positive: Texts = option([], "The positive class of a target with two.", "Prediction")
+    horizon: float | None = option(
+        None,
+        "For survival, the time of the predicted risk, in days if the unit is known; by default a "
+        "round time that half of the patients are followed to.",
+        "Prediction",
+        gt=0,
+    )
     learner_param: dict[str, Any] = option(
         {}, "NAME=VALUE, a parameter of the learners that have it.", "Prediction"
     )
