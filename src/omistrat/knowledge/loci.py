@@ -41,7 +41,12 @@ def locate_features(features: Iterable[object]) -> pd.DataFrame:
     >>> locate_features(["MYC", "chr1:1-1000000", "17p13.1"])["arm"].tolist()
     ['8q', '1p', '17p']
     """
-    names = pd.Index([str(feature) for feature in features], dtype=object)
+    return _locate(tuple(map(str, features))).copy()
+
+
+@functools.lru_cache(maxsize=8)
+def _locate(features: tuple[str, ...]) -> pd.DataFrame:
+    names = pd.Index(features, dtype=object)
     genes = _genes().reindex(human_symbols(names)).set_axis(names)
     region, band = regions(names), names.to_series().str.extract(_BAND)
     middle = (region["start"] + region["end"]) // 2

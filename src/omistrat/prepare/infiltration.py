@@ -82,7 +82,7 @@ class Markers:
             return False
         first, second = (self._mean(each.markers) for each in self._lineages[:2])
         standard_error = 1 / np.sqrt(len(first))
-        return bool((first * second).mean() < standard_error)
+        return bool((first * second).mean() < 2 * standard_error)
 
     def objection(self) -> str | None:
         """Why these markers say nothing of infiltration, if they do not."""

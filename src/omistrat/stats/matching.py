@@ -15,7 +15,8 @@ PRIOR = 0.01
 _ONE_WAY = 0.1
 _FOLDS = 5
 _RIDGE = 3.0
-_SHIFTS = 20
+_STRANGERS = 20
+_LEARNED_FROM = 1000
 _SUSPECTS = (200, 2000)
 _ROUNDS = 10
 
@@ -36,7 +37,7 @@ class Link:
     @classmethod
     def fit(cls, left: Array, right: Array, trusted: Array) -> Self:
         """Learn from the `trusted` rows that both have."""
-        rows = np.flatnonzero(trusted & ~np.isnan(left[:, 0] + right[:, 0]))
+        rows = _evenly(np.flatnonzero(trusted & ~np.isnan(left[:, 0] + right[:, 0])))
         left, right = (_scaled(each, rows) for each in (left, right))
         x, y, fold = left[rows], right[rows], rows % _FOLDS
         pairs = [_canonical_axes(x[fold != each], y[fold != each]) for each in range(_FOLDS)]
@@ -53,25 +54,26 @@ class Link:
         """The same link, seen from the right."""
         return Link(self.right, self.left, self.right_axes, self.left_axes, self.correlations)
 
-    def evidence(self, rows: Array, others: Array, *, crossed: bool = False) -> Array:
+    def evidence(self, rows: Array, others: Array) -> Array:
         """The log likelihood ratio that a left row and a right row are one individual's.
 
-        `rows` are paired off with each line of `others`, or `crossed` with all of them. A lacking
+        `others` has a line of right rows for each of `rows`, or one line for them all. A lacking
         row gives 0.
         """
         r = self.correlations
         shared, own, constant = r / (1 - r**2), r**2 / (1 - r**2) / 2, -np.log1p(-(r**2)).sum() / 2
-        total = np.zeros((len(rows), len(others)) if crossed else others.shape)
+        total = np.zeros((len(rows), others.shape[-1]))
         for fold in range(_FOLDS):
             held = rows % _FOLDS == fold
+            needed, at = np.unique(others[held] if others.ndim > 1 else others, return_inverse=True)
             u = self.left[rows[held]] @ self.left_axes[fold]
-            v = (self.right[others] if crossed else self.right) @ self.right_axes[fold]
-            if crossed:
-                total[held] = (u * shared) @ v.T - (u**2 @ own)[:, None] - v**2 @ own
+            v = self.right[needed] @ self.right_axes[fold]
+            if others.ndim > 1:
+                at = at.reshape(-1, others.shape[1])
+                products = np.einsum("ij,ilj->il", u * shared, v[at])
             else:
-                paired = others[:, held]
-                products = np.einsum("ij,lij->li", u * shared, v[paired])
-                total[:, held] = products - u**2 @ own - (v**2 @ own)[paired]
+                products = (u * shared) @ v[at].T
+            total[held] = products - (u**2 @ own)[:, None] - (v**2 @ own)[at]
         return np.nan_to_num(total + constant)
 
 
@@ -100,42 +102,63 @@ class Mismatches:
 def find_mismatches(links: Sequence[Link], rows: Array) -> Mismatches:
     """Judge these `rows` of the matrix that is on the left of all `links`."""
 
-    def evidence(first: Array, second: Array, crossed: bool = False) -> Array:
-        return np.sum([each.evidence(first, second, crossed=crossed) for each in links], axis=0)
+    def evidence(left: Array, right: Array) -> Array:
+        return np.asarray(
+            np.sum([each.evidence(rows[left], rows[right]) for each in links], axis=0)
+        )
 
-    # Neighbours in the order of ids are often alike, so strangers come from far along it.
-    shifts = np.unique(np.linspace(0, len(rows), _SHIFTS + 2).astype(int))[1:-1]
-    middle = len(shifts) // 2
-    found = evidence(rows, np.array([np.roll(rows, by) for by in (0, -shifts[middle], *shifts)]))
-    matched, strangers = found[0], found[2:]
-    weight = _calibration(matched, strangers)
-    alone, pair_prior = _odds(np.log(PRIOR) - weight * matched), np.log(PRIOR / len(rows))
+    def strangers(some: Array) -> Array:
+        # Neighbours in the order of ids are often alike, so these come from all along it.
+        shifts = np.unique(np.linspace(0, len(rows), _STRANGERS + 2).astype(int))[1:-1]
+        return np.asarray((some[:, None] + shifts) % len(rows))
 
-    suspects = np.argsort(matched, kind="stable")[: np.clip(2 * (alone > 1).sum(), *_SUSPECTS)]
-    fit = weight * evidence(rows[suspects], rows[suspects], crossed=True)
-    # Where rows moved along a chain or a circle, only one leg of an exchange fits.
-    legs = np.logaddexp(fit + fit.T, np.log(_ONE_WAY) + np.logaddexp(fit, fit.T))
-    exchange = _odds(
-        legs - weight * np.add.outer(matched[suspects], matched[suspects]) + pair_prior
-    )
-    chances = _pairing(exchange / np.outer(1 + alone[suspects], 1 + alone[suspects]))
-    exchanged, partner = np.zeros(len(rows)), np.full(len(rows), -1)
-    exchanged[suspects] = chances.sum(axis=1)
+    everyone = np.arange(len(rows))
+    matched = evidence(everyone, everyone[:, None])[:, 0]
+    sample = _evenly(everyone)
+    unmatched = evidence(sample, strangers(sample))
+    weight = _calibration(matched[sample], unmatched)
+
+    count = np.clip(2 * (weight * matched < np.log(PRIOR)).sum(), *_SUSPECTS)
+    suspects = np.argsort(matched, kind="stable")[:count]
+    own, fit = weight * matched[suspects], weight * evidence(suspects, suspects)
+    chances = _pairing(_exchange_odds(own[:, None], own, fit, fit.T, len(rows)))
+    typical = weight * _typical(evidence(suspects, strangers(suspects)))
+    probability, partner = np.zeros(len(rows)), np.full(len(rows), -1)
+    probability[suspects] = _wrong(chances.sum(axis=1), own, typical)
     first, second = np.nonzero((chances > 0.5) & (np.minimum(fit, fit.T) > np.log(_ONE_WAY)))
     partner[suspects[first]] = rows[suspects[second]]
-    # A poor sample of the right patient also fits badly, but still better than a stranger's.
-    typical = np.ma.median(np.ma.masked_equal(strangers, 0), axis=0).filled(0)
-    probability = exchanged + (1 - exchanged) * (matched < typical) * alone / (1 + alone)
 
-    # The same judgement, of the exchange of each row with one of its strangers.
-    theirs, ours = np.roll(found[1], shifts[middle]), strangers[middle]
-    alone = _odds(np.log(PRIOR) - weight * ours)
-    free = np.logaddexp(weight * theirs, np.log(PRIOR))
-    exchanged = _odds(
-        weight * (matched + np.roll(matched, shifts[middle]) - ours) - free + pair_prior
-    )
-    planted = (exchanged + alone * (ours < typical)) / (1 + exchanged + alone)
+    # The same judgement, had each row of the sample been exchanged with one of its strangers.
+    middle = unmatched.shape[1] // 2
+    others = strangers(sample)[:, middle]
+    ours, theirs = unmatched[:, middle], evidence(others, sample[:, None])[:, 0]
+    ours, theirs, *legs = weight * np.array([ours, theirs, matched[sample], matched[others]])
+    odds = _exchange_odds(ours, theirs, legs[0], legs[1], len(rows))
+    planted = _wrong(odds / (1 + odds), ours, weight * _typical(unmatched))
     return Mismatches(matched, probability, partner, float((planted > 0.5).mean()))
+
+
+def _exchange_odds(first: Array, second: Array, forth: Array, back: Array, count: int) -> Array:
+    """From how well two rows fit where they are, and how well each fits the other's place."""
+    # Where rows moved along a chain or a circle, only one leg of an exchange fits.
+    legs = np.logaddexp(forth + back, np.log(_ONE_WAY) + np.logaddexp(forth, back))
+    staying = np.logaddexp(first, np.log(PRIOR)) + np.logaddexp(second, np.log(PRIOR))
+    return np.asarray(np.exp(np.minimum(np.log(PRIOR / count) + legs - staying, 300)))
+
+
+def _wrong(exchanged: Array, own: Array, typical: Array) -> Array:
+    """A poor sample of the right individual also fits badly, but better than a stranger's."""
+    return np.asarray(exchanged + (1 - exchanged) * (own < typical) * expit(np.log(PRIOR) - own))
+
+
+def _typical(unmatched: Array) -> Array:
+    """Each row's median evidence with strangers who share a matrix with it."""
+    return np.asarray(np.ma.median(np.ma.masked_equal(unmatched, 0), axis=1).filled(0))
+
+
+def _evenly(rows: Array) -> Array:
+    """A stride of one more than a multiple of the folds keeps them even."""
+    return rows[:: 1 + _FOLDS * (len(rows) // (_FOLDS * _LEARNED_FROM))]
 
 
 def _pairing(odds: Array) -> Array:
@@ -164,10 +187,6 @@ def _calibration(matched: Array, strangers: Array) -> float:
         return float(np.logaddexp(0, weight * strangers).mean() - right)
 
     return float(minimize_scalar(loss, bounds=(0, 1), method="bounded").x)
-
-
-def _odds(logarithm: Array) -> Array:
-    return np.asarray(np.exp(np.minimum(logarithm, 300)))
 
 
 def _scaled(values: Array, rows: Array) -> Array:
