@@ -35,6 +35,7 @@ def test_copies_and_near_copies_are_named(size, noise):
     "cohort",
     [
         simulate_cohort(12, 3, effect=6),
+        Cohort({"mrna": np.outer(np.arange(60) % 2, np.linspace(0, 9, 40))}),
         simulate_cohort(200, views={"mutation": "binary"}, n_features=5),
         simulate_gradients(200, n_gradients=1, strength=5, features="heavy-tailed", outliers=2),
     ],

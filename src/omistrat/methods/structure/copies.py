@@ -56,7 +56,9 @@ def first_copies(views: Views) -> Array:
     person = connected_components(links, directed=False)[1]
     best_first = np.argsort(-views.presence.sum(axis=1), kind="stable")
     first: Array = best_first[np.unique(person[best_first], return_index=True)[1]][person]
-    return first
+    # So many alike are a kind of patient, as in data without noise, and not one person.
+    too_many = np.bincount(person)[person] > max(size / 4, _ORDINARY_NEIGHBOUR)
+    return np.where(too_many, np.arange(size), first)
 
 
 def _profiles(view: View) -> Array:
