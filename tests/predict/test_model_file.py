@@ -1,5 +1,6 @@
 import io
 import json
+import tracemalloc
 import zipfile
 from pathlib import Path
 
@@ -163,3 +164,40 @@ def test_a_view_that_few_patients_of_a_subtype_have_holds_nothing_of_them(plante
     np.testing.assert_array_equal(first.views[0].centre, second.views[0].centre)
     assert list(model.features) == ["mirna", "mrna"]
     assert "leaves out 'rare'" in findings.notes["model"][0]
+
+
+def test_format_1_gives_the_probabilities_that_it_gave(tmp_path):
+    """format-1.tsv is what the release of format 1 made of these patients. Never remake it."""
+    expected = pd.read_csv(FORMAT_1.with_suffix(".tsv"), sep="\t", index_col=0)
+    cohort = simulate_cohort(n_features=40, informative=0.5)
+    # One view, and half of it, leaves the answers in doubt.
+    values = {"mrna": cohort.views["mrna"].loc[expected.index].iloc[:, ::2]}
+    load_model(FORMAT_1).save(tmp_path / "model.omistrat")
+    assert json.loads(members(tmp_path / "model.omistrat")["model.json"])["format_version"] == 2
+    for path in (FORMAT_1, tmp_path):
+        answers = load_model(path).predict(values)
+        np.testing.assert_allclose(answers[expected.columns].astype(float), expected, atol=2e-6)
+
+
+@pytest.mark.parametrize(("count", "reason"), [(10**6, "sizes"), (10**7, "unpacks to over 8 MB")])
+def test_a_manifest_past_its_bounds_is_refused_in_little_memory(tmp_path, count, reason):
+    path = rewritten(tmp_path / "bad", manifest(sizes=[""] * count))
+    tracemalloc.start()
+    with pytest.raises(InputError, match=reason):
+        load_model(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 64 * 2**20
+
+
+def test_a_failed_save_leaves_the_old_model(tmp_path, monkeypatch):
+    path = tmp_path / "model.omistrat"
+    path.write_bytes(FORMAT_1.read_bytes())
+
+    def full_disk(*arguments):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(zipfile.ZipFile, "writestr", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        load_model(path).save(path)
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [FORMAT_1.read_bytes()]

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,7 @@ import pytest
 import omistrat
 from omistrat import Cohort, simulate_cohort
 from omistrat.predict.train import train_model
+from omistrat.report.verdict import verdict
 
 
 @pytest.fixture(scope="module")
@@ -143,3 +145,51 @@ def test_the_reference_is_read_as_the_new_patients_are(model, cohort, tmp_path):
     result = omistrat.assign(model, data, reference=reference, probe_genes=tmp_path / "probes.csv")
     expected = omistrat.assign(model, cohort[200:]).subtypes["subtype"]
     assert (result.subtypes["subtype"] == expected).mean() > 0.9
+
+
+def statements(result):
+    return {each.topic: each for each in verdict("predict", result.findings)}
+
+
+def test_the_verdict_is_green_only_on_the_training_platform(model, cohort):
+    new = Cohort(cohort[150:].views).only_views(["mrna"])
+    at_home = statements(omistrat.assign(model, new))
+    assert {at_home[topic].tone for topic in ("Tissue", "Confidence", "Recurrence")} == {"good"}
+    assert at_home["Replication"].answer == "Not tested."
+    moved = statements(omistrat.assign(model, {"mrna": new.views["mrna"] * 3 + 9}))
+    assert (moved["Tissue"].answer, moved["Tissue"].tone) == ("Another platform.", "warning")
+    assert moved["Confidence"].tone != "good"
+
+
+def test_one_patients_report_says_what_their_subtype_is(cohort, tmp_path):
+    model = train_model(cohort[:150], cohort.clinical["subtype"][:150]).model
+    subtype = cohort.clinical["subtype"].iloc[150]
+    views = {
+        "mrna": cohort.views["mrna"][150:151],
+        "mirna": cohort.views["mirna"].iloc[150:151, :3],
+    }
+    result = omistrat.assign(model.described({subtype: "Inflamed."}), views, out=tmp_path / "out")
+    training = cohort.views["mrna"][:150]
+    excess = training[cohort.clinical["subtype"][:150] == subtype].mean() - training.mean()
+    detail = statements(result)[subtype].detail
+    assert detail.startswith("Inflamed. Marked in mrna by high ")
+    assert excess[re.search(r"high (\w+)", detail)[1]] > excess.quantile(0.8)
+    assert "times the expected events" in detail
+    assert "from their mrna." in (tmp_path / "out" / "report.html").read_text("utf-8")
+
+
+def test_several_cohorts_give_one_forest_plot(model, cohort, tmp_path):
+    folders = []
+    for name, patients in (("north", cohort[150:225]), ("south", cohort[225:])):
+        shift = 20 * (name == "south")
+        folders.append(
+            write(Cohort({"mrna": patients.views["mrna"] + shift}), tmp_path / name, ["mrna"])
+        )
+        patients.clinical.to_csv(folders[-1] / "clinical.tsv", sep="\t")
+    result = omistrat.assign(model, folders[0], validate_in=folders[1], out=tmp_path / "out")
+    table = result.tables["validation_cohorts"].set_index("cohort")
+    assert table["with_reference"].to_dict() == {"north": False, "south": True}
+    pooled = result.summary["pooled_replication"]
+    assert table["hazard_ratio"].min() < pooled["hazard_ratio"] < table["hazard_ratio"].max()
+    assert pooled["replicates"]
+    assert "south" in (tmp_path / "out" / "figures" / "validation_cohorts.svg").read_text("utf-8")

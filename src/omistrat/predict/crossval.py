@@ -198,19 +198,18 @@ def _trial(
 ) -> Trial | None:
     shape = len(design.labels), design.labels.max() + 1
     log_likelihoods, log_priors = np.zeros((2, *shape))
-    at_home = np.zeros(shape[0], dtype=bool)
-    faults, n_views = np.zeros((2, shape[0]), dtype=int)
+    platforms, faults, n_views = np.zeros((3, shape[0]), dtype=int)
     for fold, (model, samples) in enumerate(read):
         if chosen := {name: samples[name] for name in subset if name in samples}:
             patients = np.flatnonzero(design.folds == fold)
             part = model.compare(chosen, len(patients))
             log_likelihoods[patients], log_priors[patients] = part.log_likelihoods, part.log_priors
-            at_home[patients], faults[patients] = part.at_home, part.faults
+            platforms[patients], faults[patients] = part.platforms, part.faults
             for rows, _ in chosen.values():
                 n_views[patients[rows]] += 1
     if not len(seen := np.flatnonzero(n_views)):
         return None
-    comparison = Comparison(log_likelihoods[seen], log_priors[seen], at_home[seen], faults[seen])
+    comparison = Comparison(log_likelihoods[seen], log_priors[seen], platforms[seen], faults[seen])
     return Trial(seen, design.labels[seen], n_views[seen], comparison)
 
 

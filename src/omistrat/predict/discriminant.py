@@ -30,23 +30,25 @@ class Comparison:
     ----------
     log_likelihoods, log_priors
         Patients × subtypes. The training shares are no prior for a patient from elsewhere.
-    at_home
-        Who has a view from the training platform.
+    platforms
+        The `Platform` of each patient's view that is closest to training.
     faults
         Why each patient is unassigned, as a `Fault`.
     """
 
     log_likelihoods: Array
     log_priors: Array
-    at_home: Array
+    platforms: Array
     faults: Array
 
     def log_probabilities(self, sharpness: float) -> Array:
-        """Of each subtype. Elsewhere, the likelihoods have been weakened already.
+        """Of each subtype, given the `sharpness` that calibrates them on the training platform.
 
-        Only labels that the classifier could hardly learn at home weaken them further.
+        Elsewhere it counts only if the labels could hardly be learned. Without a reference the
+        evidence is halved, which brought confidence down to accuracy on real pairs of platforms.
         """
-        factors = np.where(self.at_home, sharpness, min(2 * sharpness, 1))[:, None]
+        trust = min(2 * sharpness, 1)
+        factors = np.array([sharpness, trust, trust / 2])[self.platforms, None]
         return np.asarray(log_softmax(factors * self.log_likelihoods + self.log_priors, axis=1))
 
 
@@ -113,7 +115,7 @@ class Discriminant:
         m'(I + AΣ)⁻¹(b − Am/2), for scores b and precision A.
         """
         width = len(self.covariance)
-        scores, at_home = np.zeros((n_patients, width)), np.zeros(n_patients, dtype=bool)
+        scores, platforms = np.zeros((n_patients, width)), np.full(n_patients, Platform.RESCALED)
         groups = np.full((n_patients, len(self.views)), -1)
         for column, view in enumerate(self.views):
             if view.name in samples:
@@ -121,7 +123,7 @@ class Discriminant:
                 used = read.faults == Fault.NONE
                 scores[rows[used], self.columns[view.name]] = read.likelihood.scores[used]
                 groups[rows[used], column] = read.likelihood.groups[used]
-                at_home[rows] |= used & (read.platforms == Platform.SAME)
+                platforms[rows[used]] = np.minimum(platforms[rows], read.platforms)[used]
         first, inverse = distinct_rows(groups)
         system = np.tile(np.eye(width), (len(first), 1, 1))
         pulled = np.zeros((len(first), width, len(self.sizes)))
@@ -137,10 +139,10 @@ class Discriminant:
         # Under its own subtype, a patient's progress has `separations` as mean and as variance.
         far_short = separations - _FALLING_SHORT * np.sqrt(separations)
         between = (progress < np.minimum(_LEAST_PROGRESS * separations, far_short)).all(axis=1)
-        faults = self._faults(samples, n_patients)
+        faults, at_home = self._faults(samples, n_patients), platforms == Platform.SAME
         faults[between & at_home & (faults == Fault.NONE)] = Fault.BETWEEN_SUBTYPES
         log_priors = at_home[:, None] * np.log(self.sizes + 0.5)
-        return Comparison(progress - separations / 2, log_priors, at_home, faults)
+        return Comparison(progress - separations / 2, log_priors, platforms, faults)
 
     def _faults(self, samples: SamplesByView, n_patients: int) -> Array:
         """A faulty view costs a patient nothing while another clearly has the training pattern.

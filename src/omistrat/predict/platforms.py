@@ -1,8 +1,8 @@
 """Samples that lie far from the training tumours: another platform, another tissue, or neither.
 
 Another platform adds an offset to each feature. One sample cannot show these offsets, and they do
-not average out, since they follow the biology of the features. So its features, however many, are
-weighed as a few independent ones.
+not average out, since they follow the biology of the features. So its features, however many,
+are weighed as a few hundred independent ones.
 """
 
 from dataclasses import dataclass
@@ -16,8 +16,8 @@ from omistrat.predict.view_model import ViewModel
 from omistrat.prepare.transform import ValueTransform
 
 # How many independent features a view is worth on another platform, alone and with a reference.
-# Both make the mean confidence equal the accuracy on the pairs of benchmarks/quality/predict.py.
-WORTH_ALONE, WORTH_WITH_REFERENCE = 80, 50
+# Both were set on the tuned pairs of benchmarks/quality/predict.py.
+WORTH_ALONE, WORTH_WITH_REFERENCE = 300, 50
 
 # Odds of 10 to 1.
 STRONG_EVIDENCE = float(np.log(10))

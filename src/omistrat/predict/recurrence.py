@@ -18,6 +18,9 @@ from omistrat.subtypes import Subtype
 
 FEWEST_PATIENTS = 20
 PERMUTATIONS, MARKERS = 499, 20
+# All organs share programmes such as proliferation and stroma. Their effects reached a correlation
+# of 0.6 in cohorts of the wrong organ, and significance at far less.
+LEAST_CORRELATION = 0.6
 _MOST_PATIENTS, _MOST_FEATURES = 1000, 2000
 
 
@@ -45,7 +48,7 @@ def draw_patients(count: int, seed: int) -> Array:
 def assess_recurrence(
     values: Array, expected: pd.DataFrame, subtypes: pd.Series, seed: int = 0
 ) -> Findings[RecurrenceSummary]:
-    """Test each subtype's effects and in-group proportion. It recurs if its effects do.
+    """Test each subtype's effects and in-group proportion. It recurs if its effects clearly do.
 
     Patients are assigned by half of the features, and the subtypes' effects are measured on the
     other half, and the other way round. The p-value of their correlation with the `expected` ones
@@ -93,6 +96,7 @@ def assess_recurrence(
             "patients": sizes,
             "effect_correlation": correlations,
             "p_value": p_values,
+            "recurs": (p_values < ALPHA) & (correlations > LEAST_CORRELATION),
             "markers_recurring": agreeing.sum(axis=0) / np.maximum(listed.sum(axis=0), 1),
             "in_group_proportion": proportions,
             "in_group_p_value": proportion_p,
@@ -108,8 +112,8 @@ def assess_recurrence(
     )
     summary: Recurrence = {
         "tested": table["subtype"].tolist(),
-        "recur": table["subtype"][table["p_value"] < ALPHA].tolist(),
-        "effect_correlation": float(table["effect_correlation"].mean()),
+        "recur": table["subtype"][table["recurs"]].tolist(),
+        "effect_correlation": round(float(table["effect_correlation"].mean()), 4),
         "patients": len(z),
         "features": len(kept),
     }

@@ -45,7 +45,7 @@ def _statements(findings: Findings) -> list[Statement]:
     if "table" in summary:
         checks = [_significance(summary["table"], total)]
     else:
-        likeness = _likeness(summary, total)
+        likeness = _likeness(summary, total, _cohort_evidence(findings))
         checks = [likeness, _confidence(summary, total, trusted=likeness.tone == "good")]
     statements = [_headline(findings), *checks, *_coverage(findings)]
     statements += [
@@ -80,7 +80,15 @@ def _headline(findings: Findings) -> Statement:
     return Statement("Assigned", f"{patient} is {found}.", detail)
 
 
-def _likeness(summary: "AssignmentSummary", total: int) -> Statement:
+def _cohort_evidence(findings: Findings) -> bool | None:
+    """Whether most subtypes recur, which a cohort can show on any platform; None if not tested."""
+    if "recurrence" not in findings.summary:
+        return None
+    recurrence = findings.summary["recurrence"]
+    return len(recurrence["recur"]) > len(recurrence["tested"]) / 2
+
+
+def _likeness(summary: "AssignmentSummary", total: int, recurs: bool | None) -> Statement:
     """Green only if most were set against held-out tumours, and passed."""
     question = (
         "Is it like the training tumours?" if total == 1 else "Are they like the training tumours?"
@@ -97,20 +105,28 @@ def _likeness(summary: "AssignmentSummary", total: int) -> Statement:
         detail = sentences(
             f"{some(unlike)} lie{verb} further out than held-out tumours do, as another organ or "
             "normal tissue would.",
-            "Doubt the subtypes of the others too." if unlike < total else None,
+            "Doubt the subtypes of the others too." if unlike < total and not recurs else None,
             f"If it is the same disease from another platform, give {keyword('reference')}.",
         )
         most = unlike > total / 2
         return say(
             "Unlike them." if most else "Some are not.", detail, "bad" if most else "warning"
         )
-    if counts["rescaled"] > _MANY * total:
+    if recurs is False and max(counts["rescaled"], counts["referenced"]) > total / 2:
         detail = (
-            f"{some(counts['rescaled'])} differ{verb} from training in units or probes, which can "
-            "hide another organ. Expect a lower accuracy than in training. A cohort from this "
-            f"platform as {keyword('reference')} wins much of it back."
+            "The samples come from another platform, and their features do not vary together as "
+            "the subtypes' do. Check that this is the same disease."
         )
-        return say("Another platform, so the tissue is not confirmed.", detail, "warning")
+        return say("Perhaps another tissue.", detail, "warning")
+    if counts["rescaled"] > _MANY * total:
+        detail = sentences(
+            f"{some(counts['rescaled'])} differ{verb} from training in units or probes.",
+            "As a cohort they look like the same disease."
+            if recurs
+            else "That can hide another organ.",
+            f"Expect a lower accuracy; a cohort as {keyword('reference')} wins much of it back.",
+        )
+        return say("Another platform.", detail, "warning")
     if counts["referenced"] > total / 2:
         detail = "Samples were set against the reference, which is taken to be the same disease."
         return say("Only as far as the reference is.", detail)

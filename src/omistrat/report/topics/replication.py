@@ -40,19 +40,16 @@ def _recurrence(findings: Findings) -> Statement:
     detail = sentences(
         "Measured on features that had no say in the calls, their effects have a mean correlation "
         f"of {recurrence['effect_correlation']:.2f} with those expected.",
-        f"That is within chance for {listed_subtypes(lacking)}." if lacking and recur else None,
+        f"For {listed_subtypes(lacking)} it is no more than chance or another organ could give."
+        if lacking
+        else None,
         f"Too few patients are in {listed_subtypes(small)} to tell." if small else None,
     )
     if not recur:
         return say("Not shown.", detail, "warning")
     if lacking or small:
         return say(f"{len(recur)} of {findings.summary['k']} recur.", detail, "warning")
-    # Organs share programmes, such as proliferation and stroma, whose effects recur in any of them.
-    likeness = findings.summary.get("likeness")
-    doubted = (
-        likeness is not None and likeness["unlike_training"] > findings.summary["n_patients"] / 4
-    )
-    return say("Their markers recur.", detail, "neutral" if doubted else "good")
+    return say("Their markers recur.", detail, "good")
 
 
 def _order_of_risk(findings: Findings) -> Statement:
@@ -135,7 +132,6 @@ def _section(page: Page) -> None:
     )
     section.table("recurrence", "Each subtype", reading, folded=False)
     section.table("validation_cohorts", "Each cohort", folded=False)
-    section.table("replication", "Risk here and in training", "Observed over expected events.")
 
 
 def _methods(findings: Findings, cite: References) -> Sentences:
@@ -145,7 +141,8 @@ def _methods(findings: Findings, cite: References) -> Sentences:
             f"To test recurrence, {recurrence['patients']:,} patients were assigned to the nearest "
             f"centroid on each half of {recurrence['features']:,} standardised features, and the "
             "subtypes' means on the other half were correlated with those expected, against 499 "
-            f"permutations of the patients. In-group proportions{cite.mark(_KAPP)} were compared "
+            "permutations of the patients. A subtype recurred at p < 0.05 and a correlation above "
+            f"0.6. In-group proportions{cite.mark(_KAPP)} were compared "
             "with those of like-sized groups from 499 sets of centroids with shuffled features."
         )
     if "replication" in findings.summary:
