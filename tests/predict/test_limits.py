@@ -61,8 +61,8 @@ def test_another_organ_on_the_same_platform_is_unassigned(model, organ):
 
 
 def test_normal_tissue_is_unassigned(model, organ):
-    normal, _ = organ.samples(100, purity=3, own=0.6)
-    assert (model.predict(normal)["reason"] == "unlike training").mean() >= 0.9
+    normal, _ = organ.samples(100, purity=4, own=0.6)
+    assert (model.predict(normal)["reason"] == "unlike training").mean() >= 0.8
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from omistrat.predict.train import train_model
 
 STORED = Path(__file__).with_name("published")
 CENTROIDS = STORED / "centroids.tsv"
-MARKERS = {"A": ["g0", "g1", "g2"], "B": ["g3", "g4"]}
+MARKERS = {"A": ["AR", "EGFR", "ESR1"], "B": ["KRAS", "MYC"]}
 
 
 def stored(name):
@@ -40,10 +40,10 @@ def test_one_patient_needs_a_reference_to_centre_on(command, tmp_path):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("long.tsv", "gene\tsubtype\ng0\tA\ng1\tA\ng2\tA\ng3\tB\ng4\tB\n"),
-        ("ids.csv", "probe,class,symbol\n1,A,g0\n2,A,g1\n3,A,g2\n4,B,g3\n5,B,g4\n"),
-        ("columns.csv", "A,B\ng0,g3\ng1,g4\ng2,\n"),
-        ("sets.gmt", "A\tna\tg0\tg1\tg2\nB\tna\tg3\tg4\n"),
+        ("long.tsv", "gene\tsubtype\nAR\tA\nEGFR\tA\nESR1\tA\nKRAS\tB\nMYC\tB\n"),
+        ("ids.csv", "probe,class,symbol\n1,A,AR\n2,A,EGFR\n3,A,ESR1\n4,B,KRAS\n5,B,MYC\n"),
+        ("columns.csv", "A,B\nAR,KRAS\nEGFR,MYC\nESR1,\n"),
+        ("sets.gmt", "A\tna\tAR\tEGFR\tESR1\nB\tna\tKRAS\tMYC\n"),
     ],
 )
 def test_every_form_of_markers_reads_alike(tmp_path, name, text):

@@ -27,11 +27,10 @@ _LARGEST_RESIDUAL = 3.0
 _LEAST_PROFILE = 0.5
 # Other units: a level that is off by this many standard deviations, or a spread by this factor.
 _OTHER_LEVEL, _OTHER_SPREAD = 1.5, 1.5
-# Other probes: steady features stray this many times as much as the average feature, and a sample
-# keeps about this share of a tumour's correlation with the training means.
-_STRAYING, _KEPT_BY_OTHER_PROBES = 1.2, (0.6, 0.8)
-# The median of a squared standard normal value.
-_MEDIAN_SQUARE = 0.455
+# Another assay of the same tissue keeps this share of a tumour's correlation with the means.
+_KEPT_BY_OTHER_ASSAY = 0.6
+# The median of squared standard normal values, and its relative standard error times √n.
+_MEDIAN_SQUARE, _MEDIAN_ERROR = 0.455, 2.33
 
 
 @dataclass(frozen=True)
@@ -107,11 +106,12 @@ def on_training_platform(view: ViewModel, raw: Array, residuals: Array) -> Array
     )
     noise = view.scale * np.sqrt(view.noise)
     squares = np.ma.masked_array(residuals**2, ~measured)
-    steady = np.ma.median(squares[:, noise <= np.quantile(noise, 1 / 3)], axis=1) / _MEDIAN_SQUARE
-    strays = np.ma.filled(steady > _STRAYING * squares.mean(axis=1), False)
-    other_probes = strays & (moments.kept_profile < _KEPT_BY_OTHER_PROBES[1])
+    steady = squares[:, noise <= np.quantile(noise, 1 / 3)]
+    chance = 1 + 2 * _MEDIAN_ERROR / np.sqrt(np.maximum(steady.count(axis=1), 1))
+    straying = np.ma.median(steady, axis=1) / _MEDIAN_SQUARE
+    other_probes = np.ma.filled(straying > chance * squares.mean(axis=1), False)
     lacks_most = measured.mean(axis=1) < 0.5
-    other_assay = lacks_most & (moments.kept_profile > _KEPT_BY_OTHER_PROBES[0])
+    other_assay = lacks_most & (moments.kept_profile > _KEPT_BY_OTHER_ASSAY)
     return np.asarray(~(other_units | other_probes | other_assay))
 
 

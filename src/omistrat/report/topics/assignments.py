@@ -11,7 +11,6 @@ from omistrat.knowledge.labels import feature_labels
 from omistrat.report.page import Page
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Statement, Tone, Topic, sized
-from omistrat.report.topics.replication import REPLICATION as REPLICATION
 from omistrat.report.words import counted, listed, listed_subtypes, percent, sentences
 from omistrat.subtypes import UNASSIGNED, Subtype
 
