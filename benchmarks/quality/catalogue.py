@@ -30,7 +30,7 @@ PUBLISHED: dict[str, dict[str, Any]] = {
     "em-star": {"covariance": "full", "winsorise": False},
     "diana": {"winsorise": False},
     "mofa": {"weigh_factors": False},
-    "ecmc": {"combination": "mkkm-mr"},
+    "ecmc": {"rank": 1, "combination": "mkkm-mr"},
 }
 NEWER = ("cimlr", "pins", "coca", "mocluster", "lracluster", "mcca", "ensemble")
 Record = dict[str, object]

@@ -193,7 +193,7 @@ def principal_components(centred: Array, count: int | None = None) -> Components
     return Components(scores.astype(float, copy=False), loadings, values / _total(centred))
 
 
-def positive_eigenpairs(gram: Array, count: int, near: Array | None = None) -> tuple[Array, Array]:
+def positive_eigenpairs(gram: Any, count: int, near: Array | None = None) -> tuple[Array, Array]:
     """Those of `top_eigenpairs` whose eigenvalue is more than rounding."""
     values, vectors = top_eigenpairs(gram, count, near)
     kept = values > values[0] * len(vectors) * np.finfo(values.dtype).eps

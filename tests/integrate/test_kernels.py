@@ -174,22 +174,24 @@ def test_warm_lanczos_finds_the_eigenvectors_of_the_reweighted_kernel():
     np.testing.assert_allclose(np.abs(kernel.leading), np.abs(exact), atol=1e-6)
 
 
-def test_ecmc_follows_its_formulas(planted):
+@pytest.mark.parametrize("rank", [1, 3])
+def test_ecmc_follows_its_formulas(planted, rank):
     bank = Kernels().bank(Prepare().fit_transform(planted[:40]))
     g = bank.whole
 
     def best(matrix):
-        y = np.linalg.eigh(matrix)[1][:, -1]
-        return np.outer(y, y)
+        y = np.linalg.eigh(matrix)[1][:, -rank:]
+        return y @ y.T / rank
 
     c, d = [each / np.linalg.norm(each) for each in g], [np.eye(40) / np.sqrt(40)] * 3
     for _ in range(4):
         for v in range(3):
             c[v] = best(g[v] + 2 * 0.7 * (sum(c) - c[v]) - 1.3 * sum(d))
         d = [best(each - 1.3 * sum(c)) for each in g]
-    parts = split_kernels(bank, 0.7, 1.3, max_iter=4)
+    parts = split_kernels(bank, 0.7, 1.3, max_iter=4, rank=rank)
     for vectors, expected in ((parts.consensus, c), (parts.disagreement, d)):
-        np.testing.assert_allclose(np.einsum("iv,jv->vij", vectors, vectors), expected, atol=1e-8)
+        found = np.einsum("ivr,jvr->vij", vectors, vectors)
+        np.testing.assert_allclose(found, expected, atol=1e-8)
 
 
 @pytest.mark.parametrize(("name", "extra"), [("kernel-kmeans", {}), ("mkkm-mr", {"penalty": 1e-3})])
@@ -210,7 +212,7 @@ def test_pathway_kernels_recover_subtypes_and_place_new_patients(name, extra, co
 def test_ecmc_keeps_what_kernels_of_either_form_share(pathways, combination):
     cohort = simulate_cohort(90, 2, views=KINDS, n_features=60, informative=1, effect=2)
     method = get_method("ecmc", kernel={"mrna": "bwk"}, pathways=pathways, combination=combination)
-    fit = method.fit(cohort[:75])
+    fit = method.set_params(rank=1).fit(cohort[:75])
     labels = np.append(fit.labels_, fit.predict(cohort[75:]))
     assert adjusted_rand_score(cohort.clinical["subtype"], labels) == 1
     np.testing.assert_allclose(fit.transform(cohort[:75]), fit.embedding_, atol=0.03)

@@ -84,12 +84,13 @@ def test_with_more_factors_than_features_patients_are_placed_where_they_were(nam
 
 def test_ecmc_places_new_patients_as_widely_as_its_own():
     whole = simulate_cohort(108, 3, effect=0.7)
-    fit = get_method("ecmc", n_clusters=3).fit(whole[:48])
+    fit = get_method("ecmc", n_clusters=3, rank=1).fit(whole[:48])
     assert fit.transform(whole[48:]).std() > 0.75 * fit.embedding_.std()
 
 
 def test_ecmc_says_when_it_has_too_few_directions(matrix):
-    notes = {k: get_method("ecmc", n_clusters=k).fit(matrix).findings_.notes for k in (2, 3)}
+    fits = get_method("ecmc", rank=1).fit_each(Cohort({"x": matrix}), [2, 3])
+    notes = {k: fit.findings_.notes for k, fit in fits.items()}
     assert not notes[2]
     assert "amount to 1" in notes[3]["method"][0]
 

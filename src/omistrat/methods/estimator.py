@@ -251,13 +251,6 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):
         views = self._prepare_new(cohort)
         return self._space.place(views)
 
-    def fit_transform(self, cohort: Any, y: object = None) -> Array:
-        """Fit, and return the patients as `transform` places them. `y` is not used."""
-        self.fit(cohort)
-        # A graph or a kernel places a patient by their neighbours, which smooths the points.
-        placed_exactly = isinstance(self.representation_, Embedding)
-        return self.embedding_ if placed_exactly else self.transform(cohort)
-
     def get_feature_names_out(self, input_features: object = None) -> Array:
         """Names for the columns of `transform`, which scikit-learn's ``set_output`` needs."""
         check_is_fitted(self, "representation_")

@@ -16,7 +16,7 @@ from omistrat.integrate.kernels.bank import Bank
 from omistrat.integrate.kernels.build import KernelChoice, Kernels
 from omistrat.integrate.kernels.mkkm import weigh_each
 from omistrat.limits import check_dense
-from omistrat.linalg import Array, outer_operator, top_eigenpairs
+from omistrat.linalg import Array, outer_operator, positive_eigenpairs, top_eigenpairs
 from omistrat.prepare.views import Views
 from omistrat.progress import stage
 
@@ -29,9 +29,8 @@ class ECMC(Kernels):
     """Split each kernel into what it shares with the others and what it does not.
 
     The consensus C_v and the disagreement D_v have trace 1, and maximise Σ⟨G_v, C_v + D_v⟩ +
-    a Σ_u≠v ⟨C_u, C_v⟩ − b Σ⟨C_u, D_v⟩. Each is yy' for a leading eigenvector y, so the result has
-    only as many dimensions as there are kernels. It reports
-    ``kernel_consensus(kernel, view, consensus)``: ⟨G, C⟩ / ⟨G, C + D⟩.
+    a Σ_u≠v ⟨C_u, C_v⟩ − b Σ⟨C_u, D_v⟩. Each is YY' / r for the r leading eigenvectors Y of a
+    matrix. It reports ``kernel_consensus(kernel, view, consensus)``: ⟨G, C⟩ / ⟨G, C + D⟩.
 
     Parameters
     ----------
@@ -45,6 +44,13 @@ class ECMC(Kernels):
         λ of mkkm-mr.
     max_iter
         The most rounds of splitting the kernels, and of weighing their parts.
+    rank
+        r, the directions that each part keeps; by default k. As published it is 1, which loses
+        whatever is not the strongest signal of a view.
+
+    References
+    ----------
+    Cai and Li, BMC Med. Genomics 10, 75 (2017).
     """
 
     depends_on_k = True
@@ -65,6 +71,7 @@ class ECMC(Kernels):
         combination: Literal["mkkm-mr", "mean"] = "mkkm-mr",
         penalty: float = 1.0,
         max_iter: int = 100,
+        rank: int | None = None,
     ) -> None:
         super().__init__(
             kernel,
@@ -82,6 +89,7 @@ class ECMC(Kernels):
         self.combination = combination
         self.penalty = penalty
         self.max_iter = max_iter
+        self.rank = rank
 
     def represent_each(
         self, views: Views, ks: Sequence[int], seed: int
@@ -90,11 +98,16 @@ class ECMC(Kernels):
         check_choice("combination", self.combination, ("mkkm-mr", "mean"))
         check_at_least(1, max_iter=self.max_iter)
         check_dense(views.n_patients, "ECMC", len(views) + 3)
+        if self.rank is not None:
+            check_at_least(1, rank=self.rank)
         bank = self.bank(views)
-        parts = split_kernels(bank, self.agreement, self.separation, self.max_iter)
-        consensus = _consensus_bank(bank, parts)
-        found = self._combined(consensus, ks)
-        return {k: with_findings(found[k], _too_few_directions(parts, k)) for k in ks}
+        found = {}
+        for same in [ks] if self.rank else [[k] for k in ks]:
+            rank = self.rank or same[0]
+            parts = split_kernels(bank, self.agreement, self.separation, self.max_iter, rank)
+            for k, each in self._combined(_consensus_bank(bank, parts), same).items():
+                found[k] = with_findings(each, _too_few_directions(parts, k))
+        return found
 
     def _combined(self, consensus: Bank, ks: Sequence[int]) -> dict[int, Representation]:
         if self.combination == "mean":
@@ -110,7 +123,7 @@ class ECMC(Kernels):
 
 @dataclass(frozen=True)
 class Parts:
-    """The vectors y of each kernel's C and D, in columns."""
+    """The factors Y / √r of each kernel's C and D, as patients × kernels × rank."""
 
     consensus: Array
     disagreement: Array
@@ -118,10 +131,20 @@ class Parts:
     converged: bool
 
 
-def split_kernels(bank: Bank, agreement: float, separation: float, max_iter: int) -> Parts:
+def split_kernels(
+    bank: Bank, agreement: float, separation: float, max_iter: int, rank: int
+) -> Parts:
     """Update every C in turn and then every D, from C = G/‖G‖, until they hold."""
     n_patients, varying = len(bank.factors), np.flatnonzero(bank.equal_weights).tolist()
-    consensus, disagreement = np.zeros((2, n_patients, len(bank)))
+    consensus, disagreement = np.zeros((2, n_patients, len(bank), rank))
+    # A part has no more directions than its kernel.
+    ranks = {v: len(positive_eigenpairs(bank.operator(v), rank)[0]) for v in varying}
+
+    def update(parts: Array, v: int, symmetric: LinearOperator, before: Array) -> float:
+        near = before[:, : ranks[v]]
+        parts[:, v, : ranks[v]] = top_eigenpairs(symmetric, ranks[v], near)[1] / np.sqrt(ranks[v])
+        return _change(before, parts[:, v])
+
     # The start D = I/√n shifts all eigenvalues alike, so it can be left out of the sum.
     starts = np.zeros((n_patients, n_patients))
     for v in varying:
@@ -135,16 +158,11 @@ def split_kernels(bank: Bank, agreement: float, separation: float, max_iter: int
                 if iteration == 1:
                     starts -= _unit(bank.gram(v))
                     kernel += 2 * agreement * aslinearoperator(starts)
-                shared, apart = outer_operator(consensus), outer_operator(disagreement)
-                kernel += 2 * agreement * shared - separation * apart
-                consensus[:, v] = _leading(kernel, before)
-                change += _change(before, consensus[:, v])
-            shared = outer_operator(consensus)
+                kernel += 2 * agreement * _sum(consensus) - separation * _sum(disagreement)
+                change += update(consensus, v, kernel, before)
             for v in varying:
-                before = disagreement[:, v].copy()
-                kernel = bank.operator(v) - separation * shared
-                disagreement[:, v] = _leading(kernel, before)
-                change += _change(before, disagreement[:, v])
+                kernel = bank.operator(v) - separation * _sum(consensus)
+                change += update(disagreement, v, kernel, disagreement[:, v].copy())
             advance(1)
             if change < _TOLERANCE:
                 break
@@ -152,23 +170,28 @@ def split_kernels(bank: Bank, agreement: float, separation: float, max_iter: int
 
 
 def _unit(gram: Array) -> Array:
-    return gram / np.linalg.norm(gram)
+    return gram / float(np.linalg.norm(gram))
 
 
-def _leading(symmetric: LinearOperator, before: Array) -> Array:
-    return top_eigenpairs(symmetric, 1, near=before[:, None])[1][:, 0]
+def _side_by_side(parts: Array) -> Array:
+    return parts.reshape(len(parts), -1)
+
+
+def _sum(parts: Array) -> LinearOperator:
+    return outer_operator(_side_by_side(parts))
 
 
 def _change(before: Array, after: Array) -> float:
-    """A bound on the mean absolute change of yy', the symmetric part of (y − z)(y + z)'."""
-    return float(np.abs(after - before).mean() * np.abs(after + before).mean())
+    """The root mean square of the change in YY'."""
+    same = np.square(before.T @ before).sum() + np.square(after.T @ after).sum()
+    return float(np.sqrt(max(same - 2 * np.square(before.T @ after).sum(), 0))) / len(after)
 
 
 def _too_few_directions(parts: Parts, k: int) -> Findings:
-    count = np.linalg.matrix_rank(parts.consensus, rtol=_WEAKEST_DIRECTION)
+    count = np.linalg.matrix_rank(_side_by_side(parts.consensus), rtol=_WEAKEST_DIRECTION)
     note = (
-        f"ECMC keeps one direction of each kernel, and these amount to {count}, where {k} subtypes "
-        f"may need {k - 1}. Subtypes that differ in other ways are mixed; mkkm-mr keeps them apart."
+        f"The directions that ECMC kept amount to {count}, where {k} subtypes may need {k - 1}. "
+        "Subtypes that differ in other ways are mixed."
     )
     return Findings(notes={"method": [note]} if count < k - 1 else {})
 
@@ -176,26 +199,26 @@ def _too_few_directions(parts: Parts, k: int) -> Findings:
 def _consensus_bank(bank: Bank, parts: Parts) -> Bank:
     """The kernels C, with their scores."""
     shared, apart = (
-        np.einsum("ij,ij->j", bank.apply(vectors), vectors)
-        for vectors in (parts.consensus, parts.disagreement)
+        np.sum([(bank.apply(each) * each).sum(axis=0) for each in part.transpose(2, 0, 1)], axis=0)
+        for part in (parts.consensus, parts.disagreement)
     )
     scores = np.divide(shared, shared + apart, out=np.zeros(len(bank)), where=shared > 0)
     findings = Findings(
         {"fit": {"converged": parts.converged, "iterations": parts.iterations}},
         {"kernel_consensus": bank.names.assign(consensus=scores)},
     )
-    place = _Place(bank, parts.consensus)
-    widths = np.ones(len(bank), dtype=int)
+    factors = _side_by_side(parts.consensus)
+    place, widths = _Place(bank, factors), np.full(len(bank), parts.consensus.shape[2])
     # Every C has trace 1, however few patients have its view.
     coverage = np.ones(len(bank))
-    return Bank(bank.names, [], parts.consensus, widths, coverage, place, bank.findings | findings)
+    return Bank(bank.names, [], factors, widths, coverage, place, bank.findings | findings)
 
 
 @dataclass(frozen=True)
 class _Place:
-    """A new patient's y is the mean of their neighbours' in the mean of the input kernels.
+    """A new patient's row of Y is the mean of their neighbours' in the mean of the input kernels.
 
-    Projecting on y instead would shrink them towards 0, and so into the middle subtype.
+    Projecting on Y instead would shrink them towards 0, and so into the middle subtype.
     """
 
     bank: Bank
