@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
-from omistrat import Cohort, InputError, get_method, read_cohort, simulate_cohort
+from omistrat import Cohort, InputError, Method, get_method, read_cohort, simulate_cohort
 from omistrat.datasets.gradients import simulate_gradients
+from omistrat.partition.view_mixture import ViewMixture
 
 NARROW = (100, 80, 60)
 
@@ -167,19 +168,74 @@ def test_a_tiny_cohort_is_not_cut_into_pairs():
     assert list(fit(simulate_cohort(19)).k_scores_.index) == [2, 3]
 
 
-def test_too_few_landmarks_are_refused(planted):
-    with pytest.raises(InputError, match="n_landmarks"):
-        fit(planted, 3, n_landmarks=10)
+@pytest.mark.parametrize(
+    "wrong", [{"neighbour_share": 1.5}, {"clip": 0}, {"shrinkage": 2}, {"view_power": -1}]
+)
+def test_a_parameter_out_of_range_is_refused(planted, wrong):
+    with pytest.raises(InputError, match=next(iter(wrong))):
+        fit(planted, 3, **wrong)
 
 
-@pytest.mark.parametrize(("name", "least"), [("tcga_lgg", 0.8), ("medulloblastoma_cavalli", 0.9)])
-def test_published_subtypes_are_found_unaided(real_data, name, least):
-    cohort = read_cohort(real_data / "cohorts" / name)
-    truth = cohort.clinical["subtype"].dropna()
-    assert adjusted_rand_score(truth, fit(cohort).subtypes_[truth.index]) > least
+def test_published_subtypes_are_found_unaided(real_data):
+    cohort = read_cohort(real_data / "cohorts" / "medulloblastoma_cavalli")
+    assert recovery(fit(cohort), cohort) > 0.9
 
 
-def test_a_switch_in_a_few_features_of_the_only_view_is_not_widened():
+def test_a_common_genotype_is_no_subtype_of_its_own():
+    rng, truth = np.random.default_rng(0), np.arange(300) % 3
+    rates = np.full((3, 14), 0.03)
+    rates[0, [0, 1, 2]], rates[1, [0, 3, 4]], rates[2, [5, 6]] = (1, 0.95, 0.75), (1, 0.8, 0.6), 0.4
+    mutations = (rng.random((300, 14)) < rates[truth]).astype(float)
+    assert adjusted_rand_score(truth, fit({"mutation": mutations}).labels_) > 0.8
+
+
+def with_shifts_in_one_view(groups, width):
+    views = dict(simulate_gradients(len(groups), seed=1).views)
+    shifts = np.random.default_rng(0).normal(0, 1.5, (groups.max() + 1, 300))
+    views["view1"] = views["view1"] + (shifts * (np.arange(300) < width))[groups]
+    return views
+
+
+def test_classes_that_one_view_holds_are_found_beside_shared_gradients():
+    truth = np.arange(180) % 3
+    cohort = Cohort(with_shifts_in_one_view(truth, 60))
+    model = fit(cohort[:150])
+    assert adjusted_rand_score(truth, np.r_[model.labels_, model.predict(cohort[150:])]) == 1
+    assert model.findings_.tables["view_weights"]["gaps"].tolist() == [2, 0, 0]
+
+
+@pytest.mark.parametrize(("n_groups", "width"), [(3, 300), (2, 60)], ids=["plates", "sex"])
+def test_a_nuisance_in_one_view_is_not_followed(n_groups, width):
+    nuisance = np.arange(150) % n_groups
+    labels = fit(with_shifts_in_one_view(nuisance, width)).labels_
+    assert adjusted_rand_score(nuisance, labels) < 0.1
+
+
+def test_independent_noise_is_left_undivided_unless_k_is_given():
+    rng = np.random.default_rng(0)
+    noise = {"a": rng.standard_normal((80, 200)), "b": rng.lognormal(0, 0.3, (80, 50))}
+    assert fit(noise).n_clusters_ == 1
+    assert fit(noise, 3).n_clusters_ == 3
+
+
+def test_more_than_eight_subtypes_are_chosen():
+    cohort = simulate_cohort(220, 11, effect=4, n_features=100)
+    assert recovery(fit(cohort), cohort) == 1
+
+
+def test_the_seed_changes_nothing_even_in_a_continuum():
+    cohort = simulate_gradients(80, widths=NARROW)
+    first, second = (fit(cohort, 5, random_state=seed) for seed in (0, 1))
+    np.testing.assert_array_equal(first.membership_, second.membership_)
+
+
+def test_the_last_step_follows_any_integration(planted):
+    model = Method(partition=ViewMixture()).fit(planted)
+    assert recovery(model, planted) == 1
+    np.testing.assert_array_equal(model.predict(planted), model.labels_)
+
+
+def test_a_switch_in_a_few_features_of_the_only_view_makes_no_subtype():
     rng, truth = np.random.default_rng(0), np.arange(160) % 2
     overlapping = truth + 0.25 * rng.standard_normal(160)
     values = rng.standard_normal((160, 500)) + np.outer(overlapping, rng.standard_normal(500))

@@ -2,11 +2,16 @@
 
 from typing import Any, Self
 
+import pandas as pd
+
+from omistrat.integrate.base import Representation
+from omistrat.limits import MIN_SUBTYPE_SIZE
 from omistrat.methods.estimator import Method
 from omistrat.methods.inputs import training_cohort
 from omistrat.methods.structure import structure_test
-
-_PATIENTS_PER_SUBTYPE = 5
+from omistrat.methods.structure.noise import is_noise
+from omistrat.partition.base import Partition
+from omistrat.prepare.views import Views
 
 
 class Auto(Method):
@@ -20,7 +25,20 @@ class Auto(Method):
             self.findings_ |= structure_test(self, cohort)
         return self
 
+    def rate(
+        self,
+        views: Views,
+        representations: dict[int, Representation],
+        partitions: dict[int, Partition],
+        seed: int,
+    ) -> pd.Series:
+        """As for any method. In independent noise k = 1 ties with the best, and so is chosen."""
+        scores = super().rate(views, representations, partitions, seed)
+        if is_noise(views):
+            scores.loc[1] = scores.max()
+        return scores.sort_index()
+
     def candidate_ks(self, n_patients: int) -> list[int]:
         """As for any method, but with room for five patients in each subtype."""
         least, *others = super().candidate_ks(n_patients)
-        return [least, *(k for k in others if k * _PATIENTS_PER_SUBTYPE <= n_patients)]
+        return [least, *(k for k in others if k * MIN_SUBTYPE_SIZE <= n_patients)]

@@ -1,19 +1,20 @@
 """The default method."""
 
-from omistrat.integrate.accord import Accord
+from omistrat.integrate.weighted.integrator import WeightedGraphs
 from omistrat.methods.auto import Auto
 from omistrat.methods.catalogue.entry import Entry
-from omistrat.partition.leading import LeadingMixture
+from omistrat.partition.view_mixture import ViewMixture
 from omistrat.prepare.step import Prepare
 
 ENTRIES = [
     Entry(
         "auto",
-        Accord(),
-        LeadingMixture(),
-        "Neighbour graphs of the views, weighted by their agreement.",
+        WeightedGraphs(),
+        ViewMixture(),
+        "Neighbour graphs of the views, weighted by their agreement, and a mixture model.",
         "This project; see docs/auto.md.",
         Prepare(scale="pareto"),
         Auto,
+        k_range=(2, 12),
     ),
 ]

@@ -1,0 +1,1 @@
+"""The integration of the default method: neighbour graphs, weighted by replication."""
