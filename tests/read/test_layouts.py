@@ -48,6 +48,11 @@ def test_long_tables(view, tmp_path, names):
     assert_values(only_view(read_cohort(save(table, tmp_path / "x.tsv"))), view)
 
 
+def test_a_long_table_with_positions_and_types_is_no_list_of_variants(view, tmp_path):
+    table = melted(view, "sample", "gene", "value").assign(chr=1, start=5, end=9, type="mRNA")
+    assert_values(only_view(read_cohort(save(table, tmp_path / "x.tsv"))), view)
+
+
 def test_a_mofa_table_has_several_views_and_describes_its_samples(view, tmp_path):
     parts = {"rna": view, "protein": view.iloc[:6, :3] + 1}
     table = pd.concat(
@@ -97,6 +102,7 @@ def test_a_diann_report_repeats_each_protein_for_its_precursors(write):
          "sp|{}|E|1", "contam_sp|P9|E|1"),
         ("Protein|Protein ID|Entry Name|Protein Probability|a Razor Intensity|b Razor Intensity",
          "sp|{}|E|1", None),
+        (r"Genes|N.Sequences|D:\x\a.d|D:\x\b.d", "{}|7", None),
         ("PG.ProteinGroups|PG.Genes|[1] a.raw.PG.Quantity|[2] b.raw.PG.Quantity", "{}|G", None),
         ("Code Class|Name|Accession|a.RCC|b.RCC", "Endogenous|{}|NM", "Positive|POS_A|ERCC"),
     ],
@@ -200,7 +206,7 @@ def test_gistic_lesions_are_calls_or_changes_and_never_both(write):
         ("counts_{}.tsv", [], "{0}|{0}|chr1|{1:.0f}"),
         ("{}.txt", ["gene_id|count"], "{}|{}"),
         ("rcc/{}.RCC", ["<Code_Summary>", "CodeClass,Name,Accession,Count", "Positive,POS_A,E,9"],
-         "Endogenous,{},NM_1,{}"),
+         "Endogenous1,{},NM_1,{}"),
     ],
 )  # fmt: skip
 def test_a_file_for_each_sample(write, view, tmp_path, file, header, row):
@@ -208,6 +214,36 @@ def test_a_file_for_each_sample(write, view, tmp_path, file, header, row):
     for patient, values in counts.iterrows():
         write(file.format(patient), *header, *(row.format(*pair) for pair in values.items()))
     assert_values(read_cohort(tmp_path).views["mrna"], counts)
+
+
+def test_files_are_named_after_the_part_that_the_clinical_table_knows(write, warned, tmp_path):
+    write("clinical.tsv", "patient|age", "P_7|70", "P_12|60")
+    for lane, patient in enumerate(("P_7", "P_12")):
+        write(f"star/run{lane}_{patient}_L{lane}.counts", f"TP53|{500 + lane}", "MYC|3")
+    cohort = read_cohort(tmp_path)
+    assert cohort.views["mrna"]["TP53"].to_dict() == {"P_12": 501, "P_7": 500}
+    assert "'run0_P_7_L0.counts' is 'P_7'" in warned(cohort)
+
+    write("mrna.tsv", "gene|P_7|P_12", "TP53|1.5|2.5")
+    assert only_view(read_cohort(tmp_path))["TP53"].tolist() == [2.5, 1.5]
+
+
+def test_an_icgc_download(write, tmp_path):
+    write(
+        "donor.tsv",
+        "icgc_donor_id|donor_vital_status|donor_survival_time|donor_interval_of_last_followup",
+        "DO1|deceased|50|40",
+        "DO2|alive||90",
+    )
+    specimens = {"SP1|DO1": "Primary tumour", "SP2|DO1": "Normal - solid", "SP3|DO2": "Primary"}
+    header = "icgc_specimen_id|icgc_donor_id"
+    write("specimen.tsv", f"{header}|specimen_type", *(f"{k}|{v}" for k, v in specimens.items()))
+    rows = [f"{ids}|TP53|0.5|{100 * at}" for at, ids in enumerate(specimens, 1)]
+    write("exp_seq.tsv", f"{header}|gene_id|normalized_read_count|raw_read_count", *rows)
+    cohort = read_cohort(tmp_path)
+    assert cohort.views["exp_seq"].to_dict() == {"TP53": {"DO1": 100, "DO2": 300}}
+    assert cohort.normals["exp_seq"].to_dict() == {"TP53": {"DO1": 200}}
+    assert cohort.survival.table["time"].tolist() == [50, 90]
 
 
 def test_10x_samples_are_stacked_though_they_share_a_barcode(write, tmp_path):
@@ -241,6 +277,9 @@ def test_geo_counts_are_joined_to_their_series_by_title(write, tmp_path):
     counts = write("counts.tsv", "gene|a|b", "TP53|500|7", "MYC|9|900")
     for cohort in (read_cohort(tmp_path), read_cohort(counts, clinical=series)):
         assert cohort.clinical["age"].to_dict() == {"a": 60, "b": 50}
+    titles = "!Sample_title|Tumour of b [RNA]|Primary tumour of a [RNA]"
+    write("series.txt", titles, top[1], "!series_matrix_table_begin", "ID_REF|GSM1|GSM2")
+    assert read_cohort(tmp_path).clinical["age"].to_dict() == {"a": 60, "b": 50}
 
 
 CLASSES = {

@@ -35,11 +35,15 @@ _NOT_TABLES = re.compile(
 
 @dataclass(frozen=True)
 class FileFormat:
-    """A kind of file. Its reader gets all such files at once, since they may make one view."""
+    """A kind of file. Its reader gets all such files at once, since they may make one view.
+
+    One that `needs_ids` is read last, when the other files have shown how samples are named.
+    """
 
     name: str
     fits: Callable[[DataFile], object]
     read: ReadFiles
+    needs_ids: bool = False
 
 
 @dataclass(frozen=True)
@@ -148,7 +152,15 @@ FILES = (
     FileFormat("SomaScan", _ends_in(".adat"), plates.read_adat_files),
     FileFormat("MAF", _text_that(maf.is_maf), maf.read_files),
     FileFormat("segments", _text_that(segments.is_segmentation), segments.read_files),
-    FileFormat("a sample in each file", per_sample.is_sample, per_sample.read_files),
+    FileFormat(
+        "GEO series without values",
+        _text_that(geo.is_without_values),
+        geo.read_files_without_values,
+        needs_ids=True,
+    ),
+    FileFormat(
+        "a sample in each file", per_sample.is_sample, per_sample.read_files, needs_ids=True
+    ),
     FileFormat("tables", lambda _: True, _read_tables),
 )
 

@@ -1,9 +1,9 @@
 """Which files there are. `formats` says which reader takes each."""
 
+import functools
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -21,6 +21,7 @@ from omistrat.read.tables import read_table
 
 # Archives from the portals unpack into folders of these names, beside the rest of the download.
 _PORTAL_FOLDER = re.compile(r"gdac\.broadinstitute\.org_.*|clinical(?:\..*)?")
+_INNER_FOLDER = "A folder inside the data folder; give it by name to read it."
 # A program's main table, and the others that it writes beside it about the same measurements.
 _SIDE_OUTPUTS = {
     r"proteinGroups\.txt": r"(?:allPeptides|evidence|libraryMatch|matchedFeatures|ms3?Scans|msms"
@@ -57,7 +58,13 @@ def read_into(intake: Intake, data: object) -> None:
     files = [DataFile(path, options) for path in paths if path not in folders]
     for folder in folders:
         files += _files_in(folder, intake)
-    _read_files(files, intake)
+    _read_files([file for file in files if not file.within], intake)
+    # Beside a matrix, a pipeline's folder is more likely its raw material than another view.
+    if intake.matrices:
+        for inner in sorted({file.within for file in files if file.within}):
+            intake.skip(f"{inner.name}/", _INNER_FOLDER)
+    else:
+        _read_files([file for file in files if file.within], intake)
 
     if not intake.offered_measures:
         reason = "No file holds several measures of a sample, so there was nothing to choose."
@@ -130,16 +137,29 @@ def _files_in(folder: Path, intake: Intake) -> list[DataFile]:
 
 def _files_in_inner(folder: Path, intake: Intake, *, lacks_sheet: bool) -> list[DataFile]:
     """A folder inside the data folder is read only if a portal or a program made it."""
-    if folder.is_dir():
-        if _PORTAL_FOLDER.fullmatch(folder.name) and not folder.is_symlink():
-            return _files_in(folder, intake)
-        outputs = tenx.matrix_in(folder) or per_sample.outputs_in(folder)
-        if outputs and (lacks_sheet or not UUID.fullmatch(folder.name)):
-            return [DataFile(path, intake.options, True, len(outputs) == 1) for path in outputs]
-        if lacks_sheet and UUID.fullmatch(folder.name):
-            raise no_sample_sheet(str(folder.parent))
-    intake.skip(f"{folder.name}/", "A folder inside the data folder; give it by name to read it.")
-    return []
+    if _PORTAL_FOLDER.fullmatch(folder.name) and folder.is_dir() and not folder.is_symlink():
+        return _files_in(folder, intake)
+    is_of_gdc = bool(UUID.fullmatch(folder.name)) and folder.is_dir()
+    if is_of_gdc and not lacks_sheet:
+        intake.skip(f"{folder.name}/", "The sample sheet does not list it.")
+        return []
+    found = functools.partial(DataFile, options=intake.options, in_folder=True)
+    outputs = tenx.matrix_in(folder) or per_sample.outputs_in(folder)
+    if len(outputs) == 1:
+        file = found(outputs[0], sample_folder=True)
+        names_itself = file.suffix == ".maf" and (is_of_gdc or folder.name in file.name)
+        if file.suffix == ".mtx" or names_itself or per_sample.is_sample(file):
+            return [file]
+    if is_of_gdc:
+        raise no_sample_sheet(str(folder.parent))
+    files = [found(path, within=folder) for path in outputs]
+    for inner in [] if files else sorted(folder.glob("[!.]*/")):
+        files += [
+            found(p, sample_folder=True, within=folder) for p in per_sample.outputs_in(inner)[:1]
+        ]
+    if not files:
+        intake.skip(f"{folder.name}/", _INNER_FOLDER)
+    return files
 
 
 def _without_side_outputs(paths: list[Path], intake: Intake) -> list[Path]:
@@ -155,8 +175,7 @@ def _without_side_outputs(paths: list[Path], intake: Intake) -> list[Path]:
     return paths
 
 
-def _read_files(files: Iterable[DataFile], intake: Intake) -> None:
-    files = list(files)
+def _read_files(files: list[DataFile], intake: Intake) -> None:
     seen = {path.resolve() for path in intake.sources}
     seen |= {part.resolve() for file in files for part in tenx.lists_of(file)}
     by_format = defaultdict[FileFormat, list[DataFile]](list)
@@ -167,6 +186,5 @@ def _read_files(files: Iterable[DataFile], intake: Intake) -> None:
         if place not in seen and not intake.skips(path.name, path.name, str(path)):
             by_format[next(each for each in FILES if each.fits(file))].append(file)
         seen.add(place)
-    for each in FILES:
-        if each in by_format:
-            each.read(sorted(by_format[each], key=lambda file: file.path), intake)
+    for each in sorted(by_format, key=lambda each: (each.needs_ids, FILES.index(each))):
+        each.read(sorted(by_format[each], key=lambda file: file.path), intake)

@@ -15,7 +15,7 @@ from omistrat.read.sheets import Sheet, label_text
 # Named columns stand at one end of a wide table.
 _AT_EACH_END = 150
 _ABOVE_ANY_LOG = 50
-_RAW_FILE = re.compile(r"(?i)(?:.*[/\\])?(.+?)(?:\.(?:d|raw|mzml|wiff2?|dia|htrms|rcc))+[/\\]?")
+RAW_FILE = re.compile(r"(?i)(?:.*[/\\])?(.+?)(?:\.(?:d|raw|mzml|wiff2?|dia|htrms|rcc))+[/\\]?")
 
 
 def find(sheet: Sheet, *names: str) -> int | None:
@@ -71,7 +71,7 @@ def kind_of_intensities(values: np.ndarray) -> Kind | None:
 
 def run_names(names: Iterable[str]) -> pd.Index:
     """Samples' names without the folder and the suffix of the instrument's file."""
-    return text_index([match[1] if (match := _RAW_FILE.fullmatch(n)) else n for n in names])
+    return text_index([match[1] if (match := RAW_FILE.fullmatch(n)) else n for n in names])
 
 
 def first_of_groups(groups: np.ndarray | pd.Index) -> pd.Index:

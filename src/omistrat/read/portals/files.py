@@ -41,12 +41,15 @@ class DataFile:
         Whether it was found in a folder, where it may be a stray, or given by name.
     sample_folder
         Whether its folder holds one sample, and is named after it.
+    within
+        The inner folder that it was found in, if that is to be read only for want of other views.
     """
 
     path: Path
     options: ReadOptions
     in_folder: bool = False
     sample_folder: bool = False
+    within: Path | None = None
 
     @property
     def name(self) -> str:
@@ -63,6 +66,11 @@ class DataFile:
         """Its name as a view."""
         return Path(self.name).stem if self.suffix in TABLES else self.name
 
+    @property
+    def label(self) -> str:
+        """The name that tells its sample, if it holds one."""
+        return self.path.parent.name if self.sample_folder else self.name
+
     @cached_property
     def text(self) -> TextSheet | None:
         """The top of its table, if it is a text table whose role the user has not set."""
@@ -77,7 +85,7 @@ class DataFile:
 
 def sample_names(files: Sequence[DataFile]) -> list[str]:
     """Each file's barcode or accession, or else its name without what a program adds to all."""
-    names = [file.path.parent.name if file.sample_folder else file.name for file in files]
+    names = [file.label for file in files]
     accessions = [found[0] for name in names if (found := _ACCESSION.search(name))]
     if len(accessions) == len(names):
         return accessions

@@ -6,8 +6,11 @@ from omistrat.errors import InputError, examples
 from omistrat.read.fields import clean
 from omistrat.read.generic import ColumnRoles, read_matrix
 from omistrat.read.intake import ClinicalTable, Intake
+from omistrat.read.portals.files import DataFile
+from omistrat.read.portals.known_ids import known_ids, known_part
 from omistrat.read.records import split_line
 from omistrat.read.sheets import Sheet
+from omistrat.read.spellings import id_key
 from omistrat.read.tables import text_frame
 
 _OF_THE_SAMPLE = ("title", "description", "platform_id")
@@ -21,16 +24,32 @@ def is_series_matrix(sheet: Sheet) -> bool:
     return any("!series_matrix_table_begin" in line[:30] for line in sheet.head.preamble)
 
 
-def read_sheet(sheet: Sheet, name: str, intake: Intake) -> None:
-    """Take the characteristics as a clinical table, and the values, if any, as a view."""
-    table = clinical_table(sheet)
-    if not sheet.preview:
+def is_without_values(sheet: Sheet) -> bool:
+    """Whether a sheet is a series matrix with an empty table, as is usual for sequencing."""
+    return is_series_matrix(sheet) and not sheet.preview
+
+
+def read_files_without_values(files: list[DataFile], intake: Intake) -> None:
+    """Take the characteristics as a clinical table, for counts that were read from other files."""
+    known = known_ids(intake)
+    for sheet in filter(None, (file.text for file in files)):
+        table = clinical_table(sheet)
+        names = table.frame.filter(regex="^(?:sample$|title$|description)")
+        if not any(id_key(name) in known for name in names.to_numpy().ravel()):
+            parts = (known_part(list(own), known, sheet.source, intake) for _, own in names.items())
+            if found := next(filter(None, parts), None):
+                table.frame["id in the counts"] = found
         intake.taken_for[sheet.source] = (
-            "clinical table: a GEO series matrix that holds no values, as is usual for sequencing, "
-            "whose counts are among the series' supplementary files"
+            "clinical table: a GEO series matrix that holds no values, whose counts are among the "
+            "series' supplementary files"
         )
         intake.add_table(table)
-        return
+    intake.sources += [file.path for file in files]
+
+
+def read_sheet(sheet: Sheet, name: str, intake: Intake) -> None:
+    """Take the characteristics as a clinical table, and the values as a view."""
+    table = clinical_table(sheet)
     if len(platforms := sorted(set(table.frame.get("platform_id", ())))) > 1:
         raise InputError(
             f"{sheet.source} mixes the platforms {examples(platforms)}, whose values cannot be "

@@ -34,6 +34,7 @@ _GENES = (
 _CLASSES = (
     "Variant_Classification", "ExonicFunc.refGene", "ExonicFunc", "consequence_type", "Consequence",
     "effect", "VariantInfo", "Variant_Class", "Mutation_Class", "Mutation_Type", "Alteration",
+    "Variant_Type", "Annotation", "Type",
 )  # fmt: skip
 # The words of MAF, the Sequence Ontology and ANNOVAR, squashed. The first that matches counts.
 _CONSEQUENCES: dict[Consequence, str] = {
@@ -62,8 +63,9 @@ def is_maf(sheet: Sheet) -> bool:
         return False
     words = [squash(row[classes]) for row in sheet.preview if not is_missing(row[classes])]
     known = sum(bool(_consequence(word) or _SILENT.search(word)) for word in words)
+    changes_protein = any(map(_consequence, words))
     # A clinical table may name each patient's driver mutation.
-    return known > len(words) / 4 and not find_endpoints(sheet.header)
+    return changes_protein and known > len(words) / 4 and not find_endpoints(sheet.header)
 
 
 def _consequence(word: str) -> Consequence | None:

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from omistrat.read.intake import Intake
 from omistrat.read.portals.files import DataFile, sample_names, source_of
+from omistrat.read.portals.known_ids import known_ids, known_part
 from omistrat.read.portals.stacking import Layout, layout_of, stack
+from omistrat.read.spellings import id_key
 
 # What programs write for a sample, the preferred first where a folder has several.
 _OUTPUTS = (
@@ -46,7 +48,15 @@ def read_files(files: list[DataFile], intake: Intake) -> None:
         for layout, members in by_layout.items():
             view = name if len(by_layout) == 1 else f"{name}_{layout.program.lower()}"
             source = source_of(members, view)
-            named = list(zip(members, sample_names(members), strict=True))
+            named = list(zip(members, _known_names(members, source, intake), strict=True))
             load = functools.partial(stack, named, layout, source, intake)
             form = f"{layout.program}, a sample in each file and named after it"
             intake.add_view(view, source, form, load)
+
+
+def _known_names(files: list[DataFile], source: str, intake: Intake) -> list[str]:
+    """The samples' usual names, or else the part of every file's name that other files know."""
+    usual, known = sample_names(files), known_ids(intake)
+    if any(id_key(name) in known for name in usual):
+        return usual
+    return known_part([file.label for file in files], known, source, intake) or usual

@@ -11,7 +11,7 @@ from omistrat.names import squash
 from omistrat.read import vocabulary
 from omistrat.read.arrays import check_shape, precision_for
 from omistrat.read.intake import Intake, Matrix, text_index
-from omistrat.read.portals.columns import find, read_records
+from omistrat.read.portals.columns import find, has, read_records
 from omistrat.read.portals.files import DataFile, lists_by_view, source_of
 from omistrat.read.sheets import Sheet
 
@@ -45,6 +45,8 @@ def is_segmentation(sheet: Sheet) -> bool:
     if any(find(sheet, *names) is None for names in (_CHROMOSOME, _START, _END)):
         return False
     lists_features = squash(sheet.header[0]) in (*vocabulary.SYMBOL_COLUMNS, "geneid")
+    # A long table of expression may give each gene's position.
+    lists_features |= has(sheet, "value") and find(sheet, *vocabulary.SYMBOL_COLUMNS) is not None
     return not lists_features and (bool(_value_columns(sheet)) or _sample_column(sheet) is not None)
 
 

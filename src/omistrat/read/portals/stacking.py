@@ -53,7 +53,7 @@ def _under(header: Callable[[int], list[str]]) -> Callable[[DataFile], Sheet]:
 
 def _code_summary(file: DataFile) -> Sheet:
     """An RCC file's counts of genes. The others are of spiked-in controls."""
-    genes = [line for line in _lines(file) if line.startswith(("Endogenous,", "Housekeeping,"))]
+    genes = [line for line in _lines(file) if re.match(r"(?:Endogenous\d?|Housekeeping),", line)]
     text = "".join(["CodeClass,Name,Accession,Count\n", *genes])
     return TextSheet.of_text(file.path.name, text, file.options)
 
@@ -166,6 +166,8 @@ def layout_of(file: DataFile) -> Layout | None:
         return RCC
     if (sheet := file.text) is None:
         return None
+    if "<Header>" in "".join(sheet.head.preamble[:1]):
+        return RCC
     # With a column of samples, the same columns make a long table.
     if find(sheet, *SAMPLE_COLUMNS, *PATIENT_COLUMNS) is not None:
         return None

@@ -161,6 +161,15 @@ LAYOUTS = (
         symbols=("PG.Genes",),
     ),
     WideLayout(
+        "mass spectrometry",
+        signature=(),
+        ids=("Protein.Group", "Genes"),
+        measures=lambda header: {
+            "value": {at: n for at, n in enumerate(header) if columns.RAW_FILE.fullmatch(n)}
+        },
+        symbols=("Genes",),
+    ),
+    WideLayout(
         "nSolver",
         signature=("Code Class",),
         ids=("Name", "Probe Name", "Gene Name"),
