@@ -11,7 +11,6 @@ MIN_SUBTYPE_SIZE = 5
 ALPHA = 0.05
 
 MAX_FEATURES = 1_000_000
-MAX_DENSE_PATIENTS = 20_000
 MAX_DECOMPRESSED_BYTES = 32 * 2**30
 
 
@@ -26,14 +25,8 @@ def check_memory(needed: float, what: str, cure: str) -> None:
 
 def check_dense(n_patients: int, what: str, matrices: int = 1) -> None:
     """Refuse work that holds `matrices` patient × patient matrices that would not fit."""
-    alternatives = "`auto`, `lssd` and `kmeans` take larger cohorts."
-    if n_patients > MAX_DENSE_PATIENTS:
-        raise InputError(
-            f"{what} compares every pair of patients, so it takes at most "
-            f"{MAX_DENSE_PATIENTS:,}; this cohort has {n_patients:,}. {alternatives}"
-        )
     needed = 8 * matrices * n_patients**2
     if needed > 2**28:
         would_fit = math.isqrt(usable_memory() // (8 * matrices))
-        cure = f"About {would_fit:,} patients would fit; {alternatives}"
+        cure = f"About {would_fit:,} patients would fit. Lower the parameter n_landmarks."
         check_memory(needed, f"{what} on {n_patients:,} patients", cure)

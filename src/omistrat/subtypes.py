@@ -1,4 +1,4 @@
-"""A subtype is a number, counted from 1, or a name. Either way subtypes stand in sorted order."""
+"""A subtype is a number or a name. Either way subtypes stand in sorted order."""
 
 from collections.abc import Iterable
 from typing import Any, TypeAlias
@@ -25,12 +25,14 @@ def subtype_names(subtypes: Iterable[Any]) -> dict[Any, str]:
 def subtype_number(subtype: Any) -> int | None:
     """The number of a subtype, whether a table holds it as 2, 2.0 or "2"."""
     text = str(subtype).removesuffix(".0")
-    return int(text) if text.isdecimal() and int(text) else None
+    return int(text) if text.isdecimal() else None
 
 
 def ordered_subtypes(subtypes: Iterable[Any]) -> list[Any]:
     """The distinct subtypes by number or by name, with unassigned last."""
-    return sorted(
-        set(subtypes),
-        key=lambda each: (each == UNASSIGNED, subtype_number(each) or 10**9, str(each)),
-    )
+
+    def place(subtype: Any) -> tuple[bool, float, str]:
+        number = subtype_number(subtype)
+        return subtype == UNASSIGNED, float("inf") if number is None else number, str(subtype)
+
+    return sorted(set(subtypes), key=place)

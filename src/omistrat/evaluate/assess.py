@@ -143,9 +143,6 @@ def assess_subtypes(
         ignore=built_from,
         chosen_by="Survival" if method is not None and method.uses_outcome else None,
     )
-    # `run` takes these from `assess_structure`.
-    division.tables.pop("boundaries", None)
-    del division.summary["structure"]
     return division | findings | stability.findings
 
 

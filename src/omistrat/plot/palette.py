@@ -58,7 +58,9 @@ def subtype_colour(subtype: Any) -> str:
     names, number = _named.get(), subtype_number(subtype)
     if number is None and subtype != UNASSIGNED and str(subtype) in names:
         number = names.index(str(subtype)) + 1
-    return GREY if number is None else _cycled(_SUBTYPES, number - 1)
+    if number is None:
+        return GREY
+    return _cycled(_SUBTYPES, number - 1) if number else _SUBTYPES[-1]
 
 
 def subtype_colours(subtypes: Iterable[Any]) -> dict[Any, str]:

@@ -1,6 +1,6 @@
 """Training the portable classifier on any subtypes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NotRequired, TypedDict
 
@@ -75,9 +75,6 @@ class Training:
     model: SubtypeModel
     findings: Findings[TrainingSummary]
     held_out: HeldOutCalls
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.model, self.findings))
 
 
 def train_model(

@@ -2,19 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from pathlib import Path
 
 import pandas as pd
 
 from omistrat.cohort import Cohort
-from omistrat.errors import InputError, examples, keyword, unknown_name
+from omistrat.errors import InputError, keyword
 from omistrat.names import find_name, match_name
-from omistrat.read.fields import as_field
-from omistrat.read.options import ReadOptions
-from omistrat.read.sheets import TextSheet
-from omistrat.read.spellings import id_key
-from omistrat.read.tables import text_frame
-from omistrat.read.vocabulary import SUBTYPES_FILE
+from omistrat.read.named_column import named_column
 
 
 def keep_only(cohort: Cohort, conditions: Iterable[str]) -> Cohort:
@@ -32,7 +26,7 @@ def keep_only(cohort: Cohort, conditions: Iterable[str]) -> Cohort:
     kept, sources = pd.Series(True, cohort.patients), list(cohort.sources)
     described = []
     for column, values in wanted.items():
-        written, path = _column(cohort, column)
+        written, path = named_column(cohort, column, "only", "=1")
         levels = _levels(written, values)
         kept &= written.isin(levels)
         sources += [path] if path else []
@@ -47,40 +41,6 @@ def keep_only(cohort: Cohort, conditions: Iterable[str]) -> Cohort:
     reason = f"Only those are kept whose {' and whose '.join(described)}."
     subset.ledger.record("clinical", "dropped", "samples", reason, cohort.patients[~kept])
     return subset
-
-
-def _column(cohort: Cohort, named: str) -> tuple[pd.Series, Path | None]:
-    """Each patient's value as text, and the file that it is from if not the clinical table."""
-    location, _, column = named.rpartition(":")
-    if not location or match_name(named, cohort.clinical):
-        if not match_name(named, cohort.clinical):
-            raise InputError(
-                f"{unknown_name('clinical column', named, cohort.clinical)} For a column of an "
-                f"earlier result, name its folder too: {keyword('only', f'RESULTS:{named}=1')}."
-            )
-        return cohort.clinical[find_name("clinical column", named, cohort.clinical)].map(
-            as_field
-        ), None
-    path = Path(location) / SUBTYPES_FILE if Path(location).is_dir() else Path(location)
-    if not path.is_file():
-        raise InputError(f"{path} does not exist. Check the path in {keyword('only')}.")
-    sheet = TextSheet.of_file(path, ReadOptions())
-    table = text_frame(sheet.header, sheet.rows())
-    name = find_name(f"column in {path.name}", column, table)
-    exact = dict(zip(table.iloc[:, 0], table[name], strict=True))
-    loose = {id_key(patient): value for patient, value in exact.items()}
-    # Where samples stand apart, each goes with its patient.
-    owners = cohort.clinical.get("patient", cohort.patients)
-    values = [
-        exact.get(sample, loose.get(id_key(sample), loose.get(id_key(as_field(owner)), "")))
-        for sample, owner in zip(cohort.patients, owners, strict=True)
-    ]
-    if not any(values):
-        raise InputError(
-            f"{path} shares no patient id with the views: it has {examples(exact)}, and they have "
-            f"{examples(cohort.patients)}. Give {keyword('only')} a result on these patients."
-        )
-    return pd.Series(values, cohort.patients, name=name), path
 
 
 def _levels(written: pd.Series, values: list[str]) -> list[str]:

@@ -12,6 +12,7 @@ from omistrat.report.topics import (
     drugs,
     enrichment,
     genome,
+    labels,
     links,
     markers,
     microenvironment,
@@ -37,6 +38,7 @@ _TOPICS: dict[str, list[Topic]] = {
         stability.STABILITY,
         survival.SURVIVAL,
         confounders.CONFOUNDERS,
+        labels.LABELS,
         samples.SAMPLES,
         pathways.PATHWAYS,
         genome.GENOME,
@@ -72,3 +74,5 @@ _TOPICS: dict[str, list[Topic]] = {
     "diff": [differential.DIFFERENCES, enrichment.ENRICHMENT, networks.NETWORKS],
 }
 LAYOUTS = {command: [record.DATA, *topics, record.RECORD] for command, topics in _TOPICS.items()}
+# What a model passes on to the reports of new patients.
+PORTRAIT = [pathways.PATHWAYS, genome.GENOME, agreement.AGREEMENT]

@@ -69,7 +69,7 @@ class Topic:
 
 def sized(subtype: Subtype, size: int, findings: Findings, detail: str = "") -> Statement:
     """The line of one subtype, or of the unassigned. Every topic's `on_subtype` adds to it."""
-    share = size / findings.summary["n_patients"]
+    share = size / (sum(findings.summary["sizes"]) + findings.summary.get("n_unassigned", 0))
     answer = f"{counted(size, 'patient')} ({percent(share)})."
     return Statement(subtype_name(subtype), answer, detail, subtype=subtype, share=share)
 

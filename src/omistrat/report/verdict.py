@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from omistrat.findings import Findings
-from omistrat.report.layouts import LAYOUTS
+from omistrat.report.layouts import LAYOUTS, PORTRAIT
 from omistrat.report.topic import Statement
 from omistrat.report.words import sentences
+from omistrat.subtypes import Subtype
 
 
 def verdict(command: str, findings: Findings) -> list[Statement]:
@@ -24,3 +25,8 @@ def verdict(command: str, findings: Findings) -> list[Statement]:
         if each.subtype is not None
     ]
     return [each for each in statements if each.subtype is None] + subtypes
+
+
+def portrait(findings: Findings, subtype: Subtype) -> str:
+    """What a run learned of a subtype, beyond the markers that its model holds."""
+    return sentences(*(topic.on_subtype(findings, subtype) for topic in PORTRAIT))

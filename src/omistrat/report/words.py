@@ -112,6 +112,6 @@ def tested(test: Mapping[str, Any]) -> str:
 def listed_subtypes(subtypes: Iterable[Subtype]) -> str:
     """Within a sentence: ``"subtype 3"``, ``"subtypes 1 and 2"``, ``"Basal and HER2"``."""
     subtypes = list(subtypes)
-    numbered = all(subtype_number(each) for each in subtypes)
+    numbered = all(subtype_number(each) is not None for each in subtypes)
     noun = f"subtype{'s' * (len(subtypes) > 1)} " if numbered else ""
     return noun + listed(subtypes, 12)

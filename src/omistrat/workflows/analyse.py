@@ -3,25 +3,33 @@
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, cast
 
+import pandas as pd
 from sklearn.base import clone
 
 from omistrat.cohort import Cohort, Ledger
-from omistrat.errors import check_choice, import_extra
-from omistrat.evaluate.assess import assess_subtypes, without_p_values
+from omistrat.errors import InputError, check_choice, import_extra, keyword
+from omistrat.evaluate.assess import AssessmentSummary, assess_subtypes
+from omistrat.evaluate.copies import CopySummary, find_copies
 from omistrat.evaluate.follow_up import FollowUp
-from omistrat.evaluate.structure import assess_structure
+from omistrat.evaluate.samples import SampleSummary, check_samples
+from omistrat.explain.biology import BiologySummary, explain_subtypes
+from omistrat.explain.receptors import marker_states
 from omistrat.findings import Findings
+from omistrat.integrate.base import Graph
 from omistrat.methods.estimator import Method
+from omistrat.methods.structure import is_noise, outcome_free_views
+from omistrat.names import find_name
 from omistrat.options import takes
 from omistrat.parallel import using_jobs
 from omistrat.predict.model import SubtypeModel
-from omistrat.predict.train import train_model
+from omistrat.predict.train import TrainingSummary, train_model
 from omistrat.prepare.combat import ComBat
 from omistrat.progress import stage
-from omistrat.workflows.display import display_tables
-from omistrat.workflows.fit import describe_fit
+from omistrat.subtypes import Subtype
+from omistrat.workflows.display import MapSummary, figure_tables
+from omistrat.workflows.fit import FitSummary, describe_fit
 from omistrat.workflows.inputs import (
     CohortSource,
     build_settings,
@@ -30,13 +38,30 @@ from omistrat.workflows.inputs import (
     known_labels,
     load_every_view,
 )
+from omistrat.workflows.labels import (
+    GivenLabels,
+    LabelSummary,
+    complete_labels,
+    read_labels,
+    renamed,
+)
 from omistrat.workflows.methods import as_method, configure, own_method
 from omistrat.workflows.result import RecordSummary, SubtypeResult, conclude
 from omistrat.workflows.settings.base import k_bounds
 from omistrat.workflows.settings.run import RunSettings
 
 
-class RunSummary(RecordSummary):
+class RunSummary(
+    RecordSummary,
+    FitSummary,
+    AssessmentSummary,
+    CopySummary,
+    SampleSummary,
+    BiologySummary,
+    TrainingSummary,
+    MapSummary,
+    LabelSummary,
+):
     """The keys of ``summary.json``."""
 
 
@@ -46,14 +71,19 @@ class RunResult(SubtypeResult[RunSummary]):
 
     Attributes
     ----------
-    method
-        The fitted method.
     model
         The classifier for new patients.
     """
 
-    method: Method
+    fitted: Method | None
     model: SubtypeModel
+
+    @property
+    def method(self) -> Method:
+        """The fitted method that found the subtypes."""
+        if self.fitted is None:
+            raise InputError("The labels were given, so no method found them. Use `model`.")
+        return self.fitted
 
     def _save_more(self, folder: Path) -> None:
         self.model.save(folder / "model.omistrat")
@@ -70,7 +100,8 @@ def analyse(cohort: CohortSource = None, **options: Any) -> RunResult:
     **options
         Those of ``omistrat run``, with underscores for hyphens: `method`, `k`, `select`, `seed`,
         `quick`, `covariates`, `compare_to`, `param`... `method` may also be a `Method`, or any
-        scikit-learn clusterer. With `out`, the result is saved there.
+        scikit-learn clusterer, and `labels` a Series by patient. With `out`, the result is saved
+        there.
 
     Examples
     --------
@@ -78,67 +109,166 @@ def analyse(cohort: CohortSource = None, **options: Any) -> RunResult:
     >>> analyse(simulate_cohort(n_subtypes=3), quick=True).summary["k"]
     3
     """
+    labels = options["labels"] if isinstance(options.get("labels"), pd.Series) else None
+    if labels is not None:
+        options["labels"] = str(labels.name or "labels")
+    if options.get("labels") is not None and options.get("k") is not None:
+        raise InputError(f"The labels set the number of subtypes. Leave {keyword('k')} out.")
     method, options = own_method(options)
     settings = build_settings(RunSettings, cohort, options)
     method = method or as_method(settings.method)
     if not settings.quick:
         settings = settings.with_knowledge_pinned()
+    if settings.map == "umap":
+        import_extra("umap", extra="umap", needed_for=keyword("map", "umap"))
     with using_jobs(settings.jobs):
-        return _analyse(load_every_view(cohort, settings), method, settings)
+        return _analyse(load_every_view(cohort, settings), method, labels, settings)
 
 
-def _analyse(every_view: Cohort, method: Method, settings: RunSettings) -> RunResult:
-    cohort, ledger = chosen_views(every_view, settings), Ledger()
-    covariates = clinical_columns(cohort, settings.covariates)
-    compare_to = known_labels(cohort, settings.compare_to)
-    batch = clinical_columns(cohort, [settings.batch])[0] if settings.batch else None
-    # What would fail later is refused now, before any work.
-    if settings.clinical_markers:
-        from omistrat.explain.cooccurrence import marker_states
+@dataclass(frozen=True)
+class _Columns:
+    """The clinical columns that the options name, as the table spells them."""
 
-        marker_states(cohort.clinical, clinical_columns(cohort, settings.clinical_markers))
+    covariates: list[str]
+    compare_to: list[str]
+    markers: list[str]
+    batch: str | None
+    treatment: str | None
+
+    @classmethod
+    def of(cls, cohort: Cohort, settings: RunSettings) -> Self:
+        """Any that would fail later is refused now, before the work."""
+        batch, treatment = (
+            clinical_columns(cohort, [name])[0] if name else None
+            for name in (settings.batch, settings.treatment)
+        )
+        covariates = clinical_columns(cohort, settings.covariates)
+        FollowUp.of(cohort, covariates)
+        if markers := clinical_columns(cohort, settings.clinical_markers):
+            marker_states(cohort.clinical, markers)
+        return cls(covariates, known_labels(cohort, settings.compare_to), markers, batch, treatment)
+
+
+@dataclass(frozen=True)
+class _Subtyping:
+    """The subtypes of a cohort's patients, and the fitted method whose space they are drawn in."""
+
+    cohort: Cohort
+    subtypes: pd.Series
+    space: Method
+    given: GivenLabels | None
+
+    @property
+    def method(self) -> Method | None:
+        """The method that found the subtypes, unless they were given."""
+        return None if self.given else self.space
+
+
+def _analyse(
+    every_view: Cohort, method: Method, labels: pd.Series | None, settings: RunSettings
+) -> RunResult:
+    everyone = chosen_views(every_view, settings)
+    columns = _Columns.of(everyone, settings)
     if settings.gene_view:
         check_choice("view", settings.gene_view, every_view.views)
-    survival = cohort.survival
-    FollowUp.of(cohort, covariates)
-    if settings.map == "umap":
-        import_extra("umap", extra="umap", needed_for="--map umap")
-    method = _with_k_and_seed(configure(method, settings, cohort), settings)
+    source = settings.labels if labels is None else labels
+    given = None if source is None else read_labels(everyone, cast(pd.Series | str, source))
+    method = _with_k_and_seed(configure(method, settings, everyone), settings)
     k = method.n_clusters or "{}-{}".format(*method.k_range)
     settings = settings.resolved(k=k, seed=method.random_state)
 
+    with stage("Checking the samples"):
+        copies = find_copies(everyone)
+        cohort = copies.once(everyone)
+        # Views that were kept out of the clustering still help to check and explain it.
+        widened = every_view.subset(cohort.patients).canonical() if settings.views else cohort
+        findings = copies.findings | check_samples(widened)
+    found = _subtyping(cohort, method, given, settings)
+    assessment = _assess(found, columns, settings)
+    findings |= assessment.revised(
+        describe_fit(
+            found.method,
+            found.cohort,
+            assessment.tables.get("confidence"),
+            subtypes=found.subtypes,
+            views=found.space.views_,
+            copies=copies,
+        )
+    )
+    ledger = cohort.ledger + found.space.ledger_
+    ledger += cohort.survival.ledger if cohort.survival else Ledger()
+    explained = widened.subset(found.cohort.patients) if given else widened
+    corrected = explained if settings.quick else _without_batch_effects(explained, found.space)
+    if not settings.quick:
+        findings |= _explain(explained, corrected, found, columns, settings, ledger)
+    with stage("Training the classifier"):
+        training = train_model(
+            cohort,
+            found.subtypes,
+            seed=settings.seed,
+            assess=not settings.quick,
+            panel=settings.panel,
+        )
+    findings |= training.findings | _figure_tables(corrected, found, columns, assessment, settings)
+    if given:
+        findings = findings.revised(
+            complete_labels(findings.tables["subtypes"], given, training, everyone)
+        )
+        everyone = everyone.subset(everyone.patients)
+        everyone.sources += (given.file,) if given.file else ()
+    model = training.model
+    if not settings.quick:
+        model = model.described(_descriptions(findings, found.subtypes))
+    make = partial(RunResult, fitted=found.method, model=model)
+    return conclude(make, findings, settings, everyone, ledger=ledger)
+
+
+def _subtyping(
+    cohort: Cohort, method: Method, given: GivenLabels | None, settings: RunSettings
+) -> _Subtyping:
+    names = cast(dict[str, str], settings.names)
+    if given:
+        if method.uses_outcome:
+            raise InputError(
+                f"With {keyword('labels')} nothing is clustered, so survival has no features to "
+                f"choose. Leave {keyword('select')} out."
+            )
+        subtypes = renamed(given.subtypes, names)
+        subtypes = subtypes[subtypes.index.isin(cohort.patients)]
+        cohort = cohort.subset(subtypes.index)
+        with stage("Mapping the patients"):
+            method.set_params(n_clusters=subtypes.nunique()).fit(cohort)
+        return _Subtyping(cohort, subtypes, method, given)
     with stage("Finding subtypes"):
         method.fit(cohort)
-    with stage("Testing whether there are subtypes"):
-        findings = assess_structure(method, cohort)
-    if method.n_clusters is None and findings.summary["structure"]["significant"] is False:
-        method = method.merged()
-    findings |= method.findings_ | assess_subtypes(
-        method,
-        cohort,
-        quick=settings.quick,
-        folds=settings.folds,
-        repeats=settings.repeats,
-        covariates=covariates,
-        compare_to=compare_to,
-        batch=batch,
-        permutations=settings.permutations,
-    )
-    findings |= describe_fit(method, cohort, findings.tables.get("confidence"))
-    # Views that --views kept out of the clustering give markers that can be tested.
-    explained = every_view.subset(cohort.patients).canonical() if settings.views else cohort
-    corrected = explained if settings.quick else _without_batch_effects(explained, method)
-    if not settings.quick:
-        findings |= _explain(explained, corrected, list(cohort.views), method, settings, ledger)
-    with stage("Training the classifier"):
-        model, accuracy = train_model(
-            cohort, method.subtypes_, seed=settings.seed, assess=not settings.quick
+        if method.n_clusters is None and is_noise(outcome_free_views(method, cohort)):
+            method = method.merged()
+    return _Subtyping(cohort, renamed(method.subtypes_, names), method, None)
+
+
+def _assess(found: _Subtyping, columns: _Columns, settings: RunSettings) -> Findings:
+    reference = None
+    if settings.reference_subtype is not None:
+        known = {str(each): each for each in found.subtypes.unique().tolist()}
+        reference = known[find_name("subtype", settings.reference_subtype, known)]
+    with stage("Testing the subtypes"):
+        findings = assess_subtypes(
+            found.method,
+            found.cohort,
+            subtypes=found.subtypes,
+            views=found.space.views_,
+            quick=settings.quick,
+            folds=settings.folds,
+            repeats=settings.repeats,
+            covariates=columns.covariates,
+            compare_to=columns.compare_to,
+            batch=columns.batch,
+            built_from=[found.given.column] if found.given and found.given.column else [],
+            reference_subtype=reference,
+            treatment=columns.treatment,
+            permutations=settings.permutations,
         )
-    findings |= accuracy
-    findings |= display_tables(method, corrected, findings, map=settings.map, covariates=covariates)
-    ledger = method.ledger_ + (survival.ledger if survival else Ledger()) + ledger
-    make = partial(RunResult, method=method, model=model)
-    return conclude(make, findings, settings, cohort, ledger=ledger)
+    return found.method.findings_.revised(findings) if found.method else findings
 
 
 def _with_k_and_seed(method: Method, settings: RunSettings) -> Method:
@@ -162,29 +292,56 @@ def _without_batch_effects(cohort: Cohort, method: Method) -> Cohort:
 def _explain(
     cohort: Cohort,
     corrected: Cohort,
-    built_from: list[str],
-    method: Method,
+    found: _Subtyping,
+    columns: _Columns,
     settings: RunSettings,
     ledger: Ledger,
-) -> Findings:
-    from omistrat.explain.biology import explain_subtypes
-
+) -> Findings[BiologySummary]:
+    # Given labels may have come from any view, and survival may go with any.
+    independent = found.method is not None and not found.method.uses_outcome
     with stage("Explaining the subtypes"):
-        findings = explain_subtypes(
+        return explain_subtypes(
             cohort,
-            method.subtypes_,
+            found.subtypes,
             corrected=corrected,
-            built_from=built_from,
+            built_from=list(found.cohort.views) if independent else None,
             rank_by=settings.rank_by,
-            clinical_markers=clinical_columns(cohort, settings.clinical_markers),
+            clinical_markers=columns.markers,
             marker_sets=settings.marker_sets,
             signatures=settings.signatures,
-            covariates=clinical_columns(cohort, settings.covariates),
+            covariates=columns.covariates,
             ledger=ledger,
             seed=settings.seed,
             **settings.gene_options(),
         )
-    if not method.uses_outcome or cohort.views.keys() <= set(built_from):
-        return findings
-    tested = {n: table for n, table in findings.tables.items() if n in ("markers", "alterations")}
-    return findings.revised(without_p_values(Findings(tables=tested), "markers"))
+
+
+def _figure_tables(
+    cohort: Cohort,
+    found: _Subtyping,
+    columns: _Columns,
+    assessment: Findings,
+    settings: RunSettings,
+) -> Findings[MapSummary]:
+    space, tables = found.space, assessment.tables
+    associated = (
+        tables["clinical_association"]["column"] if "clinical_association" in tables else []
+    )
+    return figure_tables(
+        cohort,
+        found.subtypes,
+        pd.DataFrame(space.embedding_, space.patients_).loc[space.views_.patients],
+        graph=space.representation_ if isinstance(space.representation_, Graph) else None,
+        resampled=tables.get("resampled_subtypes"),
+        tracks=[*columns.compare_to, *columns.covariates],
+        associated=list(associated),
+        map=settings.map,
+        seed=settings.seed,
+    )
+
+
+def _descriptions(findings: Findings, subtypes: pd.Series) -> dict[Subtype, str]:
+    """What the model says of each subtype in the reports of new patients."""
+    from omistrat.report.verdict import portrait
+
+    return {each: portrait(findings, each) for each in subtypes.unique().tolist()}

@@ -14,7 +14,6 @@ from omistrat.explain.heatmap import heatmap_rows
 from omistrat.findings import Findings
 from omistrat.integrate.base import Graph
 from omistrat.linalg import Array, one_hot, principal_components, unit_rows
-from omistrat.methods.estimator import Method
 
 MapKind = Literal["pca", "umap"]
 
@@ -34,29 +33,6 @@ class MapSummary(TypedDict):
     """The keys that `figure_tables` gives."""
 
     map: MapAxes
-
-
-def display_tables(
-    method: Method,
-    cohort: Cohort,
-    findings: Findings,
-    *,
-    map: MapKind = "pca",
-    covariates: Sequence[str] = (),
-) -> Findings[MapSummary]:
-    """Until its caller has moved to `figure_tables`."""
-    associated = findings.tables.get("clinical_association")
-    return figure_tables(
-        cohort,
-        method.subtypes_,
-        pd.DataFrame(method.embedding_, method.patients_).loc[method.views_.patients],
-        graph=method.representation_ if isinstance(method.representation_, Graph) else None,
-        resampled=findings.tables.get("resampled_subtypes"),
-        tracks=[*findings.summary.get("agreement", {}), *covariates],
-        associated=[] if associated is None else list(associated["column"]),
-        map=map,
-        seed=method.seed_,
-    )
 
 
 def figure_tables(

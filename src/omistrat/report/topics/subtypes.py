@@ -3,48 +3,61 @@
 import re
 
 from omistrat import plot
+from omistrat.errors import keyword
 from omistrat.findings import Findings
-from omistrat.plot.heatmaps import track_column
+from omistrat.plot.heatmaps import split_heatmap, track_column
 from omistrat.report.cautions import cautions
 from omistrat.report.page import Page, Section
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Statement, Topic, first_note, sized
 from omistrat.report.words import (
+    clipped,
     counted,
     k_criterion,
-    known,
     listed,
     sentences,
     uncapitalised,
 )
 
-_TO_SPLIT = "To split them regardless, give --k one number."
-
 
 def _headline(findings: Findings) -> Statement:
     summary = findings.summary
-    k, method, patients = summary["k"], summary["method"], counted(summary["n_patients"], "patient")
-    if k == 1 and summary.get("k_given"):
-        return Statement("Subtypes", f"One group of {patients}.", "The number was set with --k.")
-    if k == 1 and not known(summary.get("structure", {}).get("p_value")):
-        detail = f"They are left as one group. {_TO_SPLIT}"
-        return Statement("Subtypes", f"Subtypes cannot be tested in these {patients}.", detail)
+    k, patients = summary["k"], counted(summary["n_patients"], "patient")
+    if k == 1 and summary["k_given"]:
+        detail = f"The number was set with {keyword('k')}."
+        return Statement("Subtypes", f"One group of {patients}.", detail)
     if k == 1:
-        return Statement(
-            "Subtypes",
-            f"No subtypes found in {patients}.",
-            "They may still vary by degree, and a larger cohort may show groups that this one "
-            f"cannot. {_TO_SPLIT}",
+        detail = (
+            f"No division of them comes back. To split them regardless, give {keyword('k', 2)}."
         )
-    noun = "subtypes" if summary.get("structure", {}).get("significant") else "groups"
-    uses_outcome = summary.get("survival", {}).get("uses_outcome")
-    detail = f"Found by the method {method}"
-    if uses_outcome or summary.get("parameters", {}).get("select") == "cox":
-        detail += ", on features chosen by survival."
+        return Statement("Subtypes", f"No subtypes found in {patients}.", detail)
+    what = f"{k} {'given ' if summary['method'] is None else ''}subtypes in {patients}"
+    if summary["structure"]["significant"]:
+        return Statement("Subtypes", f"{what}.", _origin(findings))
+    tested = summary["structure"]["p_value"] is not None
+    verdict = "none of them shown to be distinct" if tested else "too few to test"
+    return Statement("Subtypes", f"{what}, {verdict}.", _origin(findings), "warning")
+
+
+def _origin(findings: Findings) -> str:
+    summary = findings.summary
+    if summary["method"] is None:
+        return f"The labels are those of {clipped(summary['labels']['source'])}."
+    survival = summary["survival"]
+    if survival.get("uses_outcome") or summary["parameters"].get("select") == "cox":
+        how = ", with the help of survival."
     else:
-        detail += ", without looking at survival." if known(uses_outcome) else "."
-    chosen = "Their number was set with --k." if summary.get("k_given") else None
-    return Statement("Subtypes", f"{k} {noun} in {patients}.", sentences(detail, chosen))
+        how = ", without looking at survival." if "uses_outcome" in survival else "."
+    return sentences(
+        f"Found by the method {summary['method']}{how}",
+        f"Their number was set with {keyword('k')}." if summary["k_given"] else None,
+        "Some were merged by name." if _merged(findings) else None,
+    )
+
+
+def _merged(findings: Findings) -> bool:
+    names = list(findings.summary["settings"].get("names", {}).values())
+    return len(set(names)) < len(names)
 
 
 def _convergence(findings: Findings) -> list[Statement]:
@@ -59,6 +72,8 @@ def _convergence(findings: Findings) -> list[Statement]:
 
 def _methods(findings: Findings, cite: References) -> Sentences:
     summary = findings.summary
+    if summary["method"] is None:
+        return
     paper, description = summary.get("reference", ""), summary.get("description", "")
     mark = cite.mark(paper) if re.search(r"\b(19|20)\d\d\b", paper) else ""
     what = f" ({uncapitalised(description).split(';')[0].rstrip('.')})" if description else ""
@@ -67,9 +82,11 @@ def _methods(findings: Findings, cite: References) -> Sentences:
     if (scores := findings.tables.get("k_scores")) is not None and summary["k"] > 1:
         criterion = k_criterion(summary)
         span = f"{scores['k'].min()} to {scores['k'].max()}"
-        yield f"The number of subtypes, {summary['k']}, was chosen from {span} by {criterion}."
+        yield f"The number of subtypes was chosen from {span} by {criterion}."
     elif summary.get("k_given") and "compare" not in summary:
-        yield f"The number of subtypes was fixed at {summary['k']}."
+        yield f"The number of subtypes was fixed at {summary['settings']['k']}."
+    if _merged(findings):
+        yield f"Subtypes were then merged into {summary['k']}, at the analyst's choice."
     if summary.get("map", {}).get("method") == "umap":
         yield f"Patients were mapped with UMAP{cite('umap')}."
 
@@ -90,7 +107,7 @@ def _section(page: Page) -> None:
         "patient_map",
         "Patient map",
         sentences(
-            "Patients in two dimensions of the space that was clustered"
+            "Patients in two dimensions of the integrated views"
             + (". Gaps here are no test of the subtypes." if split else "."),
             "At most 3,000 are drawn." if summary["n_patients"] > 3000 else None,
         ),
@@ -107,13 +124,12 @@ def _section(page: Page) -> None:
             subtypes=patients.sort_values("patient")["subtype"],
         )
     _add_heatmap(page, section)
-    held = (
-        "the share of refits" if page.get("confidence") is not None else "the method's own weight"
-    )
-    reading = f"Confidence is {held} for the patient's subtype." if split else ""
-    section.table("subtypes", "Every patient", reading, whole=True)
+    reading = "Confidence is the chance that the subtype is right, given the patient's views."
+    section.table("subtypes", "Every patient", reading if split else "", whole=True)
     section.table("patient_map", "Places on the map")
     section.table("patient_consensus", "Consensus of each patient")
+    section.table("method_agreement", "Agreement of each method with the consensus")
+    section.table("view_stability", "Stability of each view under noise")
 
 
 def _add_matrices(page: Page, section: Section) -> None:
@@ -150,7 +166,7 @@ def _add_heatmap(page: Page, section: Section) -> None:
     patients = page.get("heatmap_patients")
     if patients is None:
         return
-    total, values = page.summary["n_patients"], page.findings.tables["heatmap"].iloc[:, 4:]
+    total, values = page.summary["n_patients"], split_heatmap(page.findings.tables["heatmap"])[1]
     section.figure(
         plot.marker_heatmap,
         "heatmap",
@@ -179,8 +195,8 @@ def _statements(findings: Findings) -> list[Statement]:
 
 
 def _sizes(findings: Findings) -> list[Statement]:
-    sizes = findings.tables["subtypes"]["subtype"].value_counts().sort_index()
-    return [sized(each, size, findings) for each, size in sizes.items()] if len(sizes) > 1 else []
+    sizes = zip(findings.summary["subtypes"], findings.summary["sizes"], strict=True)
+    return [sized(*each, findings) for each in sizes] if findings.summary["k"] > 1 else []
 
 
 SUBTYPES = Topic(statements=_statements, section=_section, methods=_methods)
