@@ -172,7 +172,7 @@ def _swaps(
         chances = _by_patient(judged, "probability", patients)
     evidence = _by_patient(judged, "evidence", patients)
     flags = []
-    for row in np.flatnonzero(chances.max(axis=1) > 0.5):
+    for row in np.flatnonzero(chances.max(axis=1) > 0.5).tolist():
         # The view at fault disagrees with all the others, and each of those only with it.
         own = evidence.iloc[row].dropna()
         view, chance = str(own.idxmin()), chances.iloc[row].max()

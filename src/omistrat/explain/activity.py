@@ -108,7 +108,7 @@ def describe_activity(
     if len(table):
         table.insert(2, "genes", table[noun].map(scored.sizes))
         cells = zip(table[noun], table["subtype"], strict=True)
-        table["enrichment_z"] = [scored.enrichment.at[cell] for cell in cells]
+        table["enrichment_z"] = np.array([scored.enrichment.at[cell] for cell in cells])
         for subtype, rows in table.groupby("subtype"):
             notable = rows[rows["notable"]].set_index(noun)
             strengths = _by_theme(notable) if signatures is None else notable["effect"]

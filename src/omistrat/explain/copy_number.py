@@ -91,8 +91,8 @@ class CopyNumber:
         sizes = chromosomes().loc[gained.columns.str[:-1]]
         is_short = gained.columns.str.endswith("p")
         lengths = np.where(is_short, sizes["centromere"], sizes["length"] - sizes["centromere"])
-        measured = gained.notna() @ lengths
-        return pd.Series((gained + lost).fillna(0) @ lengths / measured.where(measured > 0))
+        measured = gained.notna().mul(lengths).sum(axis=1)
+        return (gained + lost).mul(lengths).sum(axis=1) / measured.where(measured > 0)
 
     def profile(self, labels: pd.Series) -> pd.DataFrame:
         """Each subtype's share of gains and of losses in each measured window of the genome."""

@@ -131,8 +131,8 @@ def _oncoprint(cohort: Cohort, labels: pd.Series, alterations: pd.DataFrame) -> 
     order = held.index[np.lexsort(keys)]
     order = order[np.unique(np.linspace(0, len(order) - 1, _MOST_PATIENTS).astype(int))]
     tables = []
-    for view, feature, alteration in held.columns:
-        has = held.loc[order, (view, feature, alteration)]
+    for position, (view, feature, alteration) in enumerate(pd.MultiIndex.from_tuples(held.columns)):
+        has = held.iloc[:, position].loc[order]
         states = has.map({1: alteration, 0: UNALTERED}).fillna(NOT_ASSAYED).astype(object)
         if view in cohort.mutations:
             classes = _classes(cohort.mutations[view], feature).reindex(order)
@@ -159,7 +159,7 @@ def _shown_lesions(cohort: Cohort, alterations: pd.DataFrame) -> pd.DataFrame:
         wanted = {(feature, alteration) for name, feature, alteration in shown if name == view}
         for each in lesions(cohort, view):
             names = [feature for feature, alteration in wanted if alteration == each.alteration]
-            for column in np.flatnonzero(each.features.isin(names)):
+            for column in np.flatnonzero(each.features.isin(names)).tolist():
                 values = pd.Series(each.values[:, column], cohort.views[view].index)
                 columns[view, each.features[column], each.alteration] = values
     return pd.DataFrame(columns)[shown].sort_index().dropna(how="all")

@@ -140,14 +140,14 @@ def _best_partners(
         if candidates is not None:
             strength = np.where(_allowed(candidates, genes.features, block.features), strength, -1)
         best = strength.round(6).argmax(axis=1)
-        table = {
+        columns = {
             "feature": genes.features,
             "partner": block.features[best],
             "relation": relation,
             "correlation": (overall * own_overall[best]).sum(axis=1),
             "strength": strength[np.arange(len(best)), best],
         }
-        found.append(pd.DataFrame(table).round(4))
+        found.append(pd.DataFrame(columns).round(4))
     if not found:
         return pd.DataFrame(columns=["feature"])
     table = stacked(found).sort_values("strength", ascending=False, kind="stable")

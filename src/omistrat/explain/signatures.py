@@ -17,7 +17,7 @@ from omistrat.knowledge.gene_views import choose_gene_view, count_genes
 from omistrat.knowledge.genes import gene_keys
 from omistrat.knowledge.go_files import as_gene_sets
 from omistrat.limits import ALPHA
-from omistrat.prepare.pathways import PathwayScores
+from omistrat.prepare.pathways import PathwayScore, PathwayScores
 from omistrat.stats.cox import likelihood_ratio
 from omistrat.stats.design import design_matrix
 from omistrat.stats.multiple_testing import benjamini_hochberg
@@ -29,7 +29,7 @@ _FEWEST_GENES = 2
 def pathway_scores(
     cohort: Any,
     gene_sets: Any = "go",
-    method: str = "gsva",
+    method: PathwayScore = "gsva",
     *,
     view: str | None = None,
     **options: Any,

@@ -75,7 +75,7 @@ class GeneSets:
     @property
     def sizes(self) -> np.ndarray:
         """The number of genes in each set."""
-        return np.diff(self.membership.indptr)
+        return np.asarray(np.diff(self.membership.indptr))
 
     @property
     def annotated(self) -> np.ndarray:
@@ -83,7 +83,7 @@ class GeneSets:
         return np.bincount(self.membership.indices, minlength=len(self.genes)) > 0
 
     def __getitem__(self, term: str) -> list[str]:
-        return self.genes[self.membership[[self.terms.get_loc(term)]].indices].tolist()
+        return list(self.genes[self.membership[[self.terms.get_loc(term)]].indices])
 
     def __len__(self) -> int:
         return len(self.terms)

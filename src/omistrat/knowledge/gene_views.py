@@ -18,7 +18,8 @@ _LEAST_RESOLVED, _LEAST_CODING = 0.3, 0.1
 def recognised_genes(features: pd.Index, also: Collection[str] = ()) -> pd.Index:
     """The distinct protein-coding human genes among some features, and any that are in `also`."""
     keys = pd.Index(gene_keys(features)).unique()
-    return keys[(describe_genes(keys)["type"] == "protein-coding").to_numpy() | keys.isin(also)]
+    coding = (describe_genes(keys)["type"] == "protein-coding").to_numpy()
+    return pd.Index(keys[coding | keys.isin(also)])
 
 
 def choose_gene_view(

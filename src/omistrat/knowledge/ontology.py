@@ -31,7 +31,7 @@ class Ontology:
 
     def __init__(self, terms: pd.DataFrame, edges: pd.DataFrame, annotations: pd.DataFrame) -> None:
         self.terms, self.names = pd.Index(terms["term"]), pd.Index(terms["name"])
-        self.aspects = pd.Index(ASPECTS).get_indexer(terms["ontology"])
+        self.aspects = pd.Index(ASPECTS).get_indexer(pd.Index(terms["ontology"]))
 
         child, parent = self._rows(edges["child"]), self._rows(edges["parent"])
         weights = (
@@ -111,7 +111,9 @@ class Ontology:
 
     def _rows(self, terms: pd.Series) -> Array:
         distinct = pd.Categorical(terms)
-        return np.append(self.terms.get_indexer(distinct.categories), -1)[distinct.codes]
+        return np.asarray(
+            np.append(self.terms.get_indexer(distinct.categories), -1)[distinct.codes]
+        )
 
     def __repr__(self) -> str:
         return f"Ontology of {len(self.terms):,} terms and {len(self.genes):,} annotated genes"

@@ -1,5 +1,7 @@
 """The genome by subtype: an oncoprint, gains and losses along it, and links to expression."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -119,7 +121,12 @@ def copy_number_profile(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
             ax.add_collection(PolyCollection(shapes, color=colour, linewidths=0.25), autolim=False)
         ax.hlines(zero, 0, edges[-1], color=MUTED, linewidth=0.4)
         stripe = shifted(ax, ax.get_yaxis_transform(), -3)
-        style = {"linewidth": 3, "solid_capstyle": "butt", "clip_on": False, "transform": stripe}
+        style: dict[str, Any] = {
+            "linewidth": 3,
+            "solid_capstyle": "butt",
+            "clip_on": False,
+            "transform": stripe,
+        }
         ax.plot([0, 0], [zero - 1, zero + 1], color=colours[subtype], **style)
         for y, text in ((0.88, "100%"), (0, "0"), (-0.88, "100%")):
             write(ax, 1, zero + y, text, transform=beside, color=MUTED, fontsize=6.5)
@@ -158,7 +165,7 @@ def links(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
         ax, top["correlation_within"], rows, "white", 4, markeredgewidth=0.7, markeredgecolor=INK
     )
     ax.axvline(0, color=FAINT, linewidth=0.6)
-    ax.set_xlim(-1 * (top["correlation"] < 0).any(), 1 * (top["correlation"] > 0).any())
+    ax.set_xlim(-float(top["correlation"].min() < 0), float(top["correlation"].max() > 0))
     key = {view: swatch(colour) for view, colour in colours.items()}
     legend(ax, key | {"within subtypes": within}, 160)
     return ax

@@ -162,8 +162,8 @@ def _draw_box(ax: Axes, values: Array, x: float, half: float, colour: str) -> No
     near = values[np.abs(values - (lower + upper) / 2) <= 2 * (upper - lower)]
     near = np.append(near, [lower, upper])
     box = [(x - half, lower), (x + half, lower), (x + half, upper), (x - half, upper)]
-    style = {"facecolors": [to_rgba(colour, 0.2)], "edgecolors": INK, "linewidths": 0.6}
-    ax.add_collection(PolyCollection([box], zorder=3, **style), autolim=False)
+    shape = PolyCollection([box], facecolor=to_rgba(colour, 0.2), edgecolor=INK, lw=0.6, zorder=3)
+    ax.add_collection(shape, autolim=False)
     lines = [
         [(x, near.min()), (x, lower)],
         [(x, upper), (x, near.max())],

@@ -93,7 +93,9 @@ class _Methylation:
         measured, centred = ~np.isnan(centred), np.nan_to_num(centred)
         private = centred - (centred @ self.axes) @ self.axes.T
         size = (private**2).sum(axis=1, where=measured) / np.maximum(measured.sum(axis=1), 1)
-        return pd.Series(np.sqrt(size), frame.index)[measured.any(axis=1)]
+        return pd.Series(
+            np.where(measured.any(axis=1), np.sqrt(size), np.nan), frame.index
+        ).dropna()
 
 
 def _betas(view: StandardView, sites: pd.Index) -> Array:

@@ -71,7 +71,7 @@ def _translation(cells: int, margin: int) -> Array:
     scales = _CELL ** (target + source) * (-1.0) ** source / (factorial(target) * factorial(source))
     by_gap = derivatives[target + source] * scales[:, :, None]
     gap = np.arange(-margin, cells + margin) - np.arange(cells)[:, None] + reach
-    return by_gap.take(gap, axis=2).reshape(_TERMS, _TERMS * cells, -1)
+    return np.asarray(by_gap.take(gap, axis=2).reshape(_TERMS, _TERMS * cells, -1))
 
 
 def poisson_cdf(counts: Array, training: Array) -> Array:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import isotonic_regression, minimize_scalar
 from scipy.special import expit
 
@@ -74,7 +75,7 @@ class Link:
             else:
                 products = (u * shared) @ v[at].T
             total[held] = products - (u**2 @ own)[:, None] - (v**2 @ own)[at]
-        return np.nan_to_num(total + constant)
+        return np.asarray(np.nan_to_num(total + constant))
 
 
 @dataclass(frozen=True)
@@ -153,7 +154,8 @@ def _wrong(exchanged: Array, own: Array, typical: Array) -> Array:
 
 def _typical(unmatched: Array) -> Array:
     """Each row's median evidence with strangers who share a matrix with it."""
-    return np.asarray(np.ma.median(np.ma.masked_equal(unmatched, 0), axis=1).filled(0))
+    medians = pd.DataFrame(np.where(unmatched == 0, np.nan, unmatched)).median(axis=1)
+    return medians.fillna(0).to_numpy()
 
 
 def _evenly(rows: Array) -> Array:

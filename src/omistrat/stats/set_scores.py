@@ -58,7 +58,7 @@ def ssgsea_scores(values: Array, sets: Sets, ties: Ties = "average") -> Array:
         levels = np.floor(ranks)
         ranks = values.shape[1] - descending_positions(levels)
     weights = levels**_SSGSEA_POWER
-    return (weights * ranks) @ sets.T / (weights @ sets.T) - _mean_ranks(ranks, sets)[1]
+    return np.asarray((weights * ranks) @ sets.T / (weights @ sets.T) - _mean_ranks(ranks, sets)[1])
 
 
 def diffrank_scores(values: Array, sets: Sets, ties: Ties = "average") -> Array:
@@ -70,7 +70,7 @@ def diffrank_scores(values: Array, sets: Sets, ties: Ties = "average") -> Array:
 
 def combined_z_scores(z_scores: Array, sets: Sets) -> Array:
     """The sum of a set's z-scores over the square root of its size."""
-    return z_scores @ sets.T / np.sqrt(np.diff(sets.indptr))
+    return np.asarray(z_scores @ sets.T / np.sqrt(np.diff(sets.indptr)))
 
 
 def _mean_ranks(ranks: Array, sets: Sets) -> tuple[Array, Array]:
@@ -94,7 +94,7 @@ def propagated_extremes(z_scores: Array, nodes: Array, adjacency: Sets) -> Array
     for _ in range(_WALK_STEPS):
         reached = seeds + step @ reached
     up, down = np.split((reached / reached.sum(axis=0)).T, 2)
-    return up - down
+    return np.asarray(up - down)
 
 
 def gsea_scores(statistic: Array, sets: Sets, draws: int, seed: int) -> Array:
@@ -104,4 +104,4 @@ def gsea_scores(statistic: Array, sets: Sets, draws: int, seed: int) -> Array:
     if not len(order):
         return np.zeros(sets.shape[0])
     tested = preranked_gsea(statistic[order], sets[:, order], draws=draws, seed=seed)
-    return np.nan_to_num(-tested.nes * np.log10(tested.p_value))
+    return np.asarray(np.nan_to_num(-tested.nes * np.log10(tested.p_value)))
