@@ -162,6 +162,8 @@ def test_only_independent_features_are_noise():
     method = get_method("kmeans", n_clusters=2).fit(noise)
     assert assess_structure(method).tables["boundaries"]["grade"].tolist() == ["unsupported"]
     assert not is_noise(Prepare().fit_transform(along(np.linspace(-1, 1, 80))))
+    square = 8 * (np.arange(80)[:, None] // [1, 2] % 2) + noise.views["mrna"].iloc[:, :2]
+    assert not is_noise(Prepare().fit_transform(Cohort({"markers": square})))
 
 
 def test_the_same_labels_get_the_same_grades_whatever_the_method_seed_order_or_names(planted):

@@ -58,7 +58,7 @@ def finer_groups(views: Views, groups: Array) -> list[FinerGroup]:
             # What is found already is set aside, so that no view finds it again.
             rows = rows[~np.isin(rows, np.concatenate([rows[:0], *(each.rows for each in found)]))]
             points = scores.points(rows, names)
-            if len(rows) < _LEAST_PATIENTS or not (labels := _divide(points)).any():
+            if len(rows) < _LEAST_PATIENTS or not (labels := divide(points)).any():
                 break
             gap = widest_gap(points, labels, draws)
             if (p_value := gap.p_value * len(searches)) >= ALPHA:
@@ -84,7 +84,7 @@ def _sharpened(points: Array, apart: Array) -> Array:
     return apart
 
 
-def _divide(points: Array) -> Array:
+def divide(points: Array) -> Array:
     """k-means from the clusters of Ward's tree, which needs no seed."""
     if len(points) < _LEAST_PATIENTS or not len((cloud := Cloud.of(points)).variances):
         return np.zeros(len(points), dtype=int)

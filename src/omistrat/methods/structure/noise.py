@@ -4,6 +4,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from omistrat.linalg import Array
+from omistrat.methods.structure.copies import DISCRETE_KINDS
+from omistrat.methods.structure.finer import divide
+from omistrat.methods.structure.gaps import widest_gap
+from omistrat.methods.structure.scores import Scores
 from omistrat.prepare.views import Views
 
 _PATIENTS = 400
@@ -12,10 +16,26 @@ _LEVEL = 0.001
 
 
 def is_noise(views: Views) -> bool:
+    """Whether the features are independent of one another, and leave no gap either.
+
+    A few features can be independent and still hold groups. Independent calls always do.
+    """
+    if not _independent(views):
+        return False
+    scores = Scores.of(views)
+    names = [name for name, view in views.items() if view.kind not in DISCRETE_KINDS]
+    if not names:
+        return True
+    points = scores.points(scores.having(names) & scores.counted, names)
+    labels = divide(points)
+    return not (labels.any() and widest_gap(points, labels, round(1 / _LEVEL)).p_value < _LEVEL)
+
+
+def _independent(views: Views) -> bool:
     """Whether patients who are alike in half of the features are no more alike in the others.
 
     The inner product of the two halves' Gram matrices, without their diagonals, is standardised
-    as for independent halves. A single feature has no halves, and is not called noise.
+    as for independent halves. A single feature has no halves, and does not count as independent.
     """
     chosen = np.arange(0, views.n_patients, -(-views.n_patients // _PATIENTS))
     some = views if len(chosen) == views.n_patients else views.subset(chosen)
