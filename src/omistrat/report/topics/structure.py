@@ -11,7 +11,7 @@ from omistrat.evaluate.structure import Finer
 from omistrat.findings import Findings
 from omistrat.limits import MIN_SUBTYPE_SIZE
 from omistrat.methods.structure.boundaries import FEW_PATIENTS, RECOVERED, Structure
-from omistrat.plot.boundaries import boundaries, boundary_positions, continuum_features
+from omistrat.plot.continua import boundaries, boundary_positions, continuum_features
 from omistrat.report.page import Page, Section
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Statement, Tone, Topic
