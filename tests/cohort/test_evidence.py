@@ -14,6 +14,8 @@ DAYS = 100.0 + 70 * np.arange(12)
 WORDS = np.where(DEAD, "Dead", "Alive")
 DIED_ON = np.where(DEAD, DAYS, NA)
 SEEN_ON = np.where(DEAD, NA, DAYS)
+ENDS = (pd.Timestamp("2010-01-01") + pd.to_timedelta(DAYS, "D")).astype(str)
+DATES = {"dx_date": "2010-01-01", "dod": np.where(DEAD, ENDS, None), "last_visit": ENDS}
 
 
 def cohort_of(columns, **given):
@@ -49,6 +51,11 @@ def warnings_of(survival):
         ({"days_to_death": np.where(DEAD, DAYS, -999), "followup_days": SEEN_ON}, {}),
         ({"survival_time": DIED_ON, "interval_of_last_followup": SEEN_ON, "vital": WORDS}, {}),
         ({"os_days": DAYS, "os_event": changed(DEAD * 1, p0=NA, p1=NA), "fate": WORDS}, {}),
+        ({"os_days": DAYS, "vital_status": np.where(DEAD, "Dead", None)}, {}),
+        ({"os_days": DAYS, "dead": np.where(DEAD, 1, NA)}, {"event_value": 1}),
+        ({"days_to_death": np.where(DEAD, DAYS, "alive"), "followup_days": SEEN_ON}, {}),
+        ({"days_to_death": np.where(DEAD, DAYS, -1), "followup_days": SEEN_ON}, {}),
+        ({"os_days": changed(DAYS, p0=NA, p1=NA), "os_event": DEAD} | DATES, {}),
         ({"overall_survival": DAYS, "status": DEAD * 1}, {}),
         ({"surv_total": DAYS, "fate": WORDS, "mother": np.where(DEAD, "alive", "dead")}, {}),
         ({"os_months": DAYS, "os_event": DEAD * 1}, {"time_unit": "days"}),
@@ -73,6 +80,7 @@ def test_the_other_columns_settle_or_complete_survival(columns, given):
             "0",
         ),
         ({"os_days": DAYS, "overall_survival": 1 - DEAD}, "either can mark", "0"),
+        ({"os_days": DAYS, "os_event": 1 - DEAD, "dss_event": DEAD}, "'dss_event'", "0"),
         ({"os_days": DAYS, "survived": 1 - DEAD}, "either can mark", "0"),
         ({"pfs_days": DAYS, "pfs_event": 1 - DEAD, "fate": WORDS}, "most of the living", "0"),
     ],
@@ -113,14 +121,23 @@ def test_a_later_contact_outranks_a_death_only_with_the_status():
 
 @pytest.mark.parametrize(
     "columns",
-    [{"os_years": DAYS}, {"os_months": DAYS, "days_to_death": DIED_ON}],
-    ids=["longer than a life", "by another column"],
+    [
+        {"os_years": DAYS},
+        {"os_months": DAYS, "days_to_death": DIED_ON},
+        {"os_months": DAYS} | DATES,
+    ],
+    ids=["longer than a life", "by another column", "by the dates"],
 )
 def test_a_wrong_unit_is_refused(columns):
     with pytest.raises(InputError, match="time_unit='days'"):
         _ = cohort_of(columns | {"os_event": DEAD}).survival
     survival = cohort_of(columns | {"os_event": DEAD}, time_unit="days").survival
     assert survival.table["time"].tolist() == list(DAYS)
+
+
+def test_a_contact_after_the_end_of_follow_up_is_named():
+    columns = {"os_days": DAYS, "os_event": DEAD, "followup_days": changed(DAYS, p1=800)}
+    assert "'p1' have a contact in 'followup_days'" in warnings_of(cohort_of(columns).survival)
 
 
 def test_a_least_time_is_censored():
@@ -140,9 +157,8 @@ def test_losing_most_of_the_living_is_announced():
 
 @pytest.mark.parametrize("blank", ["9999-12-31", "1900-01-01", "00/00/0000", "2050-01-01", 2958465])
 def test_a_placeholder_is_no_date_of_death(blank):
-    ends = (pd.Timestamp("2010-01-01") + pd.to_timedelta(DAYS, "D")).astype(str)
-    deaths = [end if dead else blank for end, dead in zip(ends, DEAD, strict=True)]
-    survival = cohort_of({"dx_date": "2010-01-01", "dod": deaths, "last_visit": ends}).survival
+    deaths = [end if dead else blank for end, dead in zip(ENDS, DEAD, strict=True)]
+    survival = cohort_of(DATES | {"dod": deaths}).survival
     assert survival.table.to_dict("list") == {"time": list(DAYS), "event": list(DEAD)}
 
 
@@ -150,6 +166,10 @@ def test_a_placeholder_is_no_date_of_death(blank):
     ("values", "codes"),
     [
         ([1.5, 13.7, -999, -998], [-999, -998]),
+        ([0.1, 0.9, -1, -1, -1], [-1]),
+        ([0, 1, 2, -1, -1, -1, -999], [-999]),
+        ([0, 1, -1, -1, -1], []),
+        ([3.5, 1e30], [1e30]),
         ([0, 1, 99], [99]),
         ([10, 3000, 9999], [9999]),
         ([-8.5, 3, -9], []),

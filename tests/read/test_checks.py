@@ -68,6 +68,7 @@ def test_rows_of_words_above_the_genes_are_clinical(write, logged):
 
 def test_numbers_that_describe_the_genes_are_no_samples(write, counts, rng):
     table = counts.T.assign(effective_size=rng.integers(500, 9000, 50), q=rng.random(50))
+    table.insert(9, "Remarks", "seen")
     table.insert(0, "band", "1p36")
     table.insert(0, "rank", rng.integers(100, 900, 50))
     assert_only_view(read_cohort(write("x.tsv", table)), counts)
@@ -204,7 +205,7 @@ def test_one_refusal_names_every_fault_and_its_cures_work_together(write, counts
     table.iloc[3, [1, 5]] = "failed"
     table.iloc[4, 2] = "1,234"
     table.iloc[7, 7] = np.inf
-    table.insert(9, "comment", "seen")
+    table.insert(9, "P99", "lost")
     table.insert(15, "", np.arange(50))
     table.insert(18, "P01", table["P00"], allow_duplicates=True)
     write("mrna.tsv", table)
@@ -213,7 +214,7 @@ def test_one_refusal_names_every_fault_and_its_cures_work_together(write, counts
     with pytest.raises(InputError) as refusal:
         read_cohort(tmp_path)
     message = str(refusal.value)
-    for fault in ("'failed'", "'1,234'", "infinite", "'comment'", "column 17", "twice", "'arm'"):
+    for fault in ("'failed'", "'1,234'", "infinite", "'P99'", "column 17", "twice", "'arm'"):
         assert fault in message
     cohort = read_cohort(tmp_path, **cures(message))
     assert (cohort.views["mrna"].shape, len(cohort.survival.table)) == ((20, 48), 20)

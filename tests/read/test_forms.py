@@ -130,8 +130,8 @@ def test_every_double_survives_text(numbers):
 @pytest.mark.parametrize(
     "form", ["tsv", "all quoted", "semicolons and decimal commas", "R, spaces"]
 )
-def test_a_very_wide_matrix_reads_back_equal(form, tmp_path):
-    values = np.random.default_rng(0).normal(size=(3, 3100))
+def test_a_wide_matrix_reads_back_equal(form, tmp_path):
+    values = np.random.default_rng(0).normal(size=(3, 310))
     values[0, 0] = values[1, 77] = values[2, -1] = np.nan
     view = pd.DataFrame(values, ["GSM101", "GSM102", "GSM103"]).add_prefix("f")
     FORMS[form](view, tmp_path / "mrna")

@@ -30,7 +30,7 @@ def inspect(options: dict[str, Any]) -> None:
     left_out = findings.tables["left_out"].groupby(["view", "reason"], sort=False)["sample"]
     for (view, reason), samples in left_out:
         out.print(
-            f"Left out of {view} ({len(samples):,}): {with_flags(reason)}",
+            f"Left out of {view} ({len(samples):,}): {with_flags(str(reason))}",
             style="bold",
             soft_wrap=True,
         )

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 import scipy.sparse
 
 from omistrat.linalg import Array
+
+Labels: TypeAlias = "pd.Index | range | list[str]"
 
 _BLOCK_VALUES = 500_000
 
@@ -17,7 +20,7 @@ def is_sparse(frame: pd.DataFrame) -> bool:
     return frame.shape[1] > 0 and isinstance(frame.iloc[:, 0].dtype, pd.SparseDtype)
 
 
-def sparse_frame(matrix: scipy.sparse.spmatrix, index: object, columns: object) -> pd.DataFrame:
+def sparse_frame(matrix: scipy.sparse.spmatrix, index: Labels, columns: Labels) -> pd.DataFrame:
     """A view around a SciPy sparse matrix whose absent entries are zeros."""
     by_column = scipy.sparse.csc_matrix(matrix, dtype=np.result_type(matrix.dtype, np.float32))
     by_column.sum_duplicates()
@@ -30,8 +33,9 @@ def _from_entries(
     entries: Iterable[tuple[Array, Array]], index: pd.Index, columns: pd.Index
 ) -> pd.DataFrame:
     """From each column's values and rows. pandas 3 would read a whole matrix's zeros as gaps."""
+    sparse_array: Any = pd.arrays.SparseArray  # pandas' stubs lack its methods.
     arrays = (
-        pd.arrays.SparseArray.from_spmatrix(
+        sparse_array.from_spmatrix(
             scipy.sparse.csc_matrix((values, rows, [0, len(rows)]), shape=(len(index), 1))
         )
         for values, rows in entries
@@ -43,7 +47,8 @@ def _from_entries(
 
 def sparse_matrix(frame: pd.DataFrame) -> scipy.sparse.csc_matrix:
     """The SciPy matrix of a sparse view."""
-    return frame.sparse.to_coo().tocsc()
+    accessor: Any = frame.sparse  # pandas' stubs lack its methods.
+    return accessor.to_coo().tocsc()
 
 
 def sparse_rows(frame: pd.DataFrame, patients: pd.Index) -> pd.DataFrame:

@@ -76,7 +76,9 @@ def _are_times(values: pd.Series) -> bool:
 
 def _shown_by_values(clinical: pd.DataFrame, taken: set[str]) -> list[Endpoint]:
     """The one column that holds events and the one that holds times, where names only hint."""
-    free = [name for name in sorted(clinical) if name not in taken and not names_relative(name)]
+    free = [
+        name for name in sorted(clinical.columns) if name not in taken and not names_relative(name)
+    ]
     times = [name for name in free if may_name_time(name) and _are_times(clinical[name])]
     if not times:
         return []
@@ -134,13 +136,13 @@ def _named_contacts(
 ) -> Endpoint:
     """Overall survival from the columns of death and of last contact that the user names."""
     deaths, last_seen, start, events = (
-        tuple(find_name("clinical column", name, clinical) for name in names if name)
+        tuple(find_name("clinical column", name, clinical.columns) for name in names if name)
         for names in (given.death_time, given.last_seen, [given.time], [given.event])
     )
     usual = next((each for each in found if {*deaths, *last_seen} & {*each.columns}), None)
     if not last_seen and usual is None:
         raise InputError("`death_time=` needs the follow-up of the living. Name it: `last_seen=`.")
-    events = events or (usual.events if usual else tuple(vital_columns(tuple(clinical))))
+    events = events or (usual.events if usual else tuple(vital_columns(tuple(clinical.columns))))
     deaths = deaths or (usual.event_times if usual else ())
     if not deaths and not events:
         raise InputError("`last_seen=` needs to know who died. Pass `death_time=` or `event=`.")

@@ -157,7 +157,9 @@ class Cohort:
     def __getitem__(self, rows: Any) -> "Cohort":
         """Patients by position or mask, which is how scikit-learn splits data."""
         rows = rows[0] if isinstance(rows, tuple) else rows
-        return self.subset(self.patients[[rows] if np.isscalar(rows) else rows])
+        return self.subset(
+            self.patients[[int(rows)] if isinstance(rows, int | np.integer) else rows]
+        )
 
     def describe(self) -> pd.DataFrame:
         """A row for each view: its size and its kind of values."""

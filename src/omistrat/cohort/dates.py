@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from omistrat.cohort.missing import MISSING_NUMBER
+from omistrat.cohort.missing import NO_TIME
 from omistrat.cohort.options import DateOrder
 from omistrat.cohort.times import misfits
 from omistrat.errors import InputError
@@ -116,7 +116,7 @@ def _year_last_dates(values: pd.Series) -> list[re.Match[str]]:
 
 @lru_cache(maxsize=2**16)
 def _day(text: str, order: str) -> float | None:
-    if text in MISSING_NUMBER:
+    if text in NO_TIME:
         return np.nan
     if _SERIAL.fullmatch(text):
         return _SPREADSHEET_EPOCH + int(float(text))

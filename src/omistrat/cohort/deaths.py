@@ -60,10 +60,12 @@ def _record(values: pd.Series) -> DeathRecord | None:
     if names_death_detail(name):
         filled = _are_filled(values)
         return None if filled.all() else DeathRecord(name, filled * 1.0, is_implied=True)
-    if endpoint != "OS" or values.nunique() != 2:
+    if endpoint not in ("OS", "DSS") or values.nunique() != 2:
         return None
     try:
-        return DeathRecord(name, read_events(values, "OS", None), is_code=True)
+        dead = read_events(values, "OS", None)
+        dead = dead if endpoint == "OS" else np.where(dead == 0, np.nan, dead)
+        return DeathRecord(name, dead, is_code=True)
     except InputError:
         return None
 
@@ -75,7 +77,7 @@ def _are_filled(values: pd.Series) -> Array:
     codes, uniques = pd.factorize(values)
     words = map(as_word, uniques)
     filled = [word not in MISSING_NUMBER and not _NO_DEATH.fullmatch(word) for word in words]
-    return np.logical_and(np.array([*filled, False])[codes], ~are_placeholder_dates(values))
+    return np.where(are_placeholder_dates(values), False, np.array([*filled, False])[codes])
 
 
 def codes_of_death(values: pd.Series, record: DeathRecord) -> list[str] | None:

@@ -1,17 +1,19 @@
 """Each patient's time and event, from an endpoint's columns and the others that bear on them."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from omistrat.cohort.dates import are_placeholder_dates, read_dates
+from omistrat.cohort.dates import are_placeholder_dates, find_date_order, read_dates
 from omistrat.cohort.deaths import DeathRecord, codes_of_death, death_records, is_reversed
 from omistrat.cohort.endpoints import (
     DAYS_IN,
     Endpoint,
     days_per_unit,
     death_time_columns,
+    find_endpoints,
     last_seen_columns,
 )
 from omistrat.cohort.events import as_word, check_coding, read_events, read_vital_words
@@ -30,6 +32,10 @@ _SAME_DAYS = 31
 # A few deaths that the event lacks are a later update. More mean that it is the wrong column.
 _MOST_UNCOUNTED_DEATHS = 0.25
 _FEWEST_TO_REFUSE = 3
+_FEW_BLANKS = 0.1
+
+# For each column, its times and whether they are in days.
+OtherTimes = dict[str, tuple[Array, bool]]
 
 
 @dataclass
@@ -75,6 +81,7 @@ class EndpointReader:
             self.time, self.event = latest, np.zeros(len(latest)) if event is None else event
         if endpoint.name == "OS":
             self._complete_and_check(records)
+        self._censor_blanks()
         self._censor_at_bounds()
         if endpoint.relapse_dates:
             self._end_at_relapse()
@@ -198,14 +205,14 @@ class EndpointReader:
 
     def _complete_and_check(self, records: list[DeathRecord]) -> None:
         """Fill the gaps of overall survival from the other columns, and hold it against them."""
-        columns = tuple(self.clinical.columns)
         for record in records:
             if not record.is_implied and not record.is_code:
                 gaps = np.isnan(self.event) & ~np.isnan(record.dead)
                 self._note(gaps, f"With no event given, that of {record.column!r}.")
                 self.event = np.where(gaps, record.dead, self.event)
-        died = self._comparable(death_time_columns(columns), self.event == 1, must_agree=True)
-        seen = self._comparable(last_seen_columns(columns), self.event == 0, must_agree=False)
+        deaths, contacts = self._other_times()
+        died = self._comparable(deaths, self.event == 1, must_agree=True)
+        seen = self._comparable(contacts, self.event == 0, must_agree=False)
         for state, others in ((1, died), (0, seen)):
             if others:
                 other = np.fmax.reduce(list(others.values()))
@@ -218,29 +225,63 @@ class EndpointReader:
                 f"{{who}} die at another time in {column!r} than in "
                 f"{self.endpoint.time_column!r}, which is used. Correct whichever is wrong.",
             )
+        for column, times in seen.items():
+            self._warn(
+                (times > self.time + self._tolerance(times)) & ~self._are_cut_off(),
+                f"{{who}} have a contact in {column!r} after the end of "
+                f"{self.endpoint.time_column!r}, which is used. If it is out of date, correct it.",
+            )
         named = np.zeros(len(self.time), dtype=bool)
         for record in records:
             if record.column not in self.endpoint.columns:
                 named |= self._check_against(record, died.get(record.column), named)
 
-    def _comparable(self, columns: list[str], who: Array, *, must_agree: bool) -> dict[str, Array]:
-        """Other columns of times that are in the endpoint's unit, as the patients in both show."""
-        found, own = {}, self.endpoint.time_column
-        for column in () if self.endpoint.start else sorted(columns):
-            values, days = self.clinical[column], days_per_unit(column)
-            if column in self.endpoint.columns or values.dtype.kind not in "iuf":
-                continue
-            written = values.to_numpy(dtype=float, na_value=np.nan)
-            times = without_placeholders(written, written) * (days or 1)
+    def _other_times(self) -> tuple[OtherTimes, OtherTimes]:
+        """The times of death, and of contact, that the endpoint's own columns leave out."""
+        clinical, columns = self.clinical, tuple(sorted(self.clinical.columns))
+        deaths: OtherTimes = {}
+        contacts: OtherTimes = {}
+        if self.endpoint.start:
+            return deaths, contacts
+        named = (deaths, death_time_columns(columns)), (contacts, last_seen_columns(columns))
+        for found, names in named:
+            for name in names:
+                if name not in self.endpoint.columns and clinical[name].dtype.kind in "iuf":
+                    times, days = (
+                        read_times(clinical[name].replace(np.inf, np.nan)),
+                        days_per_unit(name),
+                    )
+                    found[name] = without_placeholders(times, times) * (days or 1), bool(days)
+        for dated in [each for each in find_endpoints(columns) if each.start and each.name == "OS"][
+            :1
+        ]:
+            # Faulty dates are no reason to refuse survival that does not rest on them.
+            with suppress(InputError):
+                dates = clinical[[str(dated.start), *dated.time_columns]]
+                order = find_date_order(dates, self.given.date_order)
+                start = read_dates(dates.iloc[:, 0], order)
+                for name in dated.time_columns:
+                    found = deaths if name in dated.event_times else contacts
+                    found[name] = read_dates(dates[name], order) - start, True
+        return deaths, contacts
+
+    def _comparable(self, others: OtherTimes, who: Array, *, must_agree: bool) -> dict[str, Array]:
+        """Those that are in the endpoint's unit, as the patients who have both times show."""
+        found = {}
+        own_in_days = bool(self.given.time_unit or days_per_unit(self.endpoint.time_column))
+        for column, (times, in_days) in others.items():
             both = who & (times > 0) & (self.time > 0)
             ratio = np.median(self.time[both] / times[both]) if both.any() else None
-            if (ratio is None and bool(days) == bool(days_per_unit(own))) or (
-                ratio is not None and abs(ratio - 1) <= _SAME_TIME
-            ):
+            if in_days == own_in_days if ratio is None else abs(ratio - 1) <= _SAME_TIME:
                 found[column] = times
-            elif ratio and must_agree and days and days_per_unit(own) and not self.given.time_unit:
+            elif ratio and must_agree and in_days and own_in_days and not self.given.time_unit:
                 self._check_unit(column, ratio, int(both.sum()))
         return found
+
+    def _are_cut_off(self) -> Array:
+        """Who is censored at a last time that several share, as at five years."""
+        at_end: Array = (self.time == np.fmax.reduce(self.time)) & (self.event == 0)
+        return at_end if at_end.sum() > 1 else np.zeros_like(at_end)
 
     def _check_unit(self, column: str, ratio: float, count: int) -> None:
         own = self.endpoint.time_column
@@ -265,8 +306,7 @@ class EndpointReader:
         # Follow-up that was cut off before a death is censored, and rightly so.
         if died is not None:
             uncounted &= ~(died > self.time + self._tolerance(self.time))
-        elif (at_end := self.time == np.fmax.reduce(self.time)).sum() > 1:
-            uncounted &= ~at_end
+        uncounted &= ~self._are_cut_off()
         deaths = (record.dead == 1).sum()
         asked = self.given.event or self.given.event_value
         if not asked and uncounted.sum() >= max(_FEWEST_TO_REFUSE, _MOST_UNCOUNTED_DEATHS * deaths):
@@ -288,11 +328,22 @@ class EndpointReader:
                 f"{{who}} are {state} by {record.column!r} but not by {own}, which goes with the "
                 "time and is used. Correct whichever is wrong, or name the other with `event=`.",
             )
-        return np.logical_or(named, uncounted | living)
+        return np.where(uncounted | living, True, named)
 
     @staticmethod
     def _could_be_event(record: DeathRecord) -> bool:
         return not record.is_implied and bool((record.dead == 0).any())
+
+    def _censor_blanks(self) -> None:
+        """A column that marks only the events is empty for everyone else."""
+        blank = np.isnan(self.event) & (self.time >= 0)
+        if not (self.event == 0).any() and blank.sum() > _FEW_BLANKS * (self.time >= 0).sum():
+            self._warn(
+                blank,
+                f"{examples(self.endpoint.events)} marks only events, so those with a time and an "
+                "empty cell are censored: {who}. If their fate is unknown, empty their time.",
+            )
+            self.event = np.where(blank, 0.0, self.event)
 
     def _censor_at_bounds(self) -> None:
         for column in () if self.endpoint.start else self.endpoint.time_columns:

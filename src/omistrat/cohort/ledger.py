@@ -16,7 +16,7 @@ _LISTED_FEATURES = 50
 
 
 @dataclass(frozen=True)
-class Entry:
+class LedgerEntry:
     """One thing that was done to `count` files, samples, features or values of `source`."""
 
     source: str
@@ -34,7 +34,7 @@ class Ledger:
     the option that settles it, and the command line prints it as a warning.
     """
 
-    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+    def __init__(self, entries: Iterable[LedgerEntry] = ()) -> None:
         self.entries = list(entries)
 
     def record(
@@ -51,7 +51,9 @@ class Ledger:
         count = len(listed) if count is None else int(count)
         if count:
             named = listed[:_LISTED_FEATURES] if unit == "features" else listed
-            self.entries.append(Entry(source, action, unit, count, reason, tuple(map(str, named))))
+            self.entries.append(
+                LedgerEntry(source, action, unit, count, reason, tuple(map(str, named)))
+            )
 
     def to_frame(self) -> pd.DataFrame:
         """One row an entry."""
@@ -63,7 +65,7 @@ class Ledger:
     def __add__(self, other: "Ledger") -> "Ledger":
         return Ledger(dict.fromkeys([*self, *other]))
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[LedgerEntry]:
         return iter(self.entries)
 
     def __len__(self) -> int:

@@ -6,9 +6,13 @@ import numpy as np
 
 from omistrat.linalg import Array
 
-_CODE = re.compile(r"-?(?:9{2,}(?:\.9+)?|9{2,}[78]|8{3,}|7{3,})|-(?:9|88|77|10{2,})")
+_CODE = re.compile(
+    r"-?(?:9{2,}(?:\.9+)?|9{2,}[78]|8{3,}|7{3,})|-(?:1|9|88|77|10{2,})|-?[\d.]+e\+[23]\d"
+)
 # How many times the most extreme true value a code must be. 99 is often a true value.
 _FAR_BELOW, _FAR_ABOVE, _FAR_ABOVE_IF_SHORT = 3, 1.25, 10
+_LARGEST_LOG = 30
+_FEWEST_MINUS_ONES = 3
 
 
 def find_placeholders(values: Array) -> list[float]:
@@ -23,11 +27,20 @@ def find_placeholders(values: Array) -> list[float]:
     """
     below, low = _outermost_codes(values, np.fmin)
     above, high = _outermost_codes(values, np.fmax)
+    if -1 in below and not _is_minus_one_a_code(values, low, high):
+        below, low = below[: below.index(-1)], -1
     return [code for code in below if code < 0 and code < _FAR_BELOW * low] + [
         code
         for code in above
         if code > 0 and code > high * (_FAR_ABOVE_IF_SHORT if code < 100 else _FAR_ABOVE)
     ]
+
+
+def _is_minus_one_a_code(values: Array, low: float, high: float) -> bool:
+    """It is a true logarithm or copy-number call, but no fraction, count, age or time."""
+    is_fraction = high <= 1 and ((values > 0) & (values < 1)).any()
+    is_unlogged = is_fraction or high > _LARGEST_LOG
+    return bool(low >= 0 and is_unlogged and (values == -1).sum() >= _FEWEST_MINUS_ONES)
 
 
 def _outermost_codes(values: Array, extreme: np.ufunc) -> tuple[list[float], float]:

@@ -83,7 +83,7 @@ def outcome_columns(clinical: pd.DataFrame, given: SurvivalColumns) -> list[str]
     if (default := choose_endpoint(clinical, SurvivalColumns())) is not None:
         known |= {*default.time_columns, *default.events}
     named = {n.lower() for n in (given.time, given.event, *given.death_time, *given.last_seen) if n}
-    return [column for column in clinical if column in known or column.lower() in named]
+    return [column for column in clinical.columns if column in known or column.lower() in named]
 
 
 def _check_negative_times(reader: EndpointReader) -> None:
@@ -103,7 +103,9 @@ def _describe(endpoint: Endpoint, clinical: pd.DataFrame, given: SurvivalColumns
     column, unit = endpoint.time_column, given.time_unit
     factor = DAYS_IN[unit.removesuffix("s")] if unit else days_per_unit(column)
     if endpoint.start:
-        starts = list(dict.fromkeys(each.start for each in find_endpoints(clinical) if each.start))
+        starts = list(
+            dict.fromkeys(each.start for each in find_endpoints(clinical.columns) if each.start)
+        )
         others = [] if given.time else [start for start in starts if start != endpoint.start]
         reason = f"Follow-up is the days since {endpoint.start!r}."
         if endpoint.relapse_dates:
@@ -130,7 +132,9 @@ def _describe(endpoint: Endpoint, clinical: pd.DataFrame, given: SurvivalColumns
         )
         ledger.record("survival", "assumed", "columns", reason, endpoint.columns)
     elif not endpoint.name.isupper() and not given.event:
-        deaths = [c for c in clinical if endpoint_of(c) == "OS" and c not in endpoint.columns]
+        deaths = [
+            c for c in clinical.columns if endpoint_of(c) == "OS" and c not in endpoint.columns
+        ]
         reason = (
             f"{endpoint.events[0]!r} is taken as the event at the end of {column!r}. If that is "
             f"{examples(deaths)}, name both columns with `time=` and `event=`."
@@ -152,6 +156,9 @@ def _usable(reader: EndpointReader, patients: pd.Index) -> Survival:
     unseen = (event == 0) & np.isnan(time)
     unseen &= unseen.sum() > (event == 0).sum() / 4 and unseen.sum() > undated.sum()
     left_out += [(unseen, f"being alive without a time in {examples(endpoint.times)}")]
+    untold = np.isnan(event) & (time >= 0)
+    untold &= untold.sum() > (time >= 0).sum() / 4
+    left_out += [(untold, f"a time without an event in {examples(endpoint.events)}")]
     for who, what in left_out:
         reason = (
             f"Left out of survival only, for {what}: {examples(patients[who])}. Correct it, or "
@@ -159,7 +166,7 @@ def _usable(reader: EndpointReader, patients: pd.Index) -> Survival:
         )
         ledger.record("survival", "assumed", "samples", reason, patients[who])
     kept = (time >= 0) & ~np.isnan(event)
-    unknown = patients[~kept & ~undated & ~unseen & ~(time < 0)]
+    unknown = patients[~kept & ~undated & ~unseen & ~untold & ~(time < 0)]
     ledger.record("survival", "dropped", "samples", "No follow-up; still clustered.", unknown)
 
     in_days = endpoint.start or given.time_unit or days_per_unit(endpoint.time_column)

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from omistrat.cohort.missing import MISSING_NUMBER
+from omistrat.cohort.missing import NO_TIME
 from omistrat.cohort.placeholders import find_placeholders
 from omistrat.errors import InputError, keyword
 from omistrat.linalg import Array
@@ -24,7 +24,7 @@ def read_times(values: pd.Series) -> Array:
     else:
         text = _text(values).str.replace(_AT_LEAST, r"\1\2", regex=True)
         times = pd.to_numeric(text, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-        wrong = ~np.isfinite(times) & ~text.str.lower().isin(MISSING_NUMBER).to_numpy()
+        wrong = ~np.isfinite(times) & ~text.str.lower().isin(NO_TIME).to_numpy()
     if wrong.any():
         raise InputError(
             f"Column {values.name!r} should hold times, but {misfits(values[wrong])}. "

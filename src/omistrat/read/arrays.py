@@ -86,7 +86,7 @@ def whole_as_integers(column: Array) -> Array:
 def dense_rows(values: Any, positions: Any) -> np.ndarray:
     """A dense copy of some rows."""
     rows = values[positions]
-    return rows.toarray() if scipy.sparse.issparse(rows) else rows
+    return np.asarray(rows.toarray() if scipy.sparse.issparse(rows) else rows)
 
 
 def combine_rows(values: Any, groups: list[np.ndarray], how: str) -> Any:

@@ -285,8 +285,8 @@ def _check_survival(clinical: pd.DataFrame, intake: Intake, ledger: Ledger) -> N
     except InputError as error:
         raise InputError(f"{sources}: {error}") from None
     if survival is None and not given.endpoint:
-        parts = [name for name in survival_names(clinical) if clinical[name].notna().any()]
-        hinted = (c for c in clinical if may_name_event(c) or may_name_time(c))
+        parts = [name for name in survival_names(clinical.columns) if clinical[name].notna().any()]
+        hinted = (c for c in clinical.columns if may_name_event(c) or may_name_time(c))
         parts += [name for name in hinted if parts and name not in parts]
         reason = (
             f"No survival was read: no time and event could be paired among {examples(parts, 6)}. "

@@ -49,7 +49,7 @@ class BodyFaults(Faults):
             if self._takes_text_rows and _are_words(written):
                 self.text_rows.setdefault(name, {}).update(zip(columns, written, strict=True))
                 continue
-            for at in np.flatnonzero(is_text[row]):
+            for at in np.flatnonzero(is_text[row]).tolist():
                 self._note_field(name, self._header[columns[at]], written[at])
         if len(self._rows) > _MOST_FAULTY_ROWS:
             self.refuse()

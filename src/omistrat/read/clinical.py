@@ -21,10 +21,12 @@ def index_tables(intake: Intake) -> None:
     keys = {id_key(sample) for matrix in intake.matrices.values() for sample in matrix.rows}
     given = intake.options.id_column
     if given:
-        given = find_name("clinical column", given, [c for t in intake.tables for c in t.frame])
+        given = find_name(
+            "clinical column", given, [c for t in intake.tables for c in t.frame.columns]
+        )
     for table in intake.tables:
         if table.id_column is None and (own := intake.options.of_file(table.source).id_column):
-            table.id_column = find_name(f"column in {table.source}", own, table.frame)
+            table.id_column = find_name(f"column in {table.source}", own, table.frame.columns)
     waiting, indexed = list(intake.tables), []
     # A table of patients may match only the patients that a table of samples names.
     while matched := [(t, c) for t in waiting if (c := _id_column(t, keys, given)) is not None]:
@@ -68,7 +70,7 @@ def index_tables(intake: Intake) -> None:
 def _is_list(table: ClinicalTable) -> bool:
     """Whether a table lists segments, drugs or the like, so that no one row describes a patient."""
     frame = table.frame
-    if table.named_clinical or table.from_gdc or survival_names(frame):
+    if table.named_clinical or table.from_gdc or survival_names(frame.columns):
         return False
     differ = (frame.groupby(level=0).nunique() > 1).any(axis=1)
     return bool(differ.mean() > 0.5)
@@ -80,14 +82,14 @@ def patient_column(table: ClinicalTable) -> str | None:
         return None
     column = vocabulary.first_named(table.frame.columns, vocabulary.PATIENT_COLUMNS)
     # Ids that were withheld are one word, such as "deidentified", in every row.
-    owners = table.frame[column].dropna().unique() if column else ()
+    owners = table.frame[column].dropna().unique() if column else []
     is_withheld = len(owners) == 1 and len(table.frame) > 3 and not re.search(r"\d", str(owners[0]))
     return None if is_withheld else column
 
 
 def _id_column(table: ClinicalTable, keys: Collection[str], given: str | None) -> str | None:
     frame = table.frame
-    named = [c for name in vocabulary.ID_COLUMNS for c in frame if squash(c) == name]
+    named = [c for name in vocabulary.ID_COLUMNS for c in frame.columns if squash(c) == name]
     if settled := table.id_column is not None or given in frame:
         candidates = [str(given) if table.id_column is None else table.id_column]
     else:
@@ -125,7 +127,9 @@ def _among(ids: pd.Index | pd.Series, keys: Collection[str]) -> np.ndarray:
 
 def _no_shared_ids(table: ClinicalTable, intake: Intake) -> InputError:
     matrix = next(iter(intake.matrices.values()))
-    column = intake.options.id_column or vocabulary.first_named(table.frame, vocabulary.ID_COLUMNS)
+    column = intake.options.id_column or vocabulary.first_named(
+        table.frame.columns, vocabulary.ID_COLUMNS
+    )
     ids = table.frame[column] if column in table.frame else table.frame.iloc[:, 0]
     return InputError(
         f"{table.source} shares no patient id with the views: it has {examples(ids)}, and "

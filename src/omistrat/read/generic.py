@@ -216,8 +216,8 @@ def read_matrix(sheet: Sheet, intake: Intake, roles: ColumnRoles | None = None) 
     intake.note(sheet.source, id_column=names[roles.ids])
     return Matrix(
         values,
-        ids,
-        [names[at] for at in roles.numbers],
+        text_index(ids),
+        text_index([names[at] for at in roles.numbers]),
         oriented=False,
         corner=sheet.header[roles.ids],
         annotation={names[at]: text for at, text in zip(labels[1:], annotation, strict=True)},

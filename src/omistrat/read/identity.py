@@ -54,14 +54,16 @@ def identify(intake: Intake) -> dict[str, Sample]:
     for table in intake.tables:
         table.frame = frame = merge_repeats(table, intake)
         if owner := patient_column(table):
-            owners = frame[owner].dropna().to_dict() | owners
+            owners = _by_id(frame[owner].dropna()) | owners
         if column := tissue_column(table, intake.options.tissue, intake.ledger):
             named, normal = None, is_normal(frame[column].dropna())
             if normal.any():
-                tissues = normal.map({True: "normal", False: "tumour"}).to_dict() | tissues
-        primary = is_primary(frame).to_dict() | primary
+                tissues = _by_id(normal.map({True: "normal", False: "tumour"})) | tissues
+        primary = _by_id(is_primary(frame)) | primary
     if named:
-        raise unknown_name("clinical column", named, [c for t in intake.tables for c in t.frame])
+        raise unknown_name(
+            "clinical column", named, [c for t in intake.tables for c in t.frame.columns]
+        )
     ids = {text for matrix in intake.matrices.values() for text in matrix.rows}
     controls = sorted(find_controls(ids, intake.tables) - set(intake.options.keep))
     reason = (
@@ -98,6 +100,10 @@ def identify(intake: Intake) -> dict[str, Sample]:
 
     axes = [m.rows for m in intake.matrices.values()] + [t.frame.index for t in intake.tables]
     return {text: sample(text) for text in {text for ids in axes for text in ids}}
+
+
+def _by_id(values: pd.Series) -> dict[str, Any]:
+    return dict(zip(values.index, values, strict=True))
 
 
 def _are_other_patients(pairs: dict[str, str], intake: Intake) -> bool:

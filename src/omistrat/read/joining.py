@@ -72,8 +72,8 @@ def clinical_of_samples(
 
 
 def _survival_columns(frame: pd.DataFrame) -> list[str]:
-    named = {*follow_up_columns(frame), *(record.column for record in death_records(frame))}
-    return [name for name in frame if name in named]
+    named = {*follow_up_columns(frame.columns), *(record.column for record in death_records(frame))}
+    return [name for name in frame.columns if name in named]
 
 
 def _are_dead(frame: pd.DataFrame) -> pd.Series:
@@ -105,7 +105,7 @@ def _take_later_follow_up(
     """Bring both tables up to a death, or a later contact, that only the `other` knows of."""
     shared = [name for name in _survival_columns(other) if name in one]
     both = one.index.intersection(other.index)
-    if not shared or not follow_up_columns(other):
+    if not shared or not follow_up_columns(other.columns):
         return
     died = both[
         _are_dead(other)[both] & ~_are_dead(one)[both] & one.loc[both, shared].notna().any(axis=1)
@@ -143,8 +143,9 @@ def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame | None:
     ids = pd.Index(list(dict.fromkeys(text for frame in frames for text in frame.index)))
     columns: dict[str, pd.Series] = {}
     for frame in frames:
-        for name, values in frame.reindex(ids).items():
-            earlier = columns.get(name)
+        aligned = frame.reindex(ids)
+        for name in aligned.columns:
+            values, earlier = aligned[name], columns.get(name)
             if earlier is None or earlier.isna().all():
                 columns[name] = values
             elif (earlier.dtype.kind in "iuf") == (values.dtype.kind in "iuf"):

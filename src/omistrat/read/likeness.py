@@ -62,7 +62,7 @@ class Names:
         """Which names are of the families."""
         alike = np.array([_stem(name) in self.stems for name in names], dtype=bool)
         if not alike.all():
-            alike[~alike] = self.recognise([names[at] for at in np.flatnonzero(~alike)])
+            alike[~alike] = self.recognise([names[at] for at in np.flatnonzero(~alike).tolist()])
         return alike
 
 

@@ -15,7 +15,7 @@ _MISSING = sorted(
     {spell(word) for word in MISSING_NUMBER for spell in (str, str.upper, str.title)} | {"NaN"}
 )
 # Arrow spends as long on setting up a column as on a few hundred of its values.
-_MOST_COLUMNS = 3_000
+_FEWEST_WIDE, _MOST_COLUMNS = 200, 5_000
 
 Labels = list[pa.ChunkedArray]
 
@@ -29,17 +29,18 @@ def parse_block(
     decimal: str,
 ) -> tuple[Labels, Array] | None:
     """Some columns of whole lines as text and others as numbers; None unless all is regular."""
-    height = text.count("\n")
     try:
-        if width > _MOST_COLUMNS and numbers:
-            return _parse_wide(text, delimiter, width, labels, numbers, decimal)
+        if len(numbers) >= _FEWEST_WIDE:
+            parsed = _parse_wide(text, delimiter, width, labels, numbers, decimal)
+            if parsed or width > _MOST_COLUMNS:
+                return parsed
         types = dict.fromkeys(numbers, pa.float64()) | dict.fromkeys(labels, pa.string())
         table = _read_csv(text, delimiter, width, types, decimal)
     except pa.ArrowInvalid:
         return None
-    if table.num_rows != height:
+    if table.num_rows != text.count("\n"):
         return None
-    values = np.empty((len(numbers), height))
+    values = np.empty((len(numbers), table.num_rows))
     for row, column in zip(values, numbers, strict=True):
         row[:] = table[str(column)].to_numpy()
     return [table[str(column)] for column in labels], values.T
@@ -53,7 +54,7 @@ def _parse_wide(
     numbers: Sequence[int],
     decimal: str,
 ) -> tuple[Labels, Array] | None:
-    """A few long lines, whose numbers are read as one column."""
+    """Long lines whose numbers stand together, and are read as one column."""
     first, after = numbers[0], numbers[-1] + 1
     if after - first > len(numbers):
         return None
@@ -94,7 +95,9 @@ def _read_csv(
     )
 
 
-def parse_fields(fields: Sequence[str], decimal: str, *, declared: bool) -> tuple[Array, Array]:
+def parse_fields(
+    fields: Sequence[str] | Array, decimal: str, *, declared: bool
+) -> tuple[Array, Array]:
     """Fields as numbers, with NaN where they are missing; and which of them are neither."""
     encoded = pa.array(fields, pa.string()).dictionary_encode()
     words, codes = encoded.dictionary, encoded.indices.to_numpy()

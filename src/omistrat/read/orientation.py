@@ -76,7 +76,9 @@ def clinical_id_keys(table: ClinicalTable) -> set[str]:
     frame = table.frame
     names = [table.id_column] if table.id_column else list(frame.columns[:1])
     names += [
-        c for c in frame if squash(c) in vocabulary.PATIENT_COLUMNS + vocabulary.SAMPLE_COLUMNS
+        c
+        for c in frame.columns
+        if squash(c) in vocabulary.PATIENT_COLUMNS + vocabulary.SAMPLE_COLUMNS
     ]
     if not table.looks_clinical:
         return set()
@@ -121,7 +123,8 @@ def _are_symbols(ids: pd.Index) -> bool:
     """Most are current symbols. Aliases do not count: P1, S100 and T2 are all aliases."""
     symbols = to_symbols(vocabulary.spread(ids))
     current = [
-        name.upper() == str(symbol).upper() and len(name) > 2 for name, symbol in symbols.items()
+        str(name).upper() == str(symbol).upper() and len(str(name)) > 2
+        for name, symbol in symbols.items()
     ]
     return sum(current) > len(current) / 2
 

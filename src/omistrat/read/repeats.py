@@ -38,9 +38,9 @@ def merge_repeats(table: ClinicalTable, intake: Intake) -> pd.DataFrame:
     merged = rows.iloc[order].groupby(level=0).last()
     _keep_death_undated(merged, rows, dead)
     if table.from_gdc:
-        of_survival = [*times, *(each.column for each in records)]
+        of_survival = [*times.columns, *(each.column for each in records)]
         merged = _merge_gdc(rows).assign(**{name: merged[name] for name in of_survival})
-        numbers = [name for name in times if rows[name].dtype.kind in "iuf"]
+        numbers = [name for name in times.columns if rows[name].dtype.kind in "iuf"]
         merged[numbers] = rows[numbers].groupby(level=0).max()
         reason = "An id's treatments and follow-ups: the latest time, and values that agree."
     else:
@@ -51,7 +51,7 @@ def merge_repeats(table: ClinicalTable, intake: Intake) -> pd.DataFrame:
     single = frame[~repeated]
     columns = {
         name: np.concatenate([single[name].to_numpy(), merged[name].where(merged[name].notna())])
-        for name in frame
+        for name in frame.columns
     }
     return pd.DataFrame(columns, single.index.append(merged.index)).loc[kept]
 
@@ -102,7 +102,9 @@ def _at_odds(
 ) -> pd.DataFrame:
     """Ids × columns: where rows differ though no time passes, or the dead come back to life."""
     differs = rows.groupby(level=0).nunique() > 1
-    counters = [name for name in differs if differs[name].any() and _counts_rows(rows[name])]
+    counters = [
+        name for name in differs.columns if differs[name].any() and _counts_rows(rows[name])
+    ]
     differs[[name for name in counters if name not in {r.column for r in records}]] = False
     by_id = times.groupby(level=0)
     # A form of death has other columns filled than a form of follow-up.

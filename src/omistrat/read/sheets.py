@@ -26,7 +26,7 @@ from omistrat.read.options import ReadOptions
 from omistrat.read.records import MOST_LINES_A_RECORD, records, split_line
 from omistrat.read.streams import Stream, find_encoding, open_text
 
-_BLOCK_CHARACTERS = 2**23
+_BLOCK_CHARACTERS = 2**21
 _IRREGULAR_FIELDS_AT_ONCE = 2**18
 _FRAME_VALUES_AT_ONCE = 2**23
 # A spreadsheet may save all of its 1,048,576 rows, however few are in use.
@@ -123,7 +123,8 @@ def label_text(column: pa.ChunkedArray) -> Array:
     """A column of labels from `Sheet.read`, cleaned."""
     encoded = column.combine_chunks().dictionary_encode()
     words = np.array([clean(word) for word in encoded.dictionary.to_pylist()], dtype=object)
-    return np.take(words, encoded.indices.to_numpy())
+    labels: Array = words[np.asarray(encoded.indices)]
+    return labels
 
 
 class TextSheet(Sheet):

@@ -118,10 +118,13 @@ def _drop_annotation(matrix: Matrix, intake: Intake) -> None:
             are_samples=True,
         ) & ~matrix.rows.isin(intake.options.keep)
         unknown = list(sheet.unknown_text)
+        families = Names.of(list(matrix.rows), are_samples) if unknown else None
+        alike = families.are_alike(unknown) if families else np.zeros(0, dtype=bool)
+        # A column of text may be a sample whose values are mangled, unless its name is no sample's.
         doubtful = [
             name
-            for name, known in zip(unknown, are_samples(unknown), strict=True)
-            if known or name in sheet.among_numbers
+            for name, is_alike in zip(unknown, alike, strict=True)
+            if is_alike or (name in sheet.among_numbers and not (families and families.tell))
         ]
         if aside := [name for name in unknown if name not in doubtful]:
             reason = (

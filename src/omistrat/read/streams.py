@@ -7,7 +7,7 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
@@ -119,7 +119,7 @@ def damaged(path: Path, error: Exception) -> InputError:
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
     """A file as it is stored, and unpacked."""
-    unpack = _UNPACKERS.get(path.suffix.lower(), lambda stored: stored)
+    unpack = _UNPACKERS.get(path.suffix.lower(), nullcontext)
     try:
         with path.open("rb") as stored, unpack(stored) as unpacked:
             yield stored, unpacked

@@ -29,7 +29,7 @@ _NEARLY_A_NUMBER = re.compile(
     r"(?i)[<>≤≥~]?=? ?(\d[\d.,]*) ?(?:\+|(?:or|and) \w+|y|yrs?|years?|%)?"
 )
 # A column is one of numbers in spite of a few odd cells, if it has too many values for a category.
-_MOST_ODD_CELLS = 0.2
+_MOST_ODD_CELLS, _MOST_BOUNDS = 0.2, 0.5
 _FEWEST_NUMBERS = 6
 
 
@@ -82,15 +82,15 @@ def text_frame(header: Sequence[str], rows: Sequence[Sequence[str]]) -> pd.DataF
 def typed(table: ClinicalTable, intake: Intake) -> pd.DataFrame:
     """Text columns as numbers where they are numbers, with NaN for every missing value."""
     frame, options = table.frame, intake.options
-    endpoints = find_endpoints(frame)
+    endpoints = find_endpoints(frame.columns)
     dates = {column for each in endpoints if each.start for column in each.columns}
     times = {
-        *follow_up_columns(frame),
-        *options.named_columns(list(frame), times_only=True),
+        *follow_up_columns(frame.columns),
+        *options.named_columns(list(frame.columns), times_only=True),
     } - dates
     columns: dict[str, Any] = {}
     codes_found: dict[str, list[float]] = {}
-    for name in frame:
+    for name in frame.columns:
         is_id = squash(name) in vocabulary.ID_COLUMNS
         columns[name] = column = _typed_column(table, name, intake, is_id, name in times)
         if column.dtype.kind in "iuf" and not is_id and name not in options.keep:
@@ -173,14 +173,17 @@ def _despite_odd_cells(
     odd = [word for word, number in zip(words, numbers, strict=True) if number is None]
     distinct = {number for number in numbers if number is not None and not np.isnan(number)}
     count = values.isin(odd).sum()
-    if len(distinct) < _FEWEST_NUMBERS or count > _MOST_ODD_CELLS * values.count():
+    most = _MOST_BOUNDS if all(map(_NEARLY_A_NUMBER.fullmatch, odd)) else _MOST_ODD_CELLS
+    if len(distinct) < _FEWEST_NUMBERS or count > most * values.count():
         return numbers
     meanings: dict[str, float | None] = {}
     for word in odd:
         if (bound := _NEARLY_A_NUMBER.fullmatch(word)) and not _CODE.fullmatch(word):
             meanings[word] = to_number(bound[1], mark, declared=False)
         else:
-            meanings[word] = None if re.search(r"\d", word) else np.nan
+            # Among many with digits, it is a column of codes: 7, 12, 12b.
+            is_code = re.search(r"\d", word) and (len(odd) > 1 or _CODE.fullmatch(word))
+            meanings[word] = None if is_code else np.nan
     if None in meanings.values():
         return numbers
     shown = ", ".join(

@@ -23,7 +23,7 @@ _GROUPING = re.compile(r"type|group|condition|status|class|label|diagnosis|disea
 _NOT_PRIMARY = re.compile(r"(?i)metasta|recurr|relaps|xenograft|cell line")
 _MOST_LEVELS = 6
 _CONTROL = re.compile(
-    r"(?<![a-z])(?:[a-z]?qc|quality control|pool(?:ed)?|blank|ntc"
+    r"(?<![a-z])(?:[a-z]?qc|quality control|pool(?:ed)?|blank|ntc|nist|uhrr"
     r"|(?:plate|negative|positive) control)(?![a-z])(?!.*(?:pass|fail|ok|warn))"
 )
 # Of a sample these say the same, but of a treatment or a group they do not.
@@ -46,11 +46,11 @@ def tissue_column(table: ClinicalTable, named: str | None, ledger: Ledger) -> st
                 f"{table.source}: no value of `tissue={column!r}` says 'normal'. Name another."
             )
         return column
-    by_name = [c for c in frame if squash(c) in vocabulary.TISSUE_COLUMNS]
+    by_name = [c for c in frame.columns if squash(c) in vocabulary.TISSUE_COLUMNS]
     for column in by_name:
         if is_normal(frame[column]).any():
             return column
-    for column in (name for name in frame if _GROUPING.search(squash(name))):
+    for column in (name for name in frame.columns if _GROUPING.search(squash(name))):
         levels = _levels(frame[column])
         if _are_initials(levels):
             return column
@@ -101,7 +101,7 @@ def find_controls(ids: Collection[str], tables: list[ClinicalTable]) -> set[str]
     """
     controls = {text for text in ids if _names_control(text, of_sample=True)}
     for table in tables:
-        for name in table.frame:
+        for name in table.frame.columns:
             if _GROUPING.search(key := squash(name)) and "qc" not in key:
                 controls |= _controls_in(table.frame[name])
     controls = {text for text in controls if text in ids}
@@ -115,8 +115,8 @@ def find_controls(ids: Collection[str], tables: list[ClinicalTable]) -> set[str]
 
 def personal_columns(frame: pd.DataFrame) -> list[str]:
     """The columns that all samples of one patient share, and that no control has."""
-    return follow_up_columns(frame) + [
-        name for name in frame if squash(name) in ("age", "ageatdiagnosis")
+    return follow_up_columns(frame.columns) + [
+        name for name in frame.columns if squash(name) in ("age", "ageatdiagnosis")
     ]
 
 
@@ -134,7 +134,7 @@ def _names_control(text: str, *, of_sample: bool) -> bool:
 def is_primary(frame: pd.DataFrame) -> pd.Series:
     """Which rows do not call their sample a metastasis, a recurrence or a model."""
     primary = pd.Series(True, frame.index)
-    for column in frame:
+    for column in frame.columns:
         if squash(column) in vocabulary.TISSUE_COLUMNS:
             primary &= ~frame[column].isin(filter(_NOT_PRIMARY.search, _levels(frame[column])))
     return primary
