@@ -124,7 +124,9 @@ def test_every_double_survives_text(numbers):
     for form in ("tsv", "semicolons and decimal commas", "all quoted", "parquet"):
         with tempfile.TemporaryDirectory() as folder:
             FORMS[form](view, Path(folder, "mrna"))
-            assert read_cohort(folder).views["mrna"].to_numpy().ravel().tolist() == numbers
+            # Kept, since 1e30 beside 0 would be a placeholder.
+            found = read_cohort(folder, keep="mrna")
+            assert found.views["mrna"].to_numpy().ravel().tolist() == numbers
 
 
 @pytest.mark.parametrize(

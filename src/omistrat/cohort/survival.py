@@ -157,7 +157,7 @@ def _usable(reader: EndpointReader, patients: pd.Index) -> Survival:
     unseen &= unseen.sum() > (event == 0).sum() / 4 and unseen.sum() > undated.sum()
     left_out += [(unseen, f"being alive without a time in {examples(endpoint.times)}")]
     untold = np.isnan(event) & (time >= 0)
-    untold &= untold.sum() > (time >= 0).sum() / 4
+    untold &= untold.sum() > max(2, (time >= 0).sum() / 4)
     left_out += [(untold, f"a time without an event in {examples(endpoint.events)}")]
     for who, what in left_out:
         reason = (
