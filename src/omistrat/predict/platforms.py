@@ -104,6 +104,8 @@ def on_training_platform(view: ViewModel, raw: Array, residuals: Array) -> Array
         | (spread > _OTHER_SPREAD)
         | (spread < 1 / _OTHER_SPREAD)
     )
+    if other_units.all():
+        return np.zeros(len(raw), dtype=bool)
     noise = view.scale * np.sqrt(view.noise)
     squares = np.ma.masked_array(residuals**2, ~measured)
     steady = squares[:, noise <= np.quantile(noise, 1 / 3)]

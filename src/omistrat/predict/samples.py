@@ -149,7 +149,9 @@ def read_samples(view: ViewModel, raw: Array, fit: Fit | None = None) -> Samples
     if len(rows := np.flatnonzero(far)):
         other = rescale(view, raw[rows])
         moved = ~on_training_platform(view, raw[rows], fit.residuals(rows))
-        moved |= fit.distance[rows] - Fit(view, raw[rows], levelled=True).distance > _MOSTLY_LEVEL
+        if len(staying := rows[~moved]):
+            levelled = Fit(view, raw[staying], levelled=True)
+            moved[~moved] = fit.distance[staying] - levelled.distance > _MOSTLY_LEVEL
         moved = (moved & (not view.referenced)) | (view.kind in DISCRETE)
         likelihood = likelihood.with_rows(rows[moved], other.likelihood, moved)
         platforms[rows[moved]], evidence[rows] = Platform.RESCALED, other.evidence
