@@ -88,8 +88,8 @@ def describe_assignment(
         reason = "Units or probes unlike training, so each was rescaled on its own."
         moved = int((own["platform"] == "rescaled").sum())
         ledger.record(match.source, "transformed", "samples", reason, count=moved)
-        for reason, aside in own[~own["used"]].groupby("reason")["patient"]:
-            ledger.record(match.source, "set aside", "samples", f"{reason}.".capitalize(), aside)
+        for fault, aside in own[~own["used"]].groupby("reason")["patient"]:
+            ledger.record(match.source, "set aside", "samples", f"{fault}.".capitalize(), aside)
     return Findings(summary, tables, {"predict": _notes(shares)}), ledger
 
 

@@ -73,4 +73,5 @@ def _cross_products(design: Array, missing: Array) -> Array:
     for product, fewer in zip(products, missing == few_absent[:, None], strict=True):
         part = design.compress(fewer, axis=0)
         np.dot(part.T, part, out=product)
-    return np.subtract(whole, products, out=products, where=few_absent[:, None, None])
+    np.subtract(whole, products, out=products, where=few_absent[:, None, None])
+    return products

@@ -40,6 +40,7 @@ class AnyView(Protocol):
     def features(self) -> pd.Index: ...
 
 
+View = TypeVar("View", bound=AnyView)
 View_co = TypeVar("View_co", bound=AnyView, covariant=True)
 
 
@@ -71,8 +72,8 @@ class Match(Generic[View_co]):
 
 
 def match_views(
-    cohort: Cohort, views: Sequence[View_co], given: Mapping[str, str]
-) -> list[Match[View_co]]:
+    cohort: Cohort, views: Sequence[View], given: Mapping[str, str]
+) -> list[Match[View]]:
     """The pairs that could go together, best first. `given` maps new names to the model's."""
     features = {name: frame.columns for name, frame in cohort.views.items()}
     known = {view.name: view for view in views}
@@ -128,7 +129,7 @@ def _assays_differ(first: str, second: str) -> bool:
     return len({_assay(first), _assay(second)} - {None}) == 2
 
 
-def _match(source: str, features: pd.Index, view: View_co, *, by_name: bool) -> Match[View_co]:
+def _match(source: str, features: pd.Index, view: View, *, by_name: bool) -> Match[View]:
     exact = features.get_indexer(view.features)
     pairs = pd.DataFrame({"position": np.flatnonzero(exact >= 0), "column": exact[exact >= 0]})
     n_exact = len(pairs)
@@ -136,7 +137,7 @@ def _match(source: str, features: pd.Index, view: View_co, *, by_name: bool) -> 
         wanted = pd.DataFrame({"key": gene_keys(view.features), "position": range(len(exact))})
         offered = pd.DataFrame({"key": gene_keys(features), "column": range(len(features))})
         # One measurement cannot count as several, as it would for the probes of one gene.
-        spare = offered.drop(index=pairs.column)
+        spare = offered[~offered["column"].isin(pairs["column"])]
         joined = wanted[exact < 0].drop_duplicates("key").merge(spare, on="key")
         pairs = pd.concat([pairs, joined[["position", "column"]]])
     pairs = pairs.assign(name=features[pairs.column.to_numpy(int)]).sort_values(

@@ -8,6 +8,7 @@ are weighed as a few hundred independent ones.
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from omistrat.cohort import Kind
 from omistrat.linalg import Array
@@ -91,8 +92,8 @@ def on_training_platform(view: ViewModel, raw: Array, residuals: Array) -> Array
 
     Another tissue moves some features far, and those that vary among tumours most. Other probes
     move all, and the steady ones by more of their standard deviations; another assay also lacks
-    most features. Where training values were
-    centred, so would another tissue's be, and a far sample is put down to the platform.
+    most features. Where training values were centred, so would another tissue's be, and a far
+    sample is put down to the platform.
     """
     if not _has_profile(view):
         return np.zeros(len(raw), dtype=bool)
@@ -107,11 +108,10 @@ def on_training_platform(view: ViewModel, raw: Array, residuals: Array) -> Array
     if other_units.all():
         return np.zeros(len(raw), dtype=bool)
     noise = view.scale * np.sqrt(view.noise)
-    squares = np.ma.masked_array(residuals**2, ~measured)
-    steady = squares[:, noise <= np.quantile(noise, 1 / 3)]
-    chance = 1 + 2 * _MEDIAN_ERROR / np.sqrt(np.maximum(steady.count(axis=1), 1))
-    straying = np.ma.median(steady, axis=1) / _MEDIAN_SQUARE
-    other_probes = np.ma.filled(straying > chance * squares.mean(axis=1), False)
+    squares = pd.DataFrame(np.where(measured, residuals**2, np.nan))
+    steady = squares.loc[:, noise <= np.quantile(noise, 1 / 3)]
+    chance = 1 + 2 * _MEDIAN_ERROR / steady.count(axis=1) ** 0.5
+    other_probes = steady.median(axis=1) / _MEDIAN_SQUARE > chance * squares.mean(axis=1)
     lacks_most = measured.mean(axis=1) < 0.5
     other_assay = lacks_most & (moments.kept_profile > _KEPT_BY_OTHER_ASSAY)
     return np.asarray(~(other_units | other_probes | other_assay))

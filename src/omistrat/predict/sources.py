@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -82,11 +83,14 @@ class _Source:
     def __init__(self, cohort: Cohort, name: str) -> None:
         frame = cohort.views[name]
         self.rows = frame.index.get_indexer(cohort.patients)
-        self._values = frame.sparse.to_coo().tocsr() if is_sparse(frame) else frame.to_numpy()
+        # The stubs of pandas lack its accessor of sparse frames.
+        self._values = (
+            cast(Any, frame).sparse.to_coo().tocsr() if is_sparse(frame) else frame.to_numpy()
+        )
 
     def take(self, rows: Array, columns: Array) -> Array:
         if not isinstance(self._values, np.ndarray):
-            return self._values[rows][:, columns].toarray().astype(float)
+            return np.asarray(self._values[rows][:, columns].toarray(), dtype=float)
         block = self._values[rows[0] : rows[-1] + 1] if _is_run(rows) else self._values[rows]
         # Indexing along the axis that is contiguous in memory is several times faster.
         by_feature = block.strides[0] < block.strides[1]
@@ -103,8 +107,9 @@ def _fitting_rows(match: Match[AnyView], values: Array) -> Array:
     measured: Array = np.asarray(~np.isnan(values).all(axis=1))
     if match.by_name:
         return measured | (match.view.kind == Kind.BINARY)
-    low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
-    whole = np.asarray(((values == np.rint(values)) | np.isnan(values)).all(axis=1))
+    low: Array = np.fmin.reduce(values, axis=1)
+    high: Array = np.fmax.reduce(values, axis=1)
+    whole: Array = np.asarray(((values == np.rint(values)) | np.isnan(values)).all(axis=1))
     if match.view.kind == Kind.BINARY:
         return whole & (low >= 0) & (high <= 1)
     if match.view.kind in DISCRETE:
