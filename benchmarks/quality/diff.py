@@ -106,7 +106,7 @@ def planted_sets(runs: int) -> Iterator[dict[str, object]]:
 
 
 def planted_genes(runs: int) -> Iterator[dict[str, object]]:
-    """A twentieth of the genes raised by 1.5 standard deviations, in patients of several regions."""
+    """A twentieth of the genes raised by 1.5 standard deviations, in tumours of several regions."""
     for both in (0, 5):
         found = np.zeros(2)
         for seed in range(runs):

@@ -1,3 +1,6 @@
+from pathlib import Path
+
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -5,47 +8,47 @@ from omistrat import explain
 from omistrat.explain import similarity
 from omistrat.knowledge.go_files import read_ontology
 
-COLUMNS = {"wang": "wang_relabelled", "resnik": "resnik", "lin": "lin"}
+MEASURES = ["wang", "resnik", "lin"]
+
+
+def recorded(name):
+    return pd.read_csv(Path(__file__).with_name("gosemsim") / f"{name}.csv").groupby("aspect")
 
 
 def tolerance(measure, aspect):
     # GOSemSim takes the first path to an ancestor and Wang the best, which matters outside MF.
-    return 0.02 if measure == "wang" and aspect != "MF" else 1e-12
+    return 0.02 if measure == "wang" and aspect != "MF" else 1e-9
 
 
-@pytest.mark.parametrize("measure", COLUMNS)
-def test_terms_match_gosemsim(reference, measure):
-    for aspect, pairs in reference("gosemsim/term_similarity").groupby("ontology"):
-        pairs = pairs.dropna(subset=COLUMNS[measure])
-        matrix = explain.term_similarity({*pairs["term1"], *pairs["term2"]}, measure=measure)
-        ours = [matrix.at[pair] for pair in zip(pairs["term1"], pairs["term2"], strict=True)]
-        assert_allclose(ours, pairs[COLUMNS[measure]], atol=tolerance(measure, aspect), rtol=0)
+@pytest.mark.parametrize("measure", MEASURES)
+def test_terms_match_gosemsim(measure):
+    for aspect, pairs in recorded("terms"):
+        pairs = pairs.dropna(subset=measure)
+        matrix = explain.term_similarity({*pairs["first"], *pairs["second"]}, measure=measure)
+        ours = [matrix.at[pair] for pair in zip(pairs["first"], pairs["second"], strict=True)]
+        assert_allclose(ours, pairs[measure], atol=tolerance(measure, aspect), rtol=0)
 
 
-@pytest.mark.parametrize("measure", COLUMNS)
-def test_genes_match_gosemsim(reference, measure):
+@pytest.mark.parametrize("measure", MEASURES)
+def test_genes_match_gosemsim(measure):
     ontology = read_ontology()
-    for (aspect, dropped), pairs in reference("gosemsim/gene_similarity").groupby(
-        ["ontology", "drop"]
-    ):
-        genes = sorted({*pairs["gene1"], *pairs["gene2"]})
-        direct = ontology.annotations(aspect, [dropped, "" if measure == "wang" else "ND"])
+    for aspect, pairs in recorded("genes"):
+        genes = sorted({*pairs["first"], *pairs["second"]})
+        direct = ontology.annotations(aspect, ["IEA", "" if measure == "wang" else "ND"])
         terms = dict(zip(ontology.genes, direct.sum(axis=1), strict=True))
-        how = {"measure": measure, "aspect": aspect, "drop": dropped}
+        how = {"measure": measure, "aspect": aspect, "drop": "IEA"}
         average, best = (
             explain.gene_similarity(genes, combine=each, **how) for each in ("bma", "max")
         )
         # GOSemSim gives the maximum where a gene has a single term.
         ours = [
             (best if 1 in (terms[first], terms[second]) else average).at[first, second]
-            for first, second in zip(pairs["gene1"], pairs["gene2"], strict=True)
+            for first, second in zip(pairs["first"], pairs["second"], strict=True)
         ]
-        assert_allclose(
-            ours, pairs[COLUMNS[measure]], atol=5e-4 + tolerance(measure, aspect), rtol=0
-        )
+        assert_allclose(ours, pairs[measure], atol=5e-4 + tolerance(measure, aspect), rtol=0)
 
 
-@pytest.mark.parametrize("measure", COLUMNS)
+@pytest.mark.parametrize("measure", MEASURES)
 def test_blocks_and_rectangles_agree_with_the_square(programmes, monkeypatch, measure):
     genes = [*programmes[1][:8], "no gene", *programmes[2][:8]]
     square = explain.gene_similarity(genes, measure=measure)

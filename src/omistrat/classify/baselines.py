@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from omistrat.classify.crossval import Design, HeldOut, cross_validate
+from omistrat.classify.crossval import CLINICAL, CONFOUNDERS, Design, HeldOut, cross_validate
 from omistrat.classify.leaks import Giveaway
 from omistrat.classify.survival_targets import SurvivalTarget
 from omistrat.classify.targets import Target
@@ -52,13 +52,12 @@ def validate_with_baselines(
     joined = {name: [c for c in own if c.cause == "technical"] for name, own in related.items()}
 
     def with_baselines() -> Design:
-        tables = {
-            name: cohort.clinical[
-                [c for c in clinical if c not in {each.name for each in own}]
-            ].join(_as_factors(own, patients))
-            for name, own in joined.items()
-        }
-        return replace(design, baselines={n: t for n, t in tables.items() if t.shape[1]})
+        tables = {}
+        for name, own in joined.items():
+            factors = tables[name, CONFOUNDERS] = _as_factors(own, patients)
+            others = [column for column in clinical if column not in factors]
+            tables[name, CLINICAL] = cohort.clinical[others].join(factors)
+        return replace(design, baselines={key: t for key, t in tables.items() if t.shape[1]})
 
     held_out, widened = cross_validate(cohort, targets, with_baselines()), False
     for target in targets:
@@ -71,6 +70,11 @@ def validate_with_baselines(
             cross_validate(cohort, targets, with_baselines(), omics=False).scores
         )
 
+    for name, own in joined.items():
+        if own:
+            factors = _as_factors(own, patients)
+            alike = factors.groupby(list(factors.columns), dropna=False).ngroup()
+            held_out.strata[name] = alike.to_numpy()
     summary: dict[str, dict[str, object]] = {}
     tables = []
     for target in targets:

@@ -22,7 +22,8 @@ from omistrat.methods.estimator import Method
 from omistrat.parallel import random_stream, run_tasks
 from omistrat.stats.folds import stratified_folds
 
-MAJORITY, CLINICAL, COMBINED = "majority", "clinical", "clinical and omics"
+BASELINES = MAJORITY, CLINICAL, CONFOUNDERS = "majority", "clinical", "confounders"
+COMBINED = "clinical and omics"
 _DECIMALS = 9
 
 # A target's name and a model's.
@@ -43,14 +44,14 @@ class Design:
     learners, survival_learners
         For targets of classes, and of survival.
     baselines
-        By target, the columns of its clinical-only model, if it has one.
+        The columns of each model without omics, by its target and its name.
     """
 
     method: Method
     k: int | None
     learners: Sequence[Learner]
     survival_learners: Sequence[AnyLearner] = ()
-    baselines: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    baselines: Mapping[Key, pd.DataFrame] = field(default_factory=dict)
     folds: int = 5
     repeats: int = 10
     seed: int = 0
@@ -62,9 +63,13 @@ class Design:
 
 @dataclass(frozen=True)
 class HeldOut:
-    """`folds` is repeats × patients, and each of `scores` is repeats × patients × classes."""
+    """`folds` is repeats × patients, and each of `scores` is repeats × patients × classes.
+
+    `strata` numbers, for a target that has confounders, the patients who are alike in all of them.
+    """
 
     folds: Array
+    strata: dict[str, Array] = field(default_factory=dict)
     scores: dict[Key, Array] = field(default_factory=dict)
     importances: dict[Key, list[pd.Series]] = field(default_factory=dict)
 
@@ -141,8 +146,9 @@ class _Fold:
                 rotated = learner.is_geometric
                 shares = self._omics.importances(fit, rotated=rotated) if importances else None
                 scored[target.name, learner.name] = fit.score(test), shares
-            if target.name in self._design.baselines:
-                scored |= self._with_baseline(target, learners[0])
+            for name in (CLINICAL, CONFOUNDERS):
+                if (target.name, name) in self._design.baselines:
+                    scored |= self._baseline(target, name, learners[0])
         return scored
 
     @cached_property
@@ -150,16 +156,20 @@ class _Fold:
         design, cohort, held = self._design, self._cohort, self._held
         return OmicsFeatures(design.method, design.k, cohort[~held], cohort[held], design.seed)
 
-    def _with_baseline(self, target: Target, first: AnyLearner) -> _Scored:
-        """The clinical model and, for survival, the omics fitted to what that leaves."""
-        table = self._design.baselines[target.name]
+    def _baseline(self, target: Target, name: str, first: AnyLearner) -> _Scored:
+        """A model of columns and, for survival, the omics fitted to what the clinical leaves."""
+        table = self._design.baselines[target.name, name]
         columns = clinical_features(table[~self._held], table[self._held])
         learner: AnyLearner = SurvivalLearner("cox")
         if not isinstance(target, SurvivalTarget) and isinstance(first, Learner):
             learner = Learner("logistic", first.imbalance)
-        clinical, train, test = self._fit(target, CLINICAL, learner, columns)
-        scored: _Scored = {(target.name, CLINICAL): (clinical.score(test), None)}
-        if isinstance(clinical, SurvivalFit) and isinstance(first, SurvivalLearner):
+        clinical, train, test = self._fit(target, name, learner, columns)
+        scored: _Scored = {(target.name, name): (clinical.score(test), None)}
+        if (
+            name == CLINICAL
+            and isinstance(clinical, SurvivalFit)
+            and isinstance(first, SurvivalLearner)
+        ):
             offset = clinical.log_hazard(train)
             both, _, omics = self._fit(target, COMBINED, first, self._omics, offset)
             scores = cast(SurvivalFit, both).score(omics, clinical.log_hazard(test))

@@ -8,7 +8,15 @@ import numpy as np
 import pandas as pd
 
 from omistrat.classify import metrics
-from omistrat.classify.crossval import CLINICAL, COMBINED, MAJORITY, HeldOut, Key
+from omistrat.classify.crossval import (
+    BASELINES,
+    CLINICAL,
+    COMBINED,
+    CONFOUNDERS,
+    MAJORITY,
+    HeldOut,
+    Key,
+)
 from omistrat.classify.risk_groups import risk_tables
 from omistrat.classify.summary import Figures, ModelFigures, PerformanceSummary, TargetSummary
 from omistrat.classify.survival_targets import SurvivalTarget
@@ -93,6 +101,14 @@ def describe_performance(
     summary: PerformanceSummary = {
         "targets": {t.name: _summary(t, models[t.name], estimates) for t in targets}
     }
+    for target in (t for t in targets if t.name in held_out.strata):
+        own, strata = summary["targets"][target.name], held_out.strata[target.name]
+        scores = held_out.scores[target.name, own["model"]]
+        within = Estimate.of(target, scores, held_out.folds * (strata.max() + 1) + strata, seed)
+        own["within_confounders"], lower, _ = within.figure(within.main_metric)
+        own["beats_confounders"] = own["beats_confounders"] or (
+            own["enough_events"] and lower > 0.5
+        )
     importances = dict(held_out.importances)
     shared = [m for m in models[targets[0].name] if all(m in own for own in models.values())]
     if len(targets) > 1 and len({own[0] for own in models.values()}) == 1:
@@ -110,7 +126,7 @@ def describe_performance(
         for model in models[target.name]:
             scores = held_out.scores[target.name, model]
             details = _details(target, scores, held_out.folds, patients)
-            if isinstance(target, SurvivalTarget) and model != MAJORITY:
+            if isinstance(target, SurvivalTarget) and model not in (MAJORITY, CONFOUNDERS):
                 details |= risk_tables(target, scores, held_out.folds, patients)
                 details["time_dependent_auc"] = _auc_over_time(target, scores, held_out.folds, seed)
             for name, table in details.items():
@@ -139,7 +155,7 @@ def _figures(name: str, models: list[str], estimates: dict[Key, Estimate]) -> Mo
         }
         return cast(Figures, figures)
 
-    baselines = {model: of(model) for model in models if model in (MAJORITY, CLINICAL)}
+    baselines = {model: of(model) for model in models if model in BASELINES}
     return {**of(models[0]), "model": models[0], "baselines": baselines}
 
 
@@ -152,6 +168,7 @@ def _figure(model: str, estimate: Estimate, metric: str) -> tuple[float, float, 
 
 def _summary(target: Target, models: list[str], estimates: dict[Key, Estimate]) -> TargetSummary:
     own, clinical = estimates[target.name, models[0]], estimates.get((target.name, CLINICAL))
+    confounders = estimates.get((target.name, CONFOUNDERS))
     enough = target.n_events >= ENOUGH_EVENTS
     summary: TargetSummary = {
         **_figures(target.name, models, estimates),
@@ -162,6 +179,7 @@ def _summary(target: Target, models: list[str], estimates: dict[Key, Estimate]) 
         "enough_events": enough,
         "beats_chance": enough and own.figure(own.main_metric)[1] > 0.5,
         "beats_clinical": None if clinical is None else enough and own.beats(clinical),
+        "beats_confounders": None if confounders is None else enough and own.beats(confounders),
     }
     if isinstance(target, SurvivalTarget):
         both = estimates.get((target.name, COMBINED))
@@ -210,7 +228,7 @@ def _joint(targets: Sequence[Target], model: str, estimates: dict[Key, Estimate]
 
 
 def _performance(model: str, estimate: Estimate) -> pd.DataFrame:
-    baseline = model in (MAJORITY, CLINICAL)
+    baseline = model in BASELINES
     rows = [(baseline, metric, *_figure(model, estimate, metric)) for metric in estimate.draws]
     return pd.DataFrame(rows, columns=["baseline", "metric", "value", "lower", "upper"])
 

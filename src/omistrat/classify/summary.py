@@ -41,7 +41,7 @@ class Figures(TypedDict):
 
 
 class ModelFigures(Figures):
-    """The first learner's figures, and those of the ``majority`` and ``clinical`` baselines."""
+    """The first learner's figures, and those of the majority, clinical and confounders models."""
 
     model: str
     baselines: dict[str, Figures]
@@ -61,7 +61,8 @@ class TargetSummary(ModelFigures):
     """One target. `n_events` is its smallest class, or the events of survival.
 
     `baseline_confounders` joined the clinical baseline, and `confounders` are those that `run`
-    would call out.
+    would call out. `within_confounders` is the AUROC, or concordance, among patients who are alike
+    in the former. `beats_confounders` if that beats chance, or the omics beat a model of them.
     """
 
     positive: str | None
@@ -71,6 +72,8 @@ class TargetSummary(ModelFigures):
     enough_events: bool
     beats_chance: bool
     beats_clinical: bool | None
+    beats_confounders: bool | None
+    within_confounders: NotRequired[float]
     survival: NotRequired[SurvivalFigures]
     baseline_confounders: NotRequired[list[str]]
     confounders: NotRequired[list[Confounder]]

@@ -70,7 +70,8 @@ class SurvivalTarget(Target):
     def landmarks(self) -> list[float]:
         """Other times at which there are enough patients of both classes."""
         times = _YEARS if self.unit == "days" else self.horizon * np.array([0.5, 2])
-        enough = [t for t in times if self.at(t).patients.min() >= ENOUGH_EVENTS]
+        last = np.nanquantile(self.time, 1 - _LEAST_FOLLOWED)
+        enough = [t for t in times[times <= last] if self.at(t).patients.min() >= ENOUGH_EVENTS]
         return sorted({self.horizon, *map(float, enough)})
 
     def weights(self, scores: Array) -> Array:

@@ -276,6 +276,19 @@ def collapse_terms(table: pd.DataFrame, ontology: Ontology | None = None) -> pd.
 
     A term repeats another if their Wang similarity is at least 0.7, or if the genes that they
     were found by have a Jaccard index of at least 0.6. Terms of opposite sign never do.
+
+    Parameters
+    ----------
+    table
+        From `over_representation`, `camera` or `gsea`, best first.
+    ontology
+        By default the downloaded GO, or else the bundled one.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"term": ["GO:0000278", "GO:0007049"], "genes": ["A, B", "C"]})
+    >>> collapse_terms(table)["collapsed"].tolist()
+    [1]
     """
     if table.empty:
         return table.assign(collapsed=0)

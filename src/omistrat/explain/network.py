@@ -20,8 +20,22 @@ def interaction_network(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The edges (``gene``, ``other``, ``score``) and nodes (``gene``, ``degree``, ``component``).
 
-    `network` is string, an edge list's path, or what `read_network` gave. Every gene is a node.
     Components are numbered from 1 by size, and an isolated gene is one of its own.
+
+    Parameters
+    ----------
+    genes
+        Each becomes a node.
+    network
+        string, an edge list's path, or what `read_network` gave.
+    min_score
+        The least confidence of an edge.
+
+    Examples
+    --------
+    >>> known = pd.DataFrame({"source": ["ESR1"], "target": ["PGR"], "score": [0.9]})
+    >>> interaction_network(["ESR1", "PGR", "HBB"], known)[1]["degree"].tolist()
+    [1, 1, 0]
     """
     everything = network if isinstance(network, pd.DataFrame) else read_network(network)
     nodes = pd.Index(gene_keys(genes)).unique()

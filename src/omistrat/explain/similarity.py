@@ -32,6 +32,24 @@ def term_similarity(
       largest product of edge weights from a to t: 0.8 for is-a, 0.6 for part-of, else 0.7.
     - resnik: c / the largest information content, c being that of the best shared ancestor.
     - lin: 2c / (IC(a) + IC(b)).
+
+    Parameters
+    ----------
+    terms
+        GO ids.
+    measure
+        wang, resnik or lin.
+    ontology
+        By default the downloaded GO, or else the bundled one.
+
+    References
+    ----------
+    Wang et al., Bioinformatics 23, 1274-1281 (2007).
+
+    Examples
+    --------
+    >>> bool(term_similarity(["GO:0000278", "GO:0007049"]).iloc[0, 1] > 0.7)
+    True
     """
     ontology, wanted = ontology or read_ontology(), pd.Index(list(terms))
     rows = ontology.terms.get_indexer(wanted)
@@ -91,7 +109,20 @@ def similar_genes(
     aspect: str = "BP",
     ontology: Ontology | None = None,
 ) -> pd.DataFrame:
-    """``gene`` and ``similarity`` to a biomarker, most alike first; by default of all genes."""
+    """``gene`` and ``similarity`` to a biomarker, most alike first; by default of all genes.
+
+    Parameters
+    ----------
+    biomarker, among
+        A gene, and those to rank.
+    measure, aspect, ontology
+        As in `gene_similarity`.
+
+    Examples
+    --------
+    >>> similar_genes("ESR1", ["HBB", "ESR2"])["gene"].tolist()
+    ['ESR2', 'HBB']
+    """
     ontology = ontology or read_ontology()
     candidates = ontology.genes if among is None else _ids(among)
     alike = gene_similarity(

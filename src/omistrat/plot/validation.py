@@ -8,7 +8,7 @@ from matplotlib.ticker import PercentFormatter
 from omistrat.plot.callouts import call_out
 from omistrat.plot.canvas import GUIDE, axes, dots, evenly, legend, require, require_one, swatch
 from omistrat.plot.hover import name_points
-from omistrat.plot.palette import ACCENT, GREY, INK, category_colours, subtype_colour
+from omistrat.plot.palette import ACCENT, GREY, INK, MUTED, category_colours, subtype_colour
 from omistrat.subtypes import ordered_subtypes, subtype_name
 
 _SQUARE = (190, 190)
@@ -135,7 +135,7 @@ def _curves(ax: Axes | None, table: pd.DataFrame, x: str, y: str) -> Axes:
     require(table, "model", x, y)
     require_one(table, "target")
     ax = axes(ax, _SQUARE, _title(x), _title(y))
-    baselines = {"majority": GREY, "clinical": INK}
+    baselines = {"majority": GREY, "clinical": INK, "confounders": MUTED}
     colours = category_colours(each for each in table["model"] if each not in baselines)
     lines = {}
     for model, curve in table.groupby("model", sort=False):

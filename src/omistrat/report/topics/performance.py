@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 
 from omistrat import plot
-from omistrat.classify.summary import DesignSummary, OutcomeKeys, TargetSummary
+from omistrat.classify.summary import DesignSummary, Figures, OutcomeKeys, TargetSummary
 from omistrat.findings import Findings
 from omistrat.plot import risk
 from omistrat.report.page import Page, Section
@@ -50,10 +50,17 @@ def _adds(scores: TargetSummary) -> bool:
 
 
 def _is_confounded(scores: TargetSummary) -> bool:
-    """Whether a baseline with confounders does as well, or something technical is the target."""
-    beaten = scores["beats_clinical"] or _adds(scores)
-    technical = any(each["cause"] == "technical" for each in scores.get("confounders", []))
-    return not beaten and (bool(scores["baseline_confounders"]) or technical)
+    """Whether the confounders alone predict the target, and as well as the omics do."""
+    if scores["beats_confounders"] is not False or scores["beats_clinical"] or _adds(scores):
+        return False
+    return _main_figure(scores["baselines"]["confounders"])[1] > 0.5
+
+
+def _main_figure(figures: Figures) -> tuple[float, float]:
+    """The figure that a model is judged by, and its lower limit."""
+    if "concordance" in figures:
+        return figures["concordance"], figures["concordance_lower"]
+    return figures["auroc"], figures["auroc_lower"]
 
 
 def _figures(scores: TargetSummary) -> str:
@@ -91,7 +98,14 @@ def _target(name: str, scores: TargetSummary) -> Statement:
     if not scores["beats_chance"]:
         return say("No better than chance.", detail)
     if _is_confounded(scores):
-        return say("Possibly confounded.", f"{detail} The omics do not clearly beat them.", "bad")
+        alone = _main_figure(scores["baselines"]["confounders"])[0]
+        within = scores["within_confounders"]
+        names = listed(scores["baseline_confounders"], 4)
+        detail += (
+            f" A model of {names} alone reaches {alone:.2f}, and among patients who are alike in "
+            f"that, the omics reach {within:.2f}."
+        )
+        return say("Possibly confounded.", detail, "bad")
     followed = [each["name"] for each in scores.get("confounders", [])]
     tone: Tone = "warning" if followed else "good"
     if followed:
@@ -129,8 +143,8 @@ def _section(page: Page) -> None:
             plot.performance,
             "performance",
             "AUROC beside the baselines",
-            "Baselines are grey: the majority class, and the clinical columns alone. The dashed "
-            "line is chance.",
+            "Baselines are grey: the majority class, the clinical columns, and any confounders "
+            "alone. The dashed line is chance.",
             per=["target"],
             rows=table[(table["metric"] == "auroc") & table["value"].notna()],
         )
