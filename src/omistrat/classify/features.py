@@ -109,7 +109,7 @@ class OmicsFeatures(Features):
         measured = _join(views, views)
         measured, columns = (unit_rows((a - a.mean(axis=0)).T) for a in (measured, columns))
         squares = (measured @ columns.T) ** 2
-        return squares / np.maximum(squares.sum(axis=0), np.finfo(np.float32).tiny)
+        return np.asarray(squares / np.maximum(squares.sum(axis=0), np.finfo(np.float32).tiny))
 
 
 def clinical_features(train: pd.DataFrame, test: pd.DataFrame) -> Features:

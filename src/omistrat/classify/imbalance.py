@@ -43,4 +43,4 @@ def _more_like(values: Array, count: int, interpolate: bool, rng: np.random.Gene
     neighbours = np.sort(np.argpartition(distances, near - 1, axis=1)[:, :near], axis=1)
     ends = neighbours[starts, rng.integers(near, size=count)]
     steps = rng.random((count, 1)).astype(values.dtype)
-    return values[starts] + steps * (values[ends] - values[starts])
+    return np.asarray(values[starts] + steps * (values[ends] - values[starts]))

@@ -78,7 +78,7 @@ def copied_features(cohort: Cohort, targets: Sequence[Target]) -> dict[str, list
 def _constant_within(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
     _, first, classes = np.unique(codes, return_index=True, return_inverse=True)
     differs = np.ptp(values[first], axis=0) > 0
-    return differs & (values == values[first][classes]).all(axis=0)
+    return np.asarray(differs & (values == values[first][classes]).all(axis=0))
 
 
 def _words(name: str) -> set[str]:

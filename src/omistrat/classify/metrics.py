@@ -51,7 +51,7 @@ def concordance(time: Array, event: Array, risk: Array, folds: Array, weights: A
     if not pairs.any():
         return np.full(len(weights), 0.5)
     value = ordered.sum() / pairs.sum()
-    return value + 2 * (weights - 1) @ (ordered - value * pairs) / pairs.sum()
+    return np.asarray(value + 2 * (weights - 1) @ (ordered - value * pairs) / pairs.sum())
 
 
 def confusion(labels: Array, scores: Array, weights: Array) -> Array:
@@ -103,7 +103,7 @@ def precision_curve(positive: Array, scores: Array, weights: Array) -> Array:
     """The precision at which each recall of `CURVE_POINTS` is first reached."""
     hits, misses = (c[0] for c in _running_counts(positive, scores, weights[None]))
     reached = np.searchsorted(hits / hits[-1], np.maximum(CURVE_POINTS, 1e-9))
-    return (hits / (hits + misses))[reached]
+    return np.asarray((hits / (hits + misses))[reached])
 
 
 def _running_counts(positive: Array, scores: Array, weights: Array) -> tuple[Array, Array]:
@@ -123,12 +123,14 @@ def auroc(positive: Array, scores: Array, folds: Array, weights: Array) -> Array
         above = hits - np.diff(hits, axis=1, prepend=0) / 2
         ordered += (np.diff(misses, axis=1, prepend=0) * above).sum(axis=1)
         pairs += hits[:, -1] * misses[:, -1]
-    return np.divide(ordered, pairs, out=np.full(len(pairs), 0.5), where=pairs > 0)
+    return np.asarray(np.divide(ordered, pairs, out=np.full(len(pairs), 0.5), where=pairs > 0))
 
 
 def _auprc(positive: Array, scores: Array, weights: Array) -> Array:
     hits, misses = _running_counts(positive, scores, weights)
-    return (np.diff(hits, axis=1, prepend=0) * hits / (hits + misses)).sum(axis=1) / hits[:, -1]
+    return np.asarray(
+        (np.diff(hits, axis=1, prepend=0) * hits / (hits + misses)).sum(axis=1) / hits[:, -1]
+    )
 
 
 def _ratio(top: Array, bottom: Array) -> Array:

@@ -171,7 +171,7 @@ def _summary(target: Target, models: list[str], estimates: dict[Key, Estimate]) 
     confounders = estimates.get((target.name, CONFOUNDERS))
     enough = target.n_events >= ENOUGH_EVENTS
     summary: TargetSummary = {
-        **_figures(target.name, models, estimates),
+        **cast(TargetSummary, _figures(target.name, models, estimates)),
         "positive": target.classes[1] if target.is_binary else None,
         "classes": dict(zip(target.classes, target.counts.tolist(), strict=True)),
         "n_patients": own.n_patients,
@@ -276,7 +276,7 @@ def _importances(folds: list[pd.Series]) -> pd.DataFrame:
     leaders = pd.concat([fold[fold > 0].nlargest(_TOP) for fold in folds])
     top_ten = leaders.groupby(level=["view", "feature"]).size() / len(folds)
     shares = shares[shares > 1e-7].nlargest(_LISTED)
-    table = shares.index.to_frame(index=False)
+    table: pd.DataFrame = shares.index.to_frame(index=False)
     return table.assign(
         gene=to_symbols(table["feature"]).to_numpy(),
         importance=shares.to_numpy().round(7),

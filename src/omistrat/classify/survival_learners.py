@@ -16,7 +16,7 @@ from omistrat.stats.folds import stratified_folds
 BOOSTING = "gradient-boosting"
 _L1_RATIOS = {"cox": 0.0, "cox-lasso": 1.0, "cox-elastic-net": 0.5}
 SURVIVAL_LEARNERS = (*_L1_RATIOS, BOOSTING)
-_BOOSTING_DEFAULTS = {"n_estimators": 500, "learning_rate": 0.1, "max_depth": 2}
+_BOOSTING_DEFAULTS: dict[str, Any] = {"n_estimators": 500, "learning_rate": 0.1, "max_depth": 2}
 _INNER_FOLDS = 3
 _PATIENCE = 3
 _TREES_A_STEP = 10

@@ -112,7 +112,7 @@ def survival_named(cohort: Cohort, name: str) -> Cohort | None:
         return cohort
     if (given.endpoint or "").lower() == "none":
         return None
-    endpoints = find_endpoints(cohort.clinical)
+    endpoints = find_endpoints(cohort.clinical.columns)
     own = [e for e in endpoints if column in (*e.events, *e.times, *e.event_times, *e.relapsed)]
     if not own:
         wanted = name.upper() if column is None else endpoint_of(column)

@@ -127,4 +127,4 @@ def read_target(
 def _positive(counts: pd.Series, given: Sequence[str]) -> str:
     named = [label for label in counts.index if label.lower() in map(str.lower, given)]
     worded = [label for label in counts.index if _POSITIVE.fullmatch(label.lower())]
-    return next((own[0] for own in (named, worded) if len(own) == 1), counts[::-1].idxmin())
+    return next((own[0] for own in (named, worded) if len(own) == 1), str(counts[::-1].idxmin()))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from omistrat.cohort.blocks import feature_blocks, is_sparse
 from omistrat.cohort.ledger import Ledger
-from omistrat.errors import InputError
+from omistrat.errors import InputError, keyword
 
 
 class Kind(StrEnum):
@@ -161,7 +161,7 @@ def recognise(name: str, features: pd.Index, values: ValueProfile, ledger: Ledge
     def assume(kind: Kind, seen: str, other: Kind) -> Kind:
         reason = (
             f"{seen}, taken as {kind.description}. If they are {other.description}, "
-            f"pass --kind {name}={other}."
+            f"pass {keyword('kind', {name: other.value})}."
         )
         ledger.record(name, "assumed", "features", reason, count=len(features))
         return kind
@@ -243,5 +243,5 @@ def check_declared(name: str, kind: Kind, values: ValueProfile) -> None:
     if values.low < low or values.high > high:
         raise InputError(
             f"{name}: the values run from {values.low:.4g} to {values.high:.4g}, so they cannot "
-            f"be {kind.description}. Drop or change --kind {name}={kind}."
+            f"be {kind.description}. Drop or change {keyword('kind', {name: kind.value})}."
         )

@@ -65,7 +65,7 @@ class FollowUp:
             )
         design = design_matrix(clinical)
         time, event = table["time"].to_numpy(float), table["event"].to_numpy(bool)
-        return cls(table.index, time, event, design.to_numpy(float), tuple(design))
+        return cls(table.index, time, event, design.to_numpy(float), tuple(design.columns))
 
     def among(self, patients: pd.Index) -> "FollowUp":
         """Those of `patients` who have follow-up."""
@@ -120,7 +120,7 @@ class FollowUp:
 
     @property
     def _complete(self) -> Array:
-        return ~np.isnan(self.covariates.sum(axis=1))
+        return np.asarray(~np.isnan(self.covariates.sum(axis=1)))
 
     def _rows(self, kept: Array) -> "FollowUp":
         parts = self.time[kept], self.event[kept], self.covariates[kept]

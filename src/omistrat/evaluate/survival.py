@@ -240,19 +240,17 @@ def _adjusted(subtypes: pd.Series, follow_up: FollowUp, permutations: int, seed:
     if not complete.event.any():
         return Findings(notes={"survival": ["No patient with an event has every covariate."]})
     models = complete.likelihood_ratio(subtypes)
-    test: SurvivalTest = {
+    test: AdjustedTest = {
         "p_value": models.p_value,
         "test": "Cox likelihood ratio",
         "statistic": models.statistic,
         "df": models.df,
-    }
-    if permuted := small_group_test(subtypes, complete, permutations, seed):
-        test |= describe_permutations("permutation within strata", permuted)
-    adjusted: AdjustedTest = {
-        **test,
         "n_patients": len(complete.patients),
         "concordance_covariates": complete.concordance(models.null),
     }
+    adjusted: dict[str, object] = dict(test)
+    if permuted := small_group_test(subtypes, complete, permutations, seed):
+        adjusted |= describe_permutations("permutation within strata", permuted)
     lacking = len(follow_up.patients) - len(complete.patients)
     note = f"The adjusted models leave out {lacking:,} patients who lack a covariate."
     return Findings(
@@ -314,7 +312,7 @@ def _endpoints(
     subtypes: pd.Series, cohort: Cohort, covariates: Sequence[str], main: Survival, seed: int
 ) -> Findings:
     """The main tests and the curves of every endpoint that the clinical table has."""
-    named = (each.name for each in find_endpoints(cohort.clinical) if each.name.isupper())
+    named = (each.name for each in find_endpoints(cohort.clinical.columns) if each.name.isupper())
     summaries, curves, ratios, notes = [main], [], [], []
     for name in dict.fromkeys(name for name in named if name != main["endpoint"]):
         try:

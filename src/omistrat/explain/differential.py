@@ -285,10 +285,10 @@ def top_genes(differential: pd.DataFrame, by: str, count: int) -> pd.DataFrame:
 
 def _complete_counts(name: str, frame: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
     counts = dense_values(frame)
-    gappy = np.isnan(counts).any(axis=0)
+    gappy = np.asarray(np.isnan(counts).any(axis=0))
     if gappy.all():
         raise UntestableError(f"{name}: every feature has a missing count, which voom cannot take.")
-    empty = ~(counts > 0).any(axis=1, where=~gappy)
+    empty = ~np.asarray((counts > 0).any(axis=1, where=~gappy))
     ledger.record(
         name, "dropped", "features", "Not tested: a count is missing.", frame.columns[gappy]
     )

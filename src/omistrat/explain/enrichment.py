@@ -84,7 +84,7 @@ def background(sets: GeneSets, annotated_only: bool | None = None) -> Array:
     """
     if annotated_only is None:
         annotated_only = len(sets) >= _FEW_SETS
-    return sets.annotated | (not annotated_only)
+    return np.asarray(sets.annotated | (not annotated_only))
 
 
 def overlap_table(
@@ -282,7 +282,7 @@ def collapse_terms(table: pd.DataFrame, ontology: Ontology | None = None) -> pd.
     table
         From `over_representation`, `camera` or `gsea`, best first.
     ontology
-        By default the downloaded GO, or else the bundled one.
+        By default the bundled GO.
 
     Examples
     --------
@@ -294,7 +294,7 @@ def collapse_terms(table: pd.DataFrame, ontology: Ontology | None = None) -> pd.
         return table.assign(collapsed=0)
     lists = table["genes" if "genes" in table else "leading_edge"].str.split(_SEPARATOR)
     codes, genes = pd.factorize(lists.explode())
-    sizes = lists.str.len().to_numpy()
+    sizes = lists.map(len).to_numpy()
     hits = incidence(np.repeat(np.arange(len(table)), sizes), codes, (len(table), len(genes)))
     shared = (hits @ hits.T).toarray()
     alike = shared >= _SAME_GENES * (np.add.outer(sizes, sizes) - shared)

@@ -81,7 +81,7 @@ def subtype_rankings(
 
 
 def _genes(table: pd.DataFrame) -> pd.Index:
-    return pd.Index(gene_keys(table["feature"])).unique()
+    return pd.Index(list(dict.fromkeys(gene_keys(table["feature"]))))
 
 
 def _distinct_genes(table: pd.DataFrame) -> pd.DataFrame:

@@ -79,7 +79,7 @@ def subtype_scores(cohort: Cohort, view: str, labels: pd.Series) -> GeneScores:
 
 
 def _means(values: Array) -> Array:
-    return np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1)
+    return np.asarray(np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1))
 
 
 def _residuals(values: Array, design: Design) -> Array:

@@ -40,7 +40,7 @@ def term_similarity(
     measure
         wang, resnik or lin.
     ontology
-        By default the downloaded GO, or else the bundled one.
+        By default the bundled GO.
 
     References
     ----------
@@ -83,6 +83,16 @@ def gene_similarity(
         Evidence codes to leave out.
     ontology
         By default the bundled one.
+
+    References
+    ----------
+    Yu et al., Bioinformatics 26, 976-978 (2010).
+
+    Examples
+    --------
+    >>> alike = gene_similarity(["ESR1"], ["ESR2", "HBB"]).loc["ESR1"]
+    >>> alike.idxmax()
+    'ESR2'
     """
     check_choice("way to combine terms", combine, ("bma", "max"))
     ontology, first = ontology or read_ontology(), _ids(genes)
@@ -128,7 +138,9 @@ def similar_genes(
     alike = gene_similarity(
         [biomarker], candidates, measure=measure, aspect=aspect, ontology=ontology
     )
-    table = pd.DataFrame({"gene": candidates, "similarity": alike.to_numpy()[0].round(12)})
+    table: pd.DataFrame = pd.DataFrame(
+        {"gene": candidates, "similarity": alike.to_numpy()[0].round(12)}
+    )
     table = table[gene_keys(candidates) != gene_keys([biomarker])[0]].dropna()
     return table.sort_values(["similarity", "gene"], ascending=[False, True], ignore_index=True)
 
@@ -160,7 +172,7 @@ def _genes(
     if combine == "max":
         return _best_matches(second, best_of_first.T).T
     sums = best_of_first @ second.T + first @ _best_matches(second, terms.T).T
-    return sums / np.add.outer(np.diff(first.indptr), np.diff(second.indptr))
+    return np.asarray(sums / np.add.outer(np.diff(first.indptr), np.diff(second.indptr)))
 
 
 def _best_matches(genes: scipy.sparse.csr_array, terms: Array) -> Array:
@@ -170,7 +182,7 @@ def _best_matches(genes: scipy.sparse.csr_array, terms: Array) -> Array:
     for place in range(1, counts.max()):
         longer = np.flatnonzero(counts > place)
         best[longer] = np.maximum(best[longer], terms[genes.indices[genes.indptr[longer] + place]])
-    return best
+    return np.asarray(best)
 
 
 def _terms(ontology: Ontology, rows: Array, columns: Array, measure: str) -> Array:
@@ -186,7 +198,7 @@ def _terms(ontology: Ontology, rows: Array, columns: Array, measure: str) -> Arr
         other_half = (
             half.T if np.array_equal(rows, columns) else (first.sign() @ second.T).toarray()
         )
-        return (half + other_half) / totals
+        return np.asarray((half + other_half) / totals)
 
     content = ontology.information
     shared = shared[content[shared] > 0]

@@ -68,7 +68,7 @@ def connect(
             notes.append(f"{len(top)} genes stand out in {ranking.title}: too few for a network.")
             continue
         values = transform.apply(
-            dense_values(frame, frame.columns.get_indexer(top["feature"])), depths
+            dense_values(frame, frame.columns.get_indexer(pd.Index(top["feature"]))), depths
         )
         matrix = pd.DataFrame(values, columns=top["gene"]).corr()
         correlations.append(labelled(_clustered_pairs(matrix, "correlation"), **ranking.label))

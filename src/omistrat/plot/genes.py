@@ -109,7 +109,7 @@ def enrichment_dots(
     label_rows(ax, best["name"], limit=64)
     label_columns(ax, headings, pitch)
     for direction, own in rows.groupby("direction"):
-        shape, colour = _DIRECTIONS[direction]
+        shape, colour = _DIRECTIONS[str(direction)]
         x, y = (
             pd.Index(groups).get_indexer(own[by]),
             pd.Index(best["term"]).get_indexer(own["term"]),
@@ -128,7 +128,7 @@ def enrichment_dots(
 
 
 def _area(p_values: pd.Series) -> pd.Series:
-    return 12 - 10 * np.log10(p_values.clip(lower=1e-10))
+    return pd.Series(12 - 10 * np.log10(p_values.clip(lower=1e-10)))
 
 
 def _draw_key(ax: Axes, directed: bool) -> None:

@@ -107,7 +107,7 @@ def in_unit(table: pd.DataFrame, wanted: str | None) -> tuple[pd.DataFrame, str 
 
 
 def _at_risk(curve: pd.DataFrame, times: Any) -> np.ndarray:
-    return np.r_[curve["at_risk"], 0][np.searchsorted(curve["time"], times)]
+    return np.asarray(np.r_[curve["at_risk"], 0][np.searchsorted(curve["time"], times)])
 
 
 def _survival_at(curve: pd.DataFrame, time: float) -> float:

@@ -55,13 +55,13 @@ class ValueTransform:
             return cls(kind, typical)
         if totals.max() <= _SAME_TOTALS * totals.min() or frame.shape[1] < _FEWEST_TO_SCALE:
             return cls(kind)
-        by_name = frame.columns.argsort().argsort()
-        steadiest = np.lexsort([by_name, -means.astype(np.float32), -detected])
+        by_name: Array = frame.columns.argsort().argsort()
+        steadiest = np.lexsort((by_name, -means.astype(np.float32), -detected))
         count = min(_REFERENCE_FEATURES, max(_FEWEST_TO_SCALE, int((detected == len(frame)).sum())))
-        columns = steadiest[:count][detected[steadiest[:count]] > 0]
-        values = dense_values(frame, columns)
+        chosen = steadiest[:count][detected[steadiest[:count]] > 0]
+        values = dense_values(frame, chosen)
         logs = np.log(np.where(values > 0, values, np.nan))
-        return cls(kind, pd.Series(np.exp(np.nanmean(logs, axis=0)), frame.columns[columns]))
+        return cls(kind, pd.Series(np.exp(np.nanmean(logs, axis=0)), frame.columns[chosen]))
 
     def depths(self, frame: pd.DataFrame) -> Array:
         """Each patient's depth over the typical one, on the features that both have."""
@@ -83,9 +83,9 @@ class ValueTransform:
                 return np.log2(np.maximum(values, 0) / depths[:, None] + 1)
             case Kind.BETA:
                 beta = np.clip(values, 0, 1)
-                return np.log2((beta + _BETA_OFFSET) / (1 - beta + _BETA_OFFSET))
+                return np.asarray(np.log2((beta + _BETA_OFFSET) / (1 - beta + _BETA_OFFSET)))
             case Kind.COPIES:
-                return np.log2((np.maximum(values, 0) + 1) / 3)
+                return np.asarray(np.log2((np.maximum(values, 0) + 1) / 3))
             case _:
                 return values
 

@@ -26,7 +26,7 @@ class SetTest:
 def variance_inflation(residuals: Array, membership: scipy.sparse.csr_array) -> Array:
     """1 + (m − 1)·(mean correlation) for each set of m genes, from residuals as genes × samples."""
     sums = membership.astype(residuals.dtype) @ unit_rows(residuals)
-    return np.einsum("ij,ij->i", sums, sums, dtype=float) / np.diff(membership.indptr)
+    return np.asarray(np.einsum("ij,ij->i", sums, sums, dtype=float) / np.diff(membership.indptr))
 
 
 def camera_test(
@@ -67,4 +67,4 @@ def t_to_z(t: Array, df: Array | float) -> Array:
     a = np.maximum(df, 1) - 0.5
     b, y = 48 * a**2, a * np.log1p(t**2 / np.maximum(df, 1))
     correction = (((-0.4 * y - 3.3) * y - 24) * y - 85.5) / (0.8 * y**2 + 100 + b) + y + 3
-    return np.sign(t) * np.sqrt(y) * (1 + correction / b)
+    return np.asarray(np.sign(t) * np.sqrt(y) * (1 + correction / b))

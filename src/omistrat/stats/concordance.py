@@ -70,7 +70,7 @@ def _comparable(group: Array, step: Array, event: Array) -> Array:
     group_start, group_end = _runs(group)
     step_start, step_end = _runs(group * (step.max() + 1) + step)
     deaths = np.concatenate([[0], np.cumsum(event)])
-    return event * (group_end - step_end) + deaths[step_start] - deaths[group_start]
+    return np.asarray(event * (group_end - step_end) + deaths[step_start] - deaths[group_start])
 
 
 def _runs(keys: Array) -> tuple[Array, Array]:

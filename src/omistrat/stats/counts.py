@@ -19,7 +19,7 @@ def expressed(counts: Array, smallest_group: int) -> Array:
     depths = counts.sum(axis=1)
     needed = min(smallest_group, 10 + 0.7 * (smallest_group - 10))
     enough = counts * np.median(depths) >= 10 * depths[:, None]
-    return (enough.sum(axis=0) >= needed - 1e-9) & (counts.sum(axis=0) >= 15)
+    return np.asarray((enough.sum(axis=0) >= needed - 1e-9) & (counts.sum(axis=0) >= 15))
 
 
 def tmm_factors(counts: Array) -> Array:
@@ -42,7 +42,7 @@ def tmm_factors(counts: Array) -> Array:
     else:
         reference = np.argmax(np.sqrt(counts).sum(axis=1))
     logs = np.array([_trimmed_log_ratio(sample, counts[reference]) for sample in counts])
-    return np.exp2(logs - logs.mean())
+    return np.asarray(np.exp2(logs - logs.mean()))
 
 
 def _trimmed_log_ratio(sample: Array, reference: Array) -> float:
@@ -66,7 +66,7 @@ def _central(values: Array, trim: float) -> Array:
     low, high = ends = ordered[[cut, -1 - cut]]
     ranks = (np.searchsorted(ordered, ends) + np.searchsorted(ordered, ends, side="right") + 1) / 2
     above = values >= low if ranks[0] >= cut + 1 else values > low
-    return above & (values <= high if ranks[1] <= len(values) - cut else values < high)
+    return np.asarray(above & (values <= high if ranks[1] <= len(values) - cut else values < high))
 
 
 def voom(counts: Array, design: Design, library_sizes: Array) -> tuple[Array, Array]:

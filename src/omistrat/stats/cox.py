@@ -37,7 +37,7 @@ class Coefficients:
     @property
     def wald_p(self) -> Array:
         """Two-sided p-values of β / se."""
-        return 2 * ndtr(-np.abs(self.beta / self.se))
+        return np.asarray(2 * ndtr(-np.abs(self.beta / self.se)))
 
     def hazard_ratios(self) -> tuple[Array, Array, Array]:
         """exp(β) and its 95% limits; NaN where the fit diverged."""
@@ -60,7 +60,7 @@ class CoxFit(Coefficients):
 
     def risk(self, terms: Array) -> Array:
         """The log hazard of each row, up to a constant. Equal rows get exactly equal values."""
-        return (terms * np.nan_to_num(self.beta)).sum(axis=1)
+        return np.asarray((terms * np.nan_to_num(self.beta)).sum(axis=1))
 
 
 @dataclass(frozen=True)
@@ -172,4 +172,4 @@ def _derivatives(risk: RiskSets, x: Array, beta: Array) -> tuple[float, Array, A
 
 def _inverse(information: Array) -> Array:
     values, vectors = np.linalg.eigh(information)
-    return vectors / np.maximum(values, 1e-13 * max(values[-1], 1)) @ vectors.T
+    return np.asarray(vectors / np.maximum(values, 1e-13 * max(values[-1], 1)) @ vectors.T)

@@ -47,7 +47,7 @@ class PartialLikelihood:
         means = self._at_risk(x * hazard[:, None].astype(np.float32))
         means *= scale[:, None]
         x *= np.sqrt(np.maximum(self.risk.event - residuals, 0))[:, None]
-        return (x.T @ x - means.T @ means).astype(float)
+        return np.asarray((x.T @ x - means.T @ means).astype(float))
 
     def cumulative_hazard(self, log_hazard: Array, times: Array) -> Array:
         """Breslow's estimate at these times, for a patient whose log hazard is 0."""
@@ -55,7 +55,7 @@ class PartialLikelihood:
         return np.concatenate([[0], steps])[np.searchsorted(self.risk.times, times, side="right")]
 
     def _at_risk(self, values: Array) -> Array:
-        return np.cumsum(values[self._latest_first], axis=0)[self.risk.at_risk - 1]
+        return np.asarray(np.cumsum(values[self._latest_first], axis=0)[self.risk.at_risk - 1])
 
 
 def largest_penalty(
@@ -173,4 +173,4 @@ def _newton_point(beta: Array, signs: Array, downhill: Array, curvature: Array) 
         bends = np.vstack([bends, column / np.sqrt(column[first])])
         held[first] = True
         point[held], rest[held] = 0, 0
-    return point + rest
+    return np.asarray(point + rest)

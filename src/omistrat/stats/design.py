@@ -38,7 +38,7 @@ def design_matrix(table: pd.DataFrame, like: pd.DataFrame | None = None) -> pd.D
             )
         if like is not None:
             own_codes, own_levels = level_codes(table[name])
-            codes = np.r_[pd.Index(levels).get_indexer(own_levels), -1][own_codes]
+            codes = np.r_[pd.Index(levels).get_indexer(pd.Index(own_levels)), -1][own_codes]
         for code, level in list(enumerate(levels))[len(levels) > 1 :]:
             terms[f"{name}: {level}"] = np.where(codes < 0, np.nan, codes == code)
     return pd.DataFrame(terms, index=table.index)
@@ -62,7 +62,7 @@ def baseline_level(levels: list[str]) -> str | None:
 def varying_columns(values: Array) -> Array:
     """Which columns vary by more than the rounding of their values."""
     highest, lowest = values.max(axis=0), values.min(axis=0)
-    return highest - lowest > 1e-12 * np.maximum(highest, -lowest)
+    return np.asarray(highest - lowest > 1e-12 * np.maximum(highest, -lowest))
 
 
 def independent_columns(terms: Array) -> Array:

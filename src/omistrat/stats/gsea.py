@@ -112,7 +112,7 @@ def preranked_gsea(
 
 def _signed_extreme(after: Array, before: Array) -> Array:
     top, bottom = after.max(axis=0), before.min(axis=0)
-    return np.where(top > -bottom, top, bottom)
+    return np.asarray(np.where(top > -bottom, top, bottom))
 
 
 def _random_prefixes(rng: np.random.Generator, genes: int, size: int, count: int) -> Array:

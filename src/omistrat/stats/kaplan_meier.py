@@ -47,7 +47,7 @@ class Curve:
     def variance_at(self, times: Array) -> Array:
         """Greenwood's variance of survival at these times."""
         variances = self.survival**2 * np.cumsum(self._greenwood)
-        return np.r_[0, variances][np.searchsorted(self.time, times, side="right")]
+        return np.asarray(np.r_[0, variances][np.searchsorted(self.time, times, side="right")])
 
     def restricted_mean(self, horizon: float) -> tuple[float, float]:
         """The area under the curve up to `horizon`, and its standard error; NaN past the `end`.

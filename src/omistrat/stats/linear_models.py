@@ -63,7 +63,7 @@ class Design:
         """Which contrasts (rows) the design determines."""
         scaled = contrasts / self._lengths
         lost = scaled - scaled @ self._right.T @ self._right
-        return np.linalg.norm(lost, axis=1) <= 1e-6 * np.linalg.norm(scaled, axis=1)
+        return np.asarray(np.linalg.norm(lost, axis=1) <= 1e-6 * np.linalg.norm(scaled, axis=1))
 
     def residuals(self, values: Array) -> Array:
         """Unweighted residuals of complete values."""
@@ -87,7 +87,9 @@ class Design:
         return LinearFit(*(np.concatenate(part, axis=-1) for part in zip(*parts, strict=True)))
 
     def _totals(self, values: Array) -> Array:
-        return values.sum(axis=0)[None] if len(self._sizes) == 1 else self._members @ values
+        return np.asarray(
+            values.sum(axis=0)[None] if len(self._sizes) == 1 else self._members @ values
+        )
 
     def _spread(self, by_stratum: Array) -> Array:
         return by_stratum if len(self._sizes) == 1 else by_stratum[self.strata]
@@ -110,7 +112,9 @@ class Design:
 
     @cached_property
     def _products(self) -> Array:
-        return (self._basis[:, :, None] * self._basis[:, None, :]).reshape(len(self._basis), -1).T
+        return np.asarray(
+            (self._basis[:, :, None] * self._basis[:, None, :]).reshape(len(self._basis), -1).T
+        )
 
     def _fit_weighted(self, values: Array, weights: Array, contrasts: Array) -> tuple[Array, ...]:
         basis, terms = self._basis, self._basis.shape[1]
@@ -137,4 +141,4 @@ class Design:
 
 
 def _per_df(squares: Array, df: Array) -> Array:
-    return np.divide(squares, df, out=np.full(len(df), np.nan), where=df > 0)
+    return np.asarray(np.divide(squares, df, out=np.full(len(df), np.nan), where=df > 0))

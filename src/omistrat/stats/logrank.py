@@ -108,7 +108,7 @@ def chi_squared_z(statistic: Array | float, df: int) -> Array:
     if df < 1:
         return np.full(np.shape(statistic), -np.inf)
     variance = 2 / (9 * df)
-    return (np.cbrt(statistic / df) - 1 + variance) / np.sqrt(variance)
+    return np.asarray((np.cbrt(statistic / df) - 1 + variance) / np.sqrt(variance))
 
 
 def _moments(risk: RiskSets, labellings: Array, k: int) -> tuple[Array, Array, Array]:

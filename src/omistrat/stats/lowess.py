@@ -69,4 +69,4 @@ def _taper(ratios: Array, power: int) -> Array:
     weights = inner * inner * (inner if power == 3 else 1)
     weights[ratios <= 0.001] = 1
     weights[ratios > 0.999] = 0
-    return weights
+    return np.asarray(weights)

@@ -132,8 +132,10 @@ class _Features:
                 z, best = np.where(value > best, candidate, z), np.maximum(value, best)
             step = step / 2
         slope, curvature = self._derivatives(z, step)
-        return np.clip(
-            z + np.clip(slope / np.maximum(-curvature, 1e-12), -2 * step, 2 * step), low, high
+        return np.asarray(
+            np.clip(
+                z + np.clip(slope / np.maximum(-curvature, 1e-12), -2 * step, 2 * step), low, high
+            )
         )
 
     def _derivatives(self, z: Array, step: Array | float) -> tuple[Array, Array]:
@@ -151,7 +153,9 @@ class _Features:
     def _likelihood(self, z: Array) -> Array:
         factor, inflation = self._factor(z)
         logs = np.log(np.diagonal(factor, axis1=1, axis2=2))
-        return -self.df * logs[:, -1] - logs[:, :-1].sum(axis=1) - np.log(inflation).sum(axis=1) / 2
+        return np.asarray(
+            -self.df * logs[:, -1] - logs[:, :-1].sum(axis=1) - np.log(inflation).sum(axis=1) / 2
+        )
 
     def _estimate(self, z: Array, contrasts: Array) -> tuple[Array, Array, Array]:
         """Estimates, their variances, and those over the residual variance."""

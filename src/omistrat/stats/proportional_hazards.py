@@ -52,7 +52,7 @@ def proportional_hazards(
 
     def information(weights: Array) -> Array:
         expected = hazard * risk.efron_spread(weights / sums[:, 0])
-        return (x.T * expected) @ x - (means.T * weights) @ means
+        return np.asarray((x.T * expected) @ x - (means.T * weights) @ means)
 
     score = (at_time[risk.reached[risk.event] - 1] @ x[risk.event] - g @ means)[own]
     plain, cross = information(np.ones(len(g))), information(g)[own]

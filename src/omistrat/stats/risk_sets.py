@@ -47,7 +47,9 @@ class RiskSets:
     @cached_property
     def residuals(self) -> Array:
         """Each patient's event less the Nelson-Aalen cumulative hazard at their time."""
-        return self.event - np.r_[0, np.cumsum(self.deaths / self.at_risk)][self.reached]
+        return np.asarray(
+            self.event - np.r_[0, np.cumsum(self.deaths / self.at_risk)][self.reached]
+        )
 
     def efron_sums(self, values: Array) -> Array:
         """For each death, the sums of `values` (patients × columns) over those at risk.
@@ -58,14 +60,14 @@ class RiskSets:
         if self.deaths.max(initial=0) <= 1:
             return sums
         own_time, share = self._ties
-        return sums[own_time] - share[:, None] * (self._dying @ values)[own_time]
+        return np.asarray(sums[own_time] - share[:, None] * (self._dying @ values)[own_time])
 
     def efron_spread(self, by_death: Array) -> Array:
         """The transpose of `efron_sums`: for each patient, a sum over the deaths they outlive."""
         own_time, share = self._ties
         total = np.bincount(own_time, by_death, len(self.times))
         left_out = np.bincount(own_time, share * by_death, len(self.times))
-        return np.r_[0, np.cumsum(total)][self.reached] - self._dying.T @ left_out
+        return np.asarray(np.r_[0, np.cumsum(total)][self.reached] - self._dying.T @ left_out)
 
     @cached_property
     def _ties(self) -> tuple[Array, Array]:

@@ -158,5 +158,5 @@ def _patient_column(cohort: Cohort, by: str, named: str | None) -> str | None:
             )
         return column
     grouped = cohort.clinical[cohort.clinical[by].notna()]
-    repeating = [c for c in grouped if c != by and grouped[c].dropna().duplicated().any()]
+    repeating = [c for c in grouped.columns if c != by and grouped[c].dropna().duplicated().any()]
     return first_named(repeating, PATIENT_COLUMNS)
