@@ -24,7 +24,7 @@ def gram_distances(gram: Array) -> Array:
     distances = np.add.outer(lengths, lengths)
     distances -= gram
     distances -= gram
-    return np.maximum(distances, 0, out=distances)
+    return np.asarray(np.maximum(distances, 0, out=distances))
 
 
 def squared_distances(rows: Array, others: Array) -> Array:
@@ -33,7 +33,7 @@ def squared_distances(rows: Array, others: Array) -> Array:
     distances *= -2
     distances += np.einsum("ij,ij->i", rows, rows)[:, None]
     distances += np.einsum("ij,ij->i", others, others)
-    return np.maximum(distances, 0, out=distances)
+    return np.asarray(np.maximum(distances, 0, out=distances))
 
 
 def unit_rows(matrix: Array) -> Array:
@@ -58,7 +58,7 @@ def shortened(points: Array, radius: float) -> Array:
 def one_hot(labels: Array, n_classes: int | None = None) -> Array:
     """Indicators of integer labels, along a new last axis. A negative label gives zeros."""
     classes = np.arange(labels.max() + 1 if n_classes is None else n_classes)
-    return (labels[..., None] == classes).astype(float)
+    return np.asarray((labels[..., None] == classes).astype(float))
 
 
 def is_binary(values: Array) -> bool:
@@ -99,7 +99,9 @@ def _dense_eigenpairs(symmetric: Any, count: int) -> tuple[Array, Array]:
     dense = symmetric if isinstance(symmetric, np.ndarray) else symmetric @ np.eye(size)
     if count >= size // 5:
         return np.linalg.eigh(dense)
-    return scipy.linalg.eigh(dense, subset_by_index=(size - count, size - 1), check_finite=False)
+    last = (size - count, size - 1)
+    values, vectors = scipy.linalg.eigh(dense, subset_by_index=last, check_finite=False)
+    return values, vectors
 
 
 def _lanczos(symmetric: Any, count: int, near: Array | None) -> tuple[Array, Array]:
@@ -109,7 +111,7 @@ def _lanczos(symmetric: Any, count: int, near: Array | None) -> tuple[Array, Arr
     if near is not None:
         start, tolerance = near.sum(axis=1) + 1e-3 * unit_rows(start), 1e-7
     try:
-        return scipy.sparse.linalg.eigsh(
+        values, vectors = scipy.sparse.linalg.eigsh(
             _by_one_half(symmetric), count, which="LA", v0=start, maxiter=_RESTARTS, tol=tolerance
         )
     except scipy.sparse.linalg.ArpackNoConvergence:
@@ -117,6 +119,7 @@ def _lanczos(symmetric: Any, count: int, near: Array | None) -> tuple[Array, Arr
         if scipy.sparse.issparse(symmetric) and size > _EXACT_PCA_SIZE:
             return _filtered_subspace(symmetric, 2 * count + 10)
         return _dense_eigenpairs(symmetric, count)
+    return values, vectors
 
 
 def _by_one_half(symmetric: Any) -> Any:

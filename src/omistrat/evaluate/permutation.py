@@ -119,7 +119,9 @@ class _WholeFit:
         clinical, sources = self._cohort.clinical, np.arange(len(self._cohort))
         sources[self._followed] = sources[self._followed][task]
         moved = clinical[self._cohort.outcome_columns].iloc[sources].set_axis(clinical.index)
-        permuted = self._cohort.with_clinical(clinical.assign(**dict(moved.items())))
+        permuted = self._cohort.with_clinical(
+            clinical.assign(**{name: moved[name] for name in moved.columns})
+        )
         fresh: Method = clone(self._method).set_params(random_state=self.seed)
         return fresh.fit(permuted).labels_
 
@@ -179,7 +181,7 @@ def best_of_test(
 
     def draw(numbers: range) -> Array:
         orders = outcome.shuffle(rng, len(numbers))
-        return _separations(residuals[orders], labellings).max(axis=1)
+        return np.asarray(_separations(residuals[orders], labellings).max(axis=1))
 
     chosen = observed.max() if winner is None else observed[winner]
     enough = min(100, max(10, permutations // 20))

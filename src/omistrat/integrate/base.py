@@ -136,7 +136,7 @@ class Kernel:
         return Embedding(vectors * np.sqrt(values), project, self.findings)
 
     def _project(self, means: Array, axes: Array, views: Views) -> Array:
-        return (views.placed_by(self.place) - means) @ axes
+        return np.asarray((views.placed_by(self.place) - means) @ axes)
 
 
 Representation = Embedding | Graph | Kernel
@@ -152,7 +152,7 @@ def with_findings(representation: Representation, findings: Findings) -> Represe
     return replace(representation, findings=representation.findings.revised(findings))
 
 
-class Integrator(BaseEstimator):
+class Integrator(BaseEstimator):  # type: ignore[misc]
     """Settings of an integration. It keeps no state: what it learns is in the representation.
 
     Implement `represent` where one integration serves every k, and `represent_each` where the fit

@@ -55,7 +55,7 @@ class Completion:
         # Dividing by √(n_u n_v) keeps it positive definite, and shrinks pairs that overlap little.
         scores, known = self._scores(self.training)
         scaled = scores / np.sqrt(known.sum(axis=0))
-        return scaled.T @ scaled
+        return np.asarray(scaled.T @ scaled)
 
     def _scores(self, views: Views) -> tuple[Array, Array]:
         width = max(columns.stop for columns, _, _ in self._axes.values())

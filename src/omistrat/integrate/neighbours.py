@@ -190,7 +190,7 @@ def _pieces(linked: Any) -> Array:
     if scipy.sparse.issparse(linked):
         from scipy.sparse.csgraph import connected_components
 
-        return connected_components(linked, directed=False)[1]
+        return np.asarray(connected_components(linked, directed=False)[1])
     # Converting a dense graph for SciPy would cost more than this search.
     piece_of = np.full(len(linked), -1)
     while (piece_of < 0).any():

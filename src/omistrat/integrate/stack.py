@@ -98,7 +98,7 @@ def _unknown(lacking: Array, scores: Array) -> Array | None:
         return None
     design = np.column_stack([np.ones(len(lacking)), lacking])
     effects = np.linalg.lstsq(design, np.einsum("ij,ij->i", scores, scores))[0]
-    return lacking @ np.maximum(-effects[1:], 0)
+    return np.asarray(lacking @ np.maximum(-effects[1:], 0))
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ def without_outlier_splits(scores: pd.Series, partitions: Mapping[int, Partition
 
 def best_k(scores: pd.Series) -> int:
     """The k with the highest score; the smallest of those that tie."""
-    return int(scores.fillna(-np.inf).sort_index().idxmax())
+    ordered = scores.fillna(-np.inf).sort_index()
+    return int(ordered.index[ordered.argmax()])
 
 
 def _sheds_outliers(partition: Partition) -> bool:

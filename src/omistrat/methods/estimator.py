@@ -16,6 +16,7 @@ from omistrat.errors import InputError, check_at_least
 from omistrat.findings import Findings
 from omistrat.integrate.base import Embedding, Integrator, Representation, SharedFactors
 from omistrat.integrate.stack import Stack
+from omistrat.integrate.summary import ModelSummary, fit_findings
 from omistrat.linalg import Array
 from omistrat.methods.choice import best_k, without_outlier_splits
 from omistrat.methods.inputs import new_cohort, training_cohort
@@ -42,7 +43,7 @@ class Division:
     k_scores: pd.Series | None = None
 
 
-class Method(ClusterMixin, TransformerMixin, BaseEstimator):
+class Method(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Prepare each view, integrate them, and partition the patients.
 
     Parameters
@@ -237,14 +238,14 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):
 
     def predict(self, cohort: Any) -> Array:
         """The subtype of each new patient, from whichever views they have."""
-        return self.predict_proba(cohort).argmax(axis=1)
+        return np.asarray(self.predict_proba(cohort).argmax(axis=1))
 
     def predict_proba(self, cohort: Any) -> Array:
         """Each new patient's share in each subtype."""
         views = self._prepare_new(cohort)
         shares = np.asarray(self.partition_.assign(views))[:, self._clusters_by_size]
         shares += np.finfo(float).tiny
-        return shares / shares.sum(axis=1, keepdims=True)
+        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
     def transform(self, cohort: Any) -> Array:
         """New patients in the space of `embedding_`."""
@@ -322,17 +323,19 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):
         return self.prepare_.transform(new_cohort(cohort, self._widths))
 
 
-def _joined(integration: Findings, partition: Findings) -> Findings:
+def _joined(
+    integration: Findings[ModelSummary], partition: Findings[ModelSummary]
+) -> Findings[ModelSummary]:
     """Both steps' findings. Where each is a model's fit, both must have converged."""
     findings = integration.revised(partition)
-    fits = (each.summary.get("fit", {}) for each in (integration, partition))
+    fits = (each.summary["fit"] for each in (integration, partition) if "fit" in each.summary)
     if all(fit.get("converged", True) for fit in fits):
         return findings
     note = (
         "The fit had not converged when its iterations ran out, so the subtypes may still change. "
         "Allow more, as with `param={'max_iter': 5000}`."
     )
-    unfinished = findings.revised(Findings({"fit": {"converged": False}}))
+    unfinished = findings.revised(fit_findings({"converged": False}))
     return Findings(notes={"method": [note]}) | unfinished
 
 

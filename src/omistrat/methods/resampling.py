@@ -67,7 +67,7 @@ class Resampling(Integrator):
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Its own only, so that a name such as ``select`` never also means the base's."""
-        return super().get_params(deep=False)
+        return dict(super().get_params(deep=False))
 
     def represent_each(
         self, views: Views, ks: Sequence[int], seed: int
@@ -163,7 +163,7 @@ def _kmeans_runs(space: lloyd.Space, settings: KMeans, drawn: Array, seed: int, 
     batches = lloyd.run_starts(space, k, len(each_start), rng, settings.max_iter, each_start)
     labels, inertia = zip(*((found.astype(np.int16), sums) for found, sums in batches), strict=True)
     best = np.concatenate(inertia).reshape(len(drawn), -1).argmin(axis=1)
-    return np.vstack(labels)[best + settings.n_starts * np.arange(len(drawn))]
+    return np.asarray(np.vstack(labels)[best + settings.n_starts * np.arange(len(drawn))])
 
 
 def consensus_findings(matrices: dict[int, Array]) -> Findings:

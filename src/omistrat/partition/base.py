@@ -53,7 +53,7 @@ def _all_together(views: Views) -> Array:
     return np.ones((views.n_patients, 1))
 
 
-class Partitioner(BaseEstimator):
+class Partitioner(BaseEstimator):  # type: ignore[misc]
     """Settings of a clustering. It keeps no state, and takes an embedding or a graph alike."""
 
     compares_pairs: ClassVar[bool] = False

@@ -101,4 +101,4 @@ def _silhouette(consensus: Array, labels: Array) -> float:
 
 def _with_the_rest(totals: Array, sizes: Array) -> Array:
     """Mean consensus with a cluster's other members; 0 for a patient who is alone."""
-    return (totals - 1) / np.maximum(sizes - 1, 1)
+    return np.asarray((totals - 1) / np.maximum(sizes - 1, 1))

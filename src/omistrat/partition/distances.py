@@ -87,7 +87,7 @@ class _MeanDistance:
     temperature: float
 
     def __call__(self, views: Views) -> Array:
-        return softmax(self.ruler(views) @ self.averaging / -self.temperature, axis=1)
+        return np.asarray(softmax(self.ruler(views) @ self.averaging / -self.temperature, axis=1))
 
 
 def by_mean_distance(

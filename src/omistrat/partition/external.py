@@ -88,7 +88,7 @@ class _Predict:
         else:
             shares = self.estimator.predict(points)[:, None] == self.classes
         shares = shares + np.finfo(float).tiny
-        return shares / shares.sum(axis=1, keepdims=True)
+        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
     def __call__(self, views: Views) -> Array:
         return self.membership(views.placed_by(self.place))

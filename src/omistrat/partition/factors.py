@@ -86,7 +86,7 @@ class _LinearShares:
 
     def membership(self, points: Array) -> Array:
         scores = np.maximum(points @ self.slopes + self.intercepts, 1e-300)
-        return scores / scores.sum(axis=1, keepdims=True)
+        return np.asarray(scores / scores.sum(axis=1, keepdims=True))
 
     def __call__(self, views: Views) -> Array:
         return self.membership(views.placed_by(self.place))

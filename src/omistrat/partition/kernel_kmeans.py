@@ -88,7 +88,7 @@ def _by_pivots(vectors: Array) -> Array:
     """Label each patient by the pivot that it loads on most (Zha et al., NIPS 2001)."""
     triangle, order = scipy.linalg.qr(vectors.T, mode="r", pivoting=True)
     loads = scipy.linalg.solve_triangular(triangle[:, : len(triangle)], triangle)
-    return np.abs(loads).argmax(axis=0)[np.argsort(order)]
+    return np.asarray(np.abs(loads).argmax(axis=0)[np.argsort(order)])
 
 
 def _grow(space: lloyd.Space, k: int) -> Array:
@@ -132,7 +132,9 @@ class _NearestMean:
         return cls(kernel.place, averaging, lengths, max(variance, 1e-12 * lengths.mean(), 1e-100))
 
     def membership(self, rows: Array) -> Array:
-        return softmax((rows @ self.averaging - self.lengths / 2) / self.variance, axis=1)
+        return np.asarray(
+            softmax((rows @ self.averaging - self.lengths / 2) / self.variance, axis=1)
+        )
 
     def __call__(self, views: Views) -> Array:
         return self.membership(views.placed_by(self.place))

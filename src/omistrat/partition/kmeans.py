@@ -35,7 +35,7 @@ def kmeans(
 def cluster_means(points: Array, labels: Array) -> Array:
     """The mean of each cluster's rows."""
     members = one_hot(labels).T
-    return members @ points / members.sum(axis=1, keepdims=True)
+    return np.asarray(members @ points / members.sum(axis=1, keepdims=True))
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,9 @@ class NearestCentre:
 
     def membership(self, points: Array) -> Array:
         """Patients × k."""
-        return softmax(squared_distances(points, self.centres) / (-2 * self.variance), axis=1)
+        return np.asarray(
+            softmax(squared_distances(points, self.centres) / (-2 * self.variance), axis=1)
+        )
 
     def __call__(self, views: Views) -> Array:
         return self.membership(views.placed_by(self.place))

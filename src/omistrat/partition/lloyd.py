@@ -29,7 +29,7 @@ class Points:
 
     def costs(self, centres: Array, lengths: Array) -> Array:
         """|c|² − 2 x·c for every centre and patient."""
-        return np.column_stack([centres, lengths]) @ self._columns
+        return np.asarray(np.column_stack([centres, lengths]) @ self._columns)
 
 
 class Products:
@@ -99,7 +99,7 @@ def _draw(weights: Array, count: int, rng: np.random.Generator) -> Array:
     cumulative = np.cumsum(weights, dtype=float)
     ends = np.append(0, cumulative[width - 1 :: width])[:, None]
     found = np.searchsorted(cumulative, rng.uniform(ends[:-1], ends[1:], (n_rows, count)))
-    return np.clip(found - width * np.arange(n_rows)[:, None], 0, width - 1)
+    return np.asarray(np.clip(found - width * np.arange(n_rows)[:, None], 0, width - 1))
 
 
 def settle(
@@ -198,7 +198,7 @@ def best_start(
     """The labels of the k-means++ start that ends with the least sum of squares."""
     batches = run_starts(space, k, n_starts, rng, max_iter)
     bests = ((labels[inertia.argmin()], inertia.min()) for labels, inertia in batches)
-    return min(bests, key=lambda best: best[1])[0]
+    return np.asarray(min(bests, key=lambda best: best[1])[0])
 
 
 def costs_of(space: Space, labels: Array) -> Array:

@@ -8,9 +8,9 @@ import pandas as pd
 import scipy.sparse
 
 from omistrat.errors import check_at_least, check_between
-from omistrat.findings import Findings
 from omistrat.integrate.base import Graph, Representation
 from omistrat.integrate.neighbours import largest, links, nearest_others
+from omistrat.integrate.summary import fit_findings
 from omistrat.linalg import Array
 from omistrat.parallel import random_stream
 from omistrat.partition.base import Partition, Partitioner
@@ -68,7 +68,7 @@ class Louvain(Partitioner):
             labels = np.arange(graph.weights.shape[0]) if step is None else found(id(each), step)
             labels = _merge_down(graph.weights, labels, k)
             score = modularity(graph.weights, labels, self.resolution)
-            summary = Findings({"fit": {"modularity": score}})
+            summary = fit_findings({"modularity": score})
             partitions[k] = by_neighbours(graph, labels, summary, score)
         return partitions
 
@@ -137,7 +137,7 @@ def communities(weights: Any, resolution: float, rng: np.random.Generator) -> Ar
     inside = weights.tocoo(copy=True)
     inside.data[labels[inside.row] != labels[inside.col]] = 0
     inside.eliminate_zeros()
-    return connected_components(inside, directed=False)[1]
+    return np.asarray(connected_components(inside, directed=False)[1])
 
 
 def _indicators(labels: Array) -> scipy.sparse.csr_array:

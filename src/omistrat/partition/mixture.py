@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from omistrat.errors import InputError, check_at_least, check_choice
-from omistrat.findings import Findings
 from omistrat.integrate.base import Representation
+from omistrat.integrate.summary import ModelFit, fit_findings
 from omistrat.linalg import Array, one_hot, squared_distances
 from omistrat.parallel import random_stream
 from omistrat.partition.base import Partition, Partitioner
@@ -79,14 +79,14 @@ class GaussianMixture(Partitioner):
         fits = fit_mixtures(points, family, starts, star=star, max_iter=self.max_iter, tol=self.tol)
         best = fits.log_likelihood.argmax()
         score, membership = float(fits.log_likelihood[best]), fits.shares[best].T
-        summary = {
+        summary: ModelFit = {
             "converged": bool(fits.converged[best]),
             "iterations": int(fits.iterations[best]),
             "log_likelihood": score,
             "dimensions": len(kept),
         }
         assign = _Posterior(embedding.place, kept, centre, family, fits.coefficients[best])
-        return Partition(_labels(membership), membership, assign, score, Findings({"fit": summary}))
+        return Partition(_labels(membership), membership, assign, score, fit_findings(summary))
 
     def rate(
         self, representations: dict[int, Representation], partitions: dict[int, Partition]
@@ -153,7 +153,7 @@ def _labels(membership: Array) -> Array:
     for cluster in np.flatnonzero(np.bincount(labels, minlength=k) == 0):
         spare = np.bincount(labels)[labels] > 1
         labels[np.where(spare, membership[:, cluster], -1).argmax()] = cluster
-    return labels
+    return np.asarray(labels)
 
 
 @dataclass(frozen=True)
@@ -166,4 +166,4 @@ class _Posterior:
 
     def __call__(self, views: Views) -> Array:
         terms = self.family.expand(views.placed_by(self.place)[:, self.kept] - self.centre)
-        return expect(self.coefficients[None], terms)[0][0].T
+        return np.asarray(expect(self.coefficients[None], terms)[0][0].T)

@@ -200,7 +200,7 @@ def _doubtful_halves(shares: Array) -> Array:
     keys = 512 * labels + np.log(best / second)
     sizes = np.bincount(labels.ravel(), minlength=n_starts * k)
     middles = np.sort(keys, axis=1).ravel()[sizes.cumsum() - sizes // 2 - 1]
-    return keys <= middles[labels]
+    return np.asarray(keys <= middles[labels])
 
 
 def _restart(shares: Array, points: Array, fit: Array) -> None:

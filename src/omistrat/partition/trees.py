@@ -140,7 +140,9 @@ def _diameter(distances: Array, members: Array) -> float:
     """The largest distance within a cluster; below 0 for one patient, who cannot be split."""
     if members.sum() == 1:
         return -1.0
-    return max(distances[row].max(where=members, initial=0) for row in np.flatnonzero(members))
+    return float(
+        max(distances[row].max(where=members, initial=0) for row in np.flatnonzero(members))
+    )
 
 
 def _splinter(distances: Array, members: Array) -> list[int]:

@@ -101,7 +101,7 @@ class ClinicalView(CohortStep):
         present = ~missing.all(axis=1)
         if not present.any():
             return cohort
-        encoded = pd.concat(blocks, axis=1)[present].fillna(0)
+        encoded = pd.concat(blocks, axis=1).iloc[np.flatnonzero(present)].fillna(0)
         changed = cohort.with_view(VIEW, encoded, Kind.CONTINUOUS)
         self._record(changed.ledger, table.columns, int(missing[present].sum()))
         return changed

@@ -8,11 +8,11 @@ from typing import Self
 from sklearn.base import BaseEstimator
 
 from omistrat.cohort import Cohort
-from omistrat.cohort.survival import SurvivalColumns
+from omistrat.cohort.options import SurvivalColumns
 from omistrat.errors import InputError, check_choice, examples
 
 
-class CohortStep(BaseEstimator, ABC):
+class CohortStep(BaseEstimator, ABC):  # type: ignore[misc]
     """A learned change to a whole cohort, ahead of the per-view preparation.
 
     Attributes

@@ -188,7 +188,7 @@ def _batches_of_at_least(batch_of: pd.Series, fewest: int) -> list[str]:
 
 
 def _members(batch_of: pd.Series, batches: list[str]) -> Array:
-    return one_hot(pd.Index(batches).get_indexer(batch_of), len(batches))
+    return one_hot(pd.Index(batches).get_indexer(pd.Index(batch_of)), len(batches))
 
 
 def _transformed_blocks(

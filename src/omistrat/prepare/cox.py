@@ -83,4 +83,6 @@ class CoxScreen:
         residuals = self._risk.residuals[sources]
         residuals -= residuals.mean(axis=1, keepdims=True)
         lengths = np.linalg.norm(residuals, axis=1, keepdims=True)
-        return residuals / np.where(lengths > 1e-9, lengths, np.inf) @ self._values / self._spread
+        return np.asarray(
+            residuals / np.where(lengths > 1e-9, lengths, np.inf) @ self._values / self._spread
+        )

@@ -17,7 +17,7 @@ def medians(values: Array) -> Array:
     ordered = np.sort(values, axis=0)
     measured = (~np.isnan(values)).sum(axis=0)
     columns = np.arange(values.shape[1])
-    return (ordered[(measured - 1) // 2, columns] + ordered[measured // 2, columns]) / 2
+    return np.asarray((ordered[(measured - 1) // 2, columns] + ordered[measured // 2, columns]) / 2)
 
 
 def impute_medians(values: Array) -> Array:
@@ -57,7 +57,7 @@ def ranges_and_magnitudes(values: Array) -> Array:
 def varies(deviations: Array, magnitudes: Array) -> Array:
     """Which features vary by more than the rounding of their own values or of the view's."""
     floor = np.finfo(float).eps * 10 * np.median(magnitudes)
-    return deviations > np.maximum(_ROUNDING_NOISE * magnitudes, floor)
+    return np.asarray(deviations > np.maximum(_ROUNDING_NOISE * magnitudes, floor))
 
 
 def sex_linked(names: pd.Index) -> Array:

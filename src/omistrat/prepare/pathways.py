@@ -69,7 +69,7 @@ class _Genes:
         return values
 
     def z_scores(self, values: Array) -> Array:
-        return (values - self.training.mean(axis=0)) / self.training.std(axis=0, ddof=1)
+        return np.asarray((values - self.training.mean(axis=0)) / self.training.std(axis=0, ddof=1))
 
 
 class PathwayScores(CohortStep):

@@ -34,7 +34,7 @@ _SCALING_DESCRIPTIONS = {
 }
 
 
-class Prepare(BaseEstimator):
+class Prepare(BaseEstimator):  # type: ignore[misc]
     """Transform, filter, impute, select and scale each view.
 
     Parameters
@@ -244,7 +244,7 @@ class Prepare(BaseEstimator):
 
 def _covering(patients: pd.Index, views: dict[str, View], condition: str) -> Views:
     prepared = Views(patients, views)
-    uncovered = patients[~prepared.presence.any(axis=1)]
+    uncovered = patients[np.flatnonzero(~prepared.presence.any(axis=1))]
     if len(uncovered):
         raise InputError(
             f"No view of the patients {examples(uncovered)} {condition}. "

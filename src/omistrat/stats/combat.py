@@ -48,7 +48,7 @@ class Moments:
     def vary_in_each(self) -> Array:
         """Which features vary within every batch that has two values of them."""
         flat = self.squares <= 1e-20 * self.counts * self.means**2
-        return (flat & (self.counts >= 2)).sum(axis=0) == 0
+        return np.asarray((flat & (self.counts >= 2)).sum(axis=0) == 0)
 
 
 def covariate_slopes(values: Array, members: Array, covariates: Array) -> Array:
@@ -61,7 +61,9 @@ def covariate_slopes(values: Array, members: Array, covariates: Array) -> Array:
     sums = np.stack([(members.T * column) @ weights for column in covariates.T])
     products = np.tensordot(weights, covariates[:, :, None] * covariates[:, None], axes=(0, 0))
     products -= np.einsum("cbf,dbf->fcd", sums / np.maximum(members.T @ weights, 1), sums)
-    return np.einsum("fcd,df->cf", np.linalg.pinv(products, 1e-10), covariates.T @ deviations)
+    return np.asarray(
+        np.einsum("fcd,df->cf", np.linalg.pinv(products, 1e-10), covariates.T @ deviations)
+    )
 
 
 def batch_effects(
@@ -100,7 +102,7 @@ def _shrink(counts: Array, means: Array, squares: Array, mean_only: bool) -> tup
 
     def shifts_given(weights: Array | float, variances: Array) -> Array:
         weights = weights * prior_variance
-        return (weights * means + variances * prior_mean) / (weights + variances)
+        return np.asarray((weights * means + variances * prior_mean) / (weights + variances))
 
     if mean_only:
         return shifts_given(1, variances), variances

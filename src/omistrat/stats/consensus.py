@@ -18,7 +18,7 @@ def consensus_matrix(runs: Array, precision: type = np.float64) -> Array:
     both = drawn.T @ drawn
     consensus /= np.maximum(both, 1, out=both)
     np.fill_diagonal(consensus, 1)
-    return consensus
+    return np.asarray(consensus)
 
 
 def consensus_cdf(consensus: Array, points: Array) -> Array:

@@ -26,12 +26,12 @@ class UnivariateCox(Coefficients):
     @property
     def score_p(self) -> Array:
         """p-values of the score test."""
-        return chdtrc(1, self.score)
+        return np.asarray(chdtrc(1, self.score))
 
     @property
     def likelihood_ratio_p(self) -> Array:
         """p-values of the likelihood-ratio test."""
-        return chdtrc(1, self.likelihood_ratio)
+        return np.asarray(chdtrc(1, self.likelihood_ratio))
 
 
 def univariate_cox(time: Array, event: Array, features: Array) -> UnivariateCox:

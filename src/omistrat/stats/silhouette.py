@@ -54,4 +54,4 @@ def _widths(total_distances: Array, members: Array) -> Array:
     other = np.where(members > 0, np.inf, total_distances / sizes).min(axis=1)
     larger = np.maximum(own, other)
     defined = (companions > 0) & (larger > 0) & np.isfinite(other)
-    return np.divide(other - own, larger, out=np.zeros(len(own)), where=defined)
+    return np.asarray(np.divide(other - own, larger, out=np.zeros(len(own)), where=defined))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
 from omistrat.findings import Findings
+from omistrat.integrate.summary import fit_findings
 
 _WINDOW = 3
 
@@ -30,7 +31,7 @@ class Ascent(Generic[State]):
     @property
     def findings(self) -> Findings:
         """Whether it converged, and after how many iterations."""
-        return Findings({"fit": {"converged": self.converged, "iterations": len(self.trace)}})
+        return fit_findings({"converged": self.converged, "iterations": len(self.trace)})
 
 
 def ascend(

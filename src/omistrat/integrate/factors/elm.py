@@ -130,4 +130,4 @@ def _ridge(hidden: Array, targets: Array, penalty: float) -> Array:
     gram = hidden @ hidden.T if wide else hidden.T @ hidden
     gram += penalty * np.eye(len(gram))
     solved = scipy.linalg.solve(gram, targets if wide else hidden.T @ targets, assume_a="pos")
-    return hidden.T @ solved if wide else solved
+    return np.asarray(hidden.T @ solved if wide else solved)

@@ -16,6 +16,7 @@ from omistrat.integrate.factors.likelihoods import Gaussian, LikelihoodChoice
 from omistrat.integrate.factors.moments import times
 from omistrat.integrate.factors.priors import FeatureSpikeSlab, Lasso
 from omistrat.integrate.per_view import by_view
+from omistrat.integrate.summary import ModelFit, fit_findings
 from omistrat.linalg import Array
 from omistrat.prepare.views import Views
 
@@ -130,8 +131,8 @@ class ICluster(_Family):
             selected = int(mean.any(axis=0).sum())
             rows.append((name, data.name, priors[name].penalty, selected, _bic(data, view, mean)))
         table = pd.DataFrame(rows, columns=["view", "likelihood", "penalty", "selected", "bic"])
-        summary = {"objective": ascent.state.objective, "bic": float(table["bic"].sum())}
-        return ascent.findings | Findings({"fit": summary}, {"penalties": table})
+        summary: ModelFit = {"objective": ascent.state.objective, "bic": float(table["bic"].sum())}
+        return ascent.findings | fit_findings(summary, {"penalties": table})
 
 
 class IClusterPlus(ICluster):
@@ -201,7 +202,7 @@ class IClusterBayes(_Family):
         check_between(0, 1, prior_inclusion=self.prior_inclusion)
         priors = dict.fromkeys(model.views, FeatureSpikeSlab(self.prior_inclusion))
         ascent = model.climb(model.start(count, priors), priors)
-        elbo = Findings({"fit": {"elbo": ascent.state.objective}})
+        elbo = fit_findings({"elbo": ascent.state.objective})
         return model.embed(ascent.state, ascent.findings | elbo)
 
 

@@ -25,6 +25,7 @@ from omistrat.integrate.factors.likelihoods import (
 from omistrat.integrate.factors.pca import Chain, Rotation
 from omistrat.integrate.factors.priors import Lasso, Prior
 from omistrat.integrate.factors.tables import factor_findings, stacked
+from omistrat.integrate.summary import ModelFit, fit_findings
 from omistrat.limits import check_memory
 from omistrat.linalg import Array
 from omistrat.prepare.views import Views
@@ -115,14 +116,14 @@ class LatentModel:
         total = {name: explained(view) for name, view in fit.views.items()}
         selected = stacked([self._selection(name, view) for name, view in fit.views.items()])
         names = {name: data.name for name, data in self.data.views.items()}
-        summary = {"n_factors": len(order), "likelihoods": names}
+        summary: ModelFit = {"n_factors": len(order), "likelihoods": names}
         notes = [
             f"{name} holds counts, so its Gaussian likelihood is for their logs, scaled for depth."
             for name, view in self.views.items()
             if view.kind == Kind.COUNTS and names[name] == "gaussian"
         ]
-        own = Findings(
-            {"fit": summary}, {"selected_features": selected}, {"method": notes} if notes else {}
+        own = fit_findings(
+            summary, {"selected_features": selected}, {"method": notes} if notes else {}
         )
         return factor_findings(self.views, loadings, r2, total) | own
 
@@ -160,7 +161,7 @@ def explained_by_factor(view: ViewFit) -> Array:
     """1 − RSS/TSS, with each factor alone."""
     mean, regression = view.model.loadings.mean, view.regression
     gain = mean * (2 * regression.products - mean * np.einsum("llp->lp", regression.grams))
-    return np.maximum(gain.sum(axis=1), 0) / view.working.centred_squares.sum()
+    return np.asarray(np.maximum(gain.sum(axis=1), 0) / view.working.centred_squares.sum())
 
 
 def factor_strengths(fit: Fit) -> Array:

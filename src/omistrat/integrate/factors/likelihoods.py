@@ -51,19 +51,19 @@ class Working:
     @cached_property
     def sums(self) -> Array:
         """Each feature's Σ_i t_ij y_ij."""
-        return self.weighted.sum(axis=0)
+        return np.asarray(self.weighted.sum(axis=0))
 
     @cached_property
     def totals(self) -> Array:
         """Each feature's Σ_i t_ij, kept above zero."""
         if self.weights is None:
             return np.full(self.weighted.shape[1], float(len(self.weighted)))
-        return np.maximum(self.weights.sum(axis=0), 1e-12)
+        return np.asarray(np.maximum(self.weights.sum(axis=0), 1e-12))
 
     @cached_property
     def centred_squares(self) -> Array:
         """Each feature's weighted sum of squares about its mean."""
-        return np.maximum(self.squares - self.sums**2 / self.totals, 1e-12)
+        return np.asarray(np.maximum(self.squares - self.sums**2 / self.totals, 1e-12))
 
 
 class Gaussian:
@@ -138,7 +138,9 @@ class _Logistic(Gaussian):
 
     def deviations(self, start: Working) -> Array:
         share = self._successes / np.maximum(self._trials.sum(axis=0), 1e-12)
-        return np.sqrt(self._successes * np.maximum(1 - share, 0) / np.maximum(self.counts, 1))
+        return np.asarray(
+            np.sqrt(self._successes * np.maximum(1 - share, 0) / np.maximum(self.counts, 1))
+        )
 
 
 class Bernoulli(_Logistic):
@@ -285,7 +287,7 @@ def _counts(view: View) -> tuple[Array, Array]:
 
 def _row_blocks(matrix: Array) -> Iterator[slice]:
     """A few rows at a time, so that temporaries stay in the processor's cache."""
-    return gen_batches(len(matrix), max(1, _BLOCK_VALUES // matrix.shape[1]))
+    yield from gen_batches(len(matrix), max(1, _BLOCK_VALUES // matrix.shape[1]))
 
 
 def _refuse_unless(view: View, allowed: Array, need: str) -> None:

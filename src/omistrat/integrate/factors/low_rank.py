@@ -9,11 +9,11 @@ from scipy.special import expit, logit
 
 from omistrat.cohort import Kind
 from omistrat.errors import check_at_least
-from omistrat.findings import Findings
 from omistrat.integrate.base import Embedding
 from omistrat.integrate.complete import Completion
 from omistrat.integrate.factors.base import Axes, FactorsByK
 from omistrat.integrate.factors.tables import regression_findings
+from omistrat.integrate.summary import fit_findings
 from omistrat.linalg import Array, principal_components
 from omistrat.prepare.views import Views
 
@@ -78,7 +78,7 @@ class LowRank(FactorsByK):
                 break
         place = _Place(data, loadings @ of_scores, of_events, shrink)
         factors = place(views)
-        findings = regression_findings(views, factors) | Findings({"fit": {"converged": converged}})
+        findings = regression_findings(views, factors) | fit_findings({"converged": converged})
         return Embedding(factors, place, findings)
 
 
@@ -104,7 +104,7 @@ class _Data:
         blocks = [
             block for name, block in self.completion(views).items() if name not in self.binary
         ]
-        return np.hstack([np.empty((views.n_patients, 0)), *blocks]) - self.means
+        return np.asarray(np.hstack([np.empty((views.n_patients, 0)), *blocks]) - self.means)
 
     def events(self, views: Views) -> Array:
         """NaN where a value or the whole view is missing."""
@@ -119,7 +119,7 @@ class _Data:
     def working(self, events: Array, log_odds: Array) -> Array:
         """The log odds after one step up the likelihood."""
         residuals: Array = np.nan_to_num(events - expit(self.base_log_odds + log_odds))
-        return log_odds + _STEP * residuals
+        return np.asarray(log_odds + _STEP * residuals)
 
 
 @dataclass(frozen=True)

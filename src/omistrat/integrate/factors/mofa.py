@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from omistrat.findings import Findings
 from omistrat.integrate.base import Embedding, Integrator, SharedFactors
 from omistrat.integrate.factors.ascent import Ascent
 from omistrat.integrate.factors.base import check_factors, check_share
@@ -16,6 +15,7 @@ from omistrat.integrate.factors.likelihoods import LikelihoodChoice
 from omistrat.integrate.factors.moments import Loadings
 from omistrat.integrate.factors.pca import Chain, Rotation
 from omistrat.integrate.factors.priors import Prior, RelevanceSpikeSlab
+from omistrat.integrate.summary import fit_findings
 from omistrat.prepare.views import Views
 from omistrat.progress import stage
 
@@ -69,7 +69,7 @@ class Mofa(Integrator):
         with stage("Fitting factors"):
             ascent = self._fit(model)
         trace = pd.DataFrame({"iteration": np.arange(len(ascent.trace)) + 1, "elbo": ascent.trace})
-        elbo = Findings({"fit": {"elbo": ascent.state.objective}}, {"elbo": trace})
+        elbo = fit_findings({"elbo": ascent.state.objective}, {"elbo": trace})
         factors = model.embed(ascent.state, ascent.findings | elbo)
         strength = np.sort(factor_strengths(ascent.state))[::-1]
         if not self.weigh_factors or not strength.any():

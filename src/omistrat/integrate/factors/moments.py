@@ -39,12 +39,12 @@ class Scores:
         """Σ_i weight_i E[z_i z_i']."""
         sizes = np.bincount(self.group, weights, minlength=self.covariances.shape[2])
         weighted = self.mean if weights is None else self.mean * weights
-        return weighted @ self.mean.T + self.covariances @ sizes
+        return np.asarray(weighted @ self.mean.T + self.covariances @ sizes)
 
     @cached_property
     def second(self) -> Array:
         """Each E[z_i z_i']."""
-        return self.mean[:, None] * self.mean + self.covariances[..., self.group]
+        return np.asarray(self.mean[:, None] * self.mean + self.covariances[..., self.group])
 
     def divergence(self) -> float:
         """KL(q(Z) ‖ N(0, I))."""
@@ -80,23 +80,27 @@ class Loadings:
     def total(self, weights: Array) -> Array:
         """Σ_j weight_j E[w_j w_j']."""
         spread = self.spread @ weights
-        return (self.mean * weights) @ self.mean.T + (
-            np.diag(spread) if spread.ndim == 1 else spread
+        return np.asarray(
+            (self.mean * weights) @ self.mean.T + (np.diag(spread) if spread.ndim == 1 else spread)
         )
 
     def against(self, grams: Array) -> Array:
         """Each E[w_j' G_j w_j], for one G or one for each feature."""
         if self.spread.ndim == 3:
-            return np.einsum("lmp,lmp->p", np.broadcast_to(grams, self.second.shape), self.second)
+            return np.asarray(
+                np.einsum("lmp,lmp->p", np.broadcast_to(grams, self.second.shape), self.second)
+            )
         diagonal = np.einsum("llp->lp", grams)
-        return (times(grams, self.mean) * self.mean + diagonal * self.spread).sum(axis=0)
+        return np.asarray(
+            (times(grams, self.mean) * self.mean + diagonal * self.spread).sum(axis=0)
+        )
 
     @cached_property
     def second(self) -> Array:
         """Each E[w_j w_j']."""
         second = self.mean[:, None] * self.mean
         if self.spread.ndim == 3:
-            return second + self.spread
+            return np.asarray(second + self.spread)
         np.einsum("llp->lp", second)[:] += self.spread
         return second
 
@@ -111,7 +115,7 @@ class Predictor:
 
     def mean(self) -> Array:
         """E[η]."""
-        return self.scores.mean.T @ self.loadings.mean + self.intercepts
+        return np.asarray(self.scores.mean.T @ self.loadings.mean + self.intercepts)
 
     def second_moment(self, offsets: Array) -> Array:
         """E[(η + offset)²], for a column of offsets, in one matrix product."""
@@ -127,7 +131,7 @@ class Predictor:
             (shifts**2, np.ones_like(self.intercepts)),
         ]
         patients, features = map(np.vstack, zip(*terms, strict=True))
-        return patients.T @ features
+        return np.asarray(patients.T @ features)
 
 
 def weighted_sums(symmetric: Array, weights: Array) -> Array:
@@ -142,4 +146,4 @@ def times(grams: Array, vectors: Array) -> Array:
     """G_j v_j for each column of `vectors`, with one G or one for each. G may be some rows."""
     if grams.shape[-1] == 1:
         return grams[..., 0] @ vectors
-    return np.einsum("...mp,mp->...p", grams, vectors)
+    return np.asarray(np.einsum("...mp,mp->...p", grams, vectors))

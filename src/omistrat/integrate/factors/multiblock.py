@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from omistrat.errors import InputError, check_at_least
-from omistrat.findings import Findings
 from omistrat.integrate.base import Embedding, Representation
 from omistrat.integrate.factors.base import Axes, FactorsByK, check_factors
 from omistrat.integrate.factors.pca import Chain, Rotation
 from omistrat.integrate.factors.tables import regression_findings
 from omistrat.integrate.stack import Stack
+from omistrat.integrate.summary import fit_findings
 from omistrat.linalg import Array, principal_components, unit_rows
 from omistrat.prepare.views import Views
 
@@ -49,7 +49,7 @@ class _OneAtATime(FactorsByK):
             project = Rotation(np.zeros(len(axes[0])), np.column_stack(axes[:size]))
             factors = project(stacked.values)
             by_view = dict(zip(views, np.hsplit(np.array(loadings[:size]), ends), strict=True))
-            fit = Findings({"fit": {"converged": all(settled[:size])}})
+            fit = fit_findings({"converged": all(settled[:size])})
             findings = regression_findings(views, factors, by_view) | fit
             return Embedding(factors, Chain(stacked.place, project), findings)
 
@@ -188,7 +188,7 @@ class SparseMcca(_OneAtATime):
 
 def _without(directions: Array, values: Array) -> Array:
     """`values` less their part along orthonormal `directions`."""
-    return values - directions @ (directions.T @ values)
+    return np.asarray(values - directions @ (directions.T @ values))
 
 
 def _soft(values: Array, threshold: float) -> Array:

@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 
 from omistrat.errors import check_at_least, check_between
-from omistrat.findings import Findings
 from omistrat.integrate.base import Embedding, SharedFactors
 from omistrat.integrate.factors.base import FactorsByK, check_share
 from omistrat.integrate.factors.nmf_solver import Problem
 from omistrat.integrate.factors.nonnegative import NonNegative, Transform, ViewScaling
 from omistrat.integrate.factors.pca import Chain, ViewComponents, reduced
 from omistrat.integrate.factors.tables import regression_findings
+from omistrat.integrate.summary import fit_findings
 from omistrat.linalg import Array
 from omistrat.parallel import random_stream
 from omistrat.prepare.views import Views
@@ -117,7 +117,7 @@ class JointNmf(FactorsByK):
             ascent = problem.solve(rank, rng, self.n_starts, self.max_iter, self.tol)
             loadings = ascent.state.unit_loadings()
             place, factors = NmfProjection.learn(nonnegative, loadings, problem)
-            error = Findings({"fit": {"reconstruction_error": max(0.0, -ascent.state.objective)}})
+            error = fit_findings({"reconstruction_error": max(0.0, -ascent.state.objective)})
             whole = Embedding(factors, place, ascent.findings | error)
             return whole, {
                 name: h.T / nonnegative.scales[name] for name, h in place.loadings.items()

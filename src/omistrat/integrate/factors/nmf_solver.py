@@ -143,7 +143,7 @@ class Problem:
         shares = unit_rows(lengths.T).T
         for part, name in zip(range(1, parts), loadings, strict=False):
             factors[:, part] *= np.where(self._lacking(name)[:, None], np.nan, shares[part - 1])
-        return factors.reshape(self.n_patients, -1)
+        return np.asarray(factors.reshape(self.n_patients, -1))
 
     def _lacking(self, name: str) -> Array:
         lacking = np.ones(self.n_patients, dtype=bool)
@@ -198,7 +198,7 @@ class Problem:
             * np.linalg.norm(np.maximum(sign * axes.loadings, 0), axis=0)
             for sign in (1, -1)
         )
-        return np.maximum(axes.scores * np.where(up >= down, 1, -1), 0)
+        return np.asarray(np.maximum(axes.scores * np.where(up >= down, 1, -1), 0))
 
 
 def _grams(factors: Array, weights: Array | None) -> Array:
@@ -207,7 +207,7 @@ def _grams(factors: Array, weights: Array | None) -> Array:
         return (factors.transpose(0, 2, 1) @ factors)[:, None]
     n_starts, size, rank = factors.shape
     outer = (factors[..., None] * factors[..., None, :]).reshape(n_starts, size, -1)
-    return (weights @ outer).reshape(n_starts, -1, rank, rank)
+    return np.asarray((weights @ outer).reshape(n_starts, -1, rank, rank))
 
 
 def _product(matrix: Array, factors: Array) -> Array:
@@ -220,8 +220,8 @@ def _product(matrix: Array, factors: Array) -> Array:
 def _times(grams: Array, owner: Array, factors: Array) -> Array:
     if grams.shape[1] == 1:
         return factors @ grams[:, 0]
-    return np.einsum("snij,snj->sni", grams[:, owner], factors)
+    return np.asarray(np.einsum("snij,snj->sni", grams[:, owner], factors))
 
 
 def _inner(first: Array, second: Array) -> Array:
-    return np.einsum("snk,snk->s", first, second)
+    return np.asarray(np.einsum("snk,snk->s", first, second))

@@ -83,7 +83,7 @@ def _solve(grams: Array, owners: Array, linear: Array, free: Array) -> Array:
     codes, group = np.unique((owners << k) + free @ (1 << np.arange(k)), return_inverse=True)
     patterns = codes[:, None, None] >> np.arange(k) & 1
     inverses = np.linalg.inv(np.where(patterns, grams[codes >> k], -np.eye(k)))
-    return np.einsum("mij,mj->mi", inverses.take(group, axis=0), linear)
+    return np.asarray(np.einsum("mij,mj->mi", inverses.take(group, axis=0), linear))
 
 
 def _count(flags: Array) -> Array:

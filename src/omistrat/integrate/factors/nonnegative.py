@@ -81,13 +81,13 @@ class NonNegative:
         reference = self.references[view.name]
         match self.transform:
             case "offset":
-                return np.maximum(view.values - reference, 0)
+                return np.asarray(np.maximum(view.values - reference, 0))
             case "logistic":
-                return expit(view.values)
+                return np.asarray(expit(view.values))
             case "rank":
                 below = _count_below(reference, view.values)
                 up_to = _count_below(reference, np.nextafter(view.values, np.inf))
-                return (below + up_to + 1) / (2 * len(reference))
+                return np.asarray((below + up_to + 1) / (2 * len(reference)))
         if view.values.min() < 0:
             feature = view.features[view.values.min(axis=0).argmin()]
             raise InputError(

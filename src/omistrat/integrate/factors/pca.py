@@ -56,7 +56,7 @@ class Rotation:
     axes: Array
 
     def __call__(self, values: Array) -> Array:
-        return values @ self.axes - self.mean @ self.axes
+        return np.asarray(values @ self.axes - self.mean @ self.axes)
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ class Regression:
     def left_for(self, factor: int, loadings: Array) -> Array:
         """Each feature's product with one factor, after the other factors have had their part."""
         own = self.grams[factor, factor] * loadings[factor]
-        return self.products[factor] - times(self.grams[factor], loadings) + own
+        return np.asarray(self.products[factor] - times(self.grams[factor], loadings) + own)
 
 
 class Prior(Protocol):
@@ -165,12 +165,12 @@ class RelevanceSpikeSlab:
 def _relevance(counts: Array, mean: Array, spread: Array) -> Array:
     """E[α] of each factor."""
     squares = np.einsum("lp,lp->l", mean, mean) + spread.sum(axis=1)
-    return (counts + 2 * _FLAT_GAMMA) / (squares + 2 * _FLAT_GAMMA)
+    return np.asarray((counts + 2 * _FLAT_GAMMA) / (squares + 2 * _FLAT_GAMMA))
 
 
 def _sigmoid(log_odds: Array) -> Array:
     # Several times quicker than SciPy's. The log odds here are never low enough to overflow.
-    return 1 / (1 + np.exp(-np.minimum(log_odds, 50)))
+    return np.asarray(1 / (1 + np.exp(-np.minimum(log_odds, 50))))
 
 
 def _entropy(probabilities: Array, log_odds: Array) -> float:

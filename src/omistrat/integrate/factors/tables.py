@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from omistrat.findings import Findings
+from omistrat.integrate.summary import fit_findings
 from omistrat.linalg import Array, unit_rows
 from omistrat.prepare.views import Views
 
@@ -38,7 +39,7 @@ def factor_findings(
         numbers = np.arange(len(values)) + 1
         explained.append(pd.DataFrame({"view": name, "factor": numbers, "r2": r2[name]}))
     tables = {"loadings": stacked(listed), "variance_explained": stacked(explained)}
-    return Findings({"fit": {"variance_explained": dict(total_r2)}}, tables)
+    return fit_findings({"variance_explained": dict(total_r2)}, tables)
 
 
 def regression_findings(
@@ -60,7 +61,7 @@ def regression_findings(
         slopes[name] = (solved / np.where(lengths > 0, lengths, 1)[:, None])[listed]
         r2[name] = (products[listed] ** 2).sum(axis=1) / total
         total_r2[name] = float(np.vdot(solved, products) / total)
-    size = Findings({"fit": {"n_factors": factors.shape[1]}})
+    size = fit_findings({"n_factors": factors.shape[1]})
     return size | factor_findings(views, loadings or slopes, r2, total_r2)
 
 

@@ -27,7 +27,7 @@ class ScaledExponential:
         """Each row's m, from squared distances in which a patient's own is infinite."""
         count = max(1, min(self.n_neighbours, squared.shape[1] - 1))
         near = np.partition(squared, count - 1, axis=1)[:, :count]
-        return (near if self.squared else np.sqrt(near)).mean(axis=1)
+        return np.asarray((near if self.squared else np.sqrt(near)).mean(axis=1))
 
     def weigh(self, squared: Array, row_scales: Array, column_scales: Array) -> Array:
         """The affinities for these squared distances."""
@@ -39,7 +39,7 @@ class ScaledExponential:
         exponent = np.square(distances / sigma)
         exponent *= -0.5
         sigma *= np.sqrt(2 * np.pi)
-        return np.exp(np.maximum(exponent, -60, out=exponent), out=exponent) / sigma
+        return np.asarray(np.exp(np.maximum(exponent, -60, out=exponent), out=exponent) / sigma)
 
 
 @dataclass(frozen=True)

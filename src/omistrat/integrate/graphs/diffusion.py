@@ -41,7 +41,7 @@ def _exact(half: scipy.sparse.csr_array, degrees: Array, alpha: float) -> Array:
     shares = _shares(degrees, np.diag(diffused))
     diffused *= np.add.outer(shares, shares)
     np.fill_diagonal(diffused, 0)
-    return np.maximum(diffused, 0)
+    return np.asarray(np.maximum(diffused, 0))
 
 
 def _on_links(half: Any, graph: scipy.sparse.csr_array, alpha: float) -> scipy.sparse.csr_array:
@@ -65,4 +65,4 @@ def _on_links(half: Any, graph: scipy.sparse.csr_array, alpha: float) -> scipy.s
 
 
 def _shares(degrees: Array, kept_at_home: Array) -> Array:
-    return degrees / np.maximum(1 - kept_at_home, 1e-13) / 2
+    return np.asarray(degrees / np.maximum(1 - kept_at_home, 1e-13) / 2)

@@ -63,7 +63,7 @@ class Bank:
                 "Every kernel is constant, so none tells patients apart. "
                 "Check the views, or choose another kernel or a larger gamma."
             )
-        return varying / varying.sum()
+        return np.asarray(varying / varying.sum())
 
     def mean(self) -> Embedding | Kernel:
         """The mean of the kernels, in which each counts by its coverage."""
@@ -137,7 +137,7 @@ class Bank:
 
     def _weighted(self, weights: Array, factors: Array) -> Array:
         roots = np.repeat(np.sqrt(weights[len(self.whole) :]), self.widths)
-        return factors[:, roots > 0] * roots[roots > 0]
+        return np.asarray(factors[:, roots > 0] * roots[roots > 0])
 
     @staticmethod
     def _sum(weights: Array, whole: list[Array], rows: Array, columns: Array) -> Array:
@@ -148,7 +148,7 @@ class Bank:
 
     @cached_property
     def _starts(self) -> Array:
-        return np.cumsum(self.widths) - self.widths
+        return np.asarray(np.cumsum(self.widths) - self.widths)
 
     def _by_kernel(self, by_column: Array) -> Array:
         return np.add.reduceat(by_column, self._starts, axis=-1)

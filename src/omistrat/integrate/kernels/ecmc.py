@@ -15,6 +15,7 @@ from omistrat.integrate.base import Embedding, Representation, with_findings
 from omistrat.integrate.kernels.bank import Bank
 from omistrat.integrate.kernels.build import KernelChoice, Kernels
 from omistrat.integrate.kernels.mkkm import weigh_each
+from omistrat.integrate.summary import fit_findings
 from omistrat.limits import check_dense
 from omistrat.linalg import Array, outer_operator, positive_eigenpairs, top_eigenpairs
 from omistrat.prepare.views import Views
@@ -203,8 +204,8 @@ def _consensus_bank(bank: Bank, parts: Parts) -> Bank:
         for part in (parts.consensus, parts.disagreement)
     )
     scores = np.divide(shared, shared + apart, out=np.zeros(len(bank)), where=shared > 0)
-    findings = Findings(
-        {"fit": {"converged": parts.converged, "iterations": parts.iterations}},
+    findings = fit_findings(
+        {"converged": parts.converged, "iterations": parts.iterations},
         {"kernel_consensus": bank.names.assign(consensus=scores)},
     )
     factors = _side_by_side(parts.consensus)

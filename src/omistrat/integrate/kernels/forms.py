@@ -85,7 +85,7 @@ class Thin:
             own = np.add.reduceat(factors**2, self.starts, axis=1)
             scales = scales * _inverse_roots(own, self._negligible)
         factors *= np.repeat(scales, self.widths, axis=-1)
-        return factors
+        return np.asarray(factors)
 
 
 def _inverse_roots(own: Array, negligible: Array | float) -> Array:

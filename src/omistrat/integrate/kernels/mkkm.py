@@ -8,10 +8,10 @@ import numpy as np
 import scipy.linalg
 
 from omistrat.errors import InputError, check_at_least
-from omistrat.findings import Findings
 from omistrat.integrate.base import Embedding, Kernel, Representation, with_findings
 from omistrat.integrate.kernels.bank import Bank
 from omistrat.integrate.kernels.build import KernelChoice, Kernels
+from omistrat.integrate.summary import ModelFit, fit_findings
 from omistrat.linalg import Array, positive_eigenpairs, principal_components
 from omistrat.parallel import run_tasks
 from omistrat.prepare.views import Views
@@ -91,14 +91,14 @@ def weigh_each(
         table = bank.names.assign(weight=fit.weights)
         tables = {
             "kernel_weights": table.sort_values("weight", ascending=False, kind="stable"),
-            "view_weights": table.groupby("view", as_index=False)["weight"].sum(),
+            "view_weights": table.groupby("view")["weight"].sum().reset_index(),
         }
-        summary = {
+        summary: ModelFit = {
             "converged": fit.converged,
             "iterations": len(fit.objectives),
             "objectives": fit.objectives,
         }
-        kernel = with_findings(fit.kernel, Findings({"fit": summary}, tables))
+        kernel = with_findings(fit.kernel, fit_findings(summary, tables))
         return replace(kernel, leading=fit.vectors) if isinstance(kernel, Kernel) else kernel
 
     return dict(zip(ks, run_tasks(weighted, ks, "Weighing kernels"), strict=True))
@@ -139,7 +139,7 @@ def leading_vectors(kernel: Embedding | Kernel, k: int, near: Array | None = Non
     """Up to k leading eigenvectors of a kernel, or of ΦΦ' for a factor; none of eigenvalue 0."""
     if isinstance(kernel, Embedding):
         scores = principal_components(kernel.values, k).scores
-        return scores / np.linalg.norm(scores, axis=0)
+        return np.asarray(scores / np.linalg.norm(scores, axis=0))
     if kernel.leading is not None and kernel.leading.shape[1] == k:
         return kernel.leading
     return positive_eigenpairs(kernel.gram, k, near)[1]
@@ -159,4 +159,4 @@ def simplex_minimum(quadratic: Array) -> Array:
         from scipy.optimize import nnls
 
         solution = nnls(root, target, maxiter=30 * len(root))[0]
-    return solution / solution.sum()
+    return np.asarray(solution / solution.sum())

@@ -29,13 +29,13 @@ def betweenness(adjacency: Array) -> Array:
     dependency = np.zeros_like(paths)
     for farther, nearer in zip(levels[:0:-1], levels[-2::-1], strict=True):
         dependency += (((1 + dependency) * inverse * farther) @ adjacency) * paths * nearer
-    return dependency.sum(axis=0) / 2 + (paths > 0).sum(axis=0) - 1
+    return np.asarray(dependency.sum(axis=0) / 2 + (paths > 0).sum(axis=0) - 1)
 
 
 def normalised(adjacency: Array) -> Array:
     """D^-½ A D^-½."""
     scale = np.maximum(adjacency.sum(axis=0), 1) ** -0.5
-    return adjacency * scale * scale[:, None]
+    return np.asarray(adjacency * scale * scale[:, None])
 
 
 @dataclass(frozen=True)
@@ -147,13 +147,14 @@ def _genes_of(features: pd.Index, edges: pd.DataFrame) -> pd.Index:
     unknown = ~(features.isin(edges["source"]) | features.isin(edges["target"]))
     if unknown.any():
         keys[unknown] = gene_keys(features)[unknown]
-    return pd.Index(keys)
+    index: pd.Index = pd.Index(keys)
+    return index
 
 
 def _networks(edges: pd.DataFrame, genes: pd.Index) -> Iterator[tuple[str, Array, Array]]:
     """Each pathway with a measured gene: its adjacency, and each node's gene (−1: unmeasured)."""
     codes, nodes = pd.factorize(edges[["source", "target"]].to_numpy().ravel(), sort=True)
-    columns, pairs = genes.get_indexer(nodes), codes.reshape(-1, 2)
+    columns, pairs = genes.get_indexer(pd.Index(nodes)), codes.reshape(-1, 2)
     for name, rows in sorted(edges.groupby("pathway").indices.items()):
         members, ends = np.unique(pairs[rows], return_inverse=True)
         if len(members) > _MOST_GENES:

@@ -40,7 +40,7 @@ class KernelRows:
         rows = _stand_ins(views, name, self.training) @ form.values
         if name in views:
             rows[views[name].rows] = form(views[name])
-        return rows
+        return np.asarray(rows)
 
 
 def _stand_ins(views: Views, name: str, training: Views) -> scipy.sparse.csr_array:

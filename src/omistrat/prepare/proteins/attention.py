@@ -11,7 +11,7 @@ _WIDEST_HEAD = 32
 _SCORES_AT_ONCE = 2**18
 
 
-class NarrowHeadAttention(TorchFunctionMode):
+class NarrowHeadAttention(TorchFunctionMode):  # type: ignore[misc]
     """Inside this context, unmasked attention runs as plain products on blocks that stay in cache.
 
     torch's fused kernel gains nothing from bfloat16 on such heads, and small protein models spend

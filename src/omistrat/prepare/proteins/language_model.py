@@ -111,7 +111,7 @@ class LanguageModel:
 
     def _tokens(self, sequences: Sequence[str]) -> list[list[int]]:
         texts = [self._separator.join(sequence) for sequence in sequences]
-        return self.tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]
+        return list(self.tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"])
 
     def _batches(self, windows: set[Window]) -> Iterator[list[Window]]:
         budget, padding = _CPU_BATCH if self.device.type == "cpu" else _GPU_BATCH
@@ -187,6 +187,6 @@ def _best_device(torch: Any) -> str:
 
 def _has_bfloat16(torch: Any, device: str) -> bool:
     if device == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     # torch has no public test for the instructions, and emulating them is slower than float32.
     return device == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()

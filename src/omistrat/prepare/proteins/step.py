@@ -94,7 +94,7 @@ class ProteinEmbedding(CohortStep):
         changed.ledger.record(self.view_, "transformed", "features", reason, count=count)
         return changed
 
-    def __repr__(self) -> str:  # type: ignore[override]
+    def __repr__(self) -> str:
         return f"ProteinEmbedding(form={self.form!r})"
 
     def __sklearn_clone__(self) -> "ProteinEmbedding":
@@ -102,7 +102,9 @@ class ProteinEmbedding(CohortStep):
         return ProteinEmbedding(**self.get_params(deep=False))
 
     def _join(self, centred: np.ndarray) -> np.ndarray:
-        return centred @ self.weights_ if self.form == "mean" else centred * self.weights_
+        return np.asarray(
+            centred @ self.weights_ if self.form == "mean" else centred * self.weights_
+        )
 
 
 def protein_view(cohort: Cohort, proteins: pd.Index, given: str | None) -> str:
