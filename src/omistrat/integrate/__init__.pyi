@@ -1,4 +1,3 @@
-from .accord.integrator import Accord as Accord
 from .base import Embedding as Embedding
 from .base import Graph as Graph
 from .base import Integrator as Integrator
@@ -27,3 +26,4 @@ from .kernels.build import Kernels as Kernels
 from .kernels.ecmc import ECMC as ECMC
 from .kernels.mkkm import MKKM as MKKM
 from .stack import Stack as Stack
+from .weighted.integrator import WeightedGraphs as WeightedGraphs

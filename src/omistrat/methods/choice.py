@@ -17,7 +17,7 @@ def without_outlier_splits(scores: pd.Series, partitions: Mapping[int, Partition
 def best_k(scores: pd.Series) -> int:
     """The k with the highest score; the smallest of those that tie."""
     ordered = scores.fillna(-np.inf).sort_index()
-    return int(ordered.index[ordered.argmax()])
+    return int(ordered.index.to_numpy()[ordered.argmax()])
 
 
 def _sheds_outliers(partition: Partition) -> bool:

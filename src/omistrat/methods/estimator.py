@@ -180,7 +180,7 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         if self.n_landmarks is not None and any(step.compares_pairs for step in self.steps[1:]):
             check_at_least(max(ks) + 1, n_landmarks=self.n_landmarks)
             if views.n_patients > self.n_landmarks:
-                rows = draw_landmarks(views, self.n_landmarks, seed)
+                rows = draw_landmarks(views, self.n_landmarks)
                 if len(rows) < views.n_patients:
                     landmarks = views.subset(rows)
                     return extend(views, rows, landmarks, *self._cluster_all(landmarks, ks, seed))

@@ -25,9 +25,10 @@ class Landmarked(Embedding):
     partition: Partition = field(kw_only=True)
 
 
-def draw_landmarks(views: Views, count: int, seed: int) -> Array:
+def draw_landmarks(views: Views, count: int) -> Array:
     """Ascending positions of `count` random patients, and of more where a view would be rare."""
-    keys = random_stream(seed, _STREAM).random(views.n_patients)
+    # The same for every seed, so that the seed does not decide k.
+    keys = random_stream(0, _STREAM).random(views.n_patients)
     rows = [np.argsort(keys)[:count]]
     rows += [view.rows[np.argsort(keys[view.rows])[: count // 10 + 3]] for view in views.values()]
     return np.unique(np.concatenate(rows))

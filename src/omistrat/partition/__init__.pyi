@@ -8,3 +8,4 @@ from .mixture import GaussianMixture as GaussianMixture
 from .spectral import Spectral as Spectral
 from .trees import Diana as Diana
 from .trees import Hierarchical as Hierarchical
+from .view_mixture import ViewMixture as ViewMixture

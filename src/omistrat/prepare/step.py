@@ -57,7 +57,8 @@ class Prepare(BaseEstimator):  # type: ignore[misc]
     before
         Steps that change the whole cohort first, such as batch correction or pathway scores.
     keep_sex_chromosomes
-        Let features on X and Y count. By default they are dropped, lest sex make the subtypes.
+        Let features on X and Y count. By default they are dropped, lest sex make the subtypes,
+        except from 0/1 views such as mutations.
 
     Attributes
     ----------
@@ -208,7 +209,8 @@ class Prepare(BaseEstimator):  # type: ignore[misc]
         self.ledger_.record(name, "dropped", "features", too_gappy, frame.columns[gappy])
         self.ledger_.record(name, "dropped", "features", "Constant.", frame.columns[constant])
         usable = np.flatnonzero(~gappy & ~constant)
-        if not self.keep_sex_chromosomes:
+        # A mutation in an X gene, such as ATRX or KDM6A, tells of the tumour and not of sex.
+        if not self.keep_sex_chromosomes and transform.kind != Kind.BINARY:
             linked = np.intersect1d(usable, features.sex_linked(frame.columns))
             reason = "On a sex chromosome; the parameter keep_sex_chromosomes keeps them."
             self.ledger_.record(

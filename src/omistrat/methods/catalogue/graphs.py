@@ -9,8 +9,8 @@ from omistrat.methods.catalogue.entry import Entry
 from omistrat.partition.spectral import Spectral
 
 _SNF = "Wang et al., Nat. Methods 11, 333-337 (2014)."
-_LSSD = "Front. Genet., doi:10.3389/fgene.2021.811043."
-_LS_SNF = "Duan et al., J. Comput. Biol., doi:10.1089/cmb.2019.0252."
+_LSSD = "Duan et al., Front. Genet. 12, 811043 (2022)."
+_LS_SNF = "Duan et al., J. Comput. Biol., doi:10.1089/cmb.2019.0252 (2020)."
 
 ENTRIES = [
     Entry(
@@ -53,7 +53,7 @@ ENTRIES = [
         LocalScalingSNF(self_diffusion=True),
         Spectral(criterion="rotation"),
         "Fusion of locally scaled affinities with self-diffusion, then spectral clustering.",
-        f"{_LS_SNF} {_LSSD}",
+        _LS_SNF,
     ),
     Entry(
         "cimlr",
