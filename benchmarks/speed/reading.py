@@ -18,7 +18,7 @@ from benchmarks.harness import Row
 
 FEATURES, PATIENTS = 60_000, 1_100
 _SCRIPT = """
-import sys, time, pandas, omistrat.read
+import sys, time, pandas, omistrat.read.assemble
 path = sys.argv[1]
 start = time.process_time()
 {call}

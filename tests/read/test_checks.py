@@ -66,6 +66,19 @@ def test_rows_of_words_above_the_genes_are_clinical(write, logged):
     assert cohort.clinical["arm"].tolist() == ["x", "y"] * 10
 
 
+def test_a_row_of_words_shows_that_the_samples_are_columns(write, warned):
+    lines = ["Samples|a|b|c", "Groups|x|x|y", "alanine|1|2|3", "lactate|4|5|6"]
+    assert read_cohort(write("x.tsv", *lines)).clinical["Groups"].to_dict()["c"] == "y"
+    del lines[1]
+    assert "patients_in='x=columns'" in warned(read_cohort(write("x.tsv", *lines)))
+
+
+def test_a_table_of_the_features_is_not_joined_by_its_row_numbers(write, logged, tmp_path):
+    write("x.tsv", logged.set_axis(pd.RangeIndex(1, 21, name="patient")))
+    write("probes.tsv", pd.DataFrame({"probe": GENES, "arm": "p"}, range(1, 51)))
+    assert read_cohort(tmp_path).clinical.shape == (20, 0)
+
+
 def test_numbers_that_describe_the_genes_are_no_samples(write, counts, rng):
     table = counts.T.assign(effective_size=rng.integers(500, 9000, 50), q=rng.random(50))
     table.insert(9, "Remarks", "seen")

@@ -11,7 +11,7 @@ import scipy.sparse
 
 from omistrat.cohort import Cohort, Ledger
 from omistrat.cohort.blocks import sparse_frame
-from omistrat.cohort.endpoints import may_name_event, may_name_time, survival_names
+from omistrat.cohort.endpoints import may_name_event, may_name_time, outcome_names, survival_names
 from omistrat.cohort.survival import find_survival
 from omistrat.errors import InputError, examples, warn
 from omistrat.names import find_name
@@ -146,7 +146,8 @@ def _assemble(intake: Intake) -> Cohort:
         roles = "; ".join(f"{name}: {what}" for name, what in list(intake.taken_for.items())[:6])
         raise InputError(
             f"There is no omics matrix to read ({roles.rstrip('.') or 'no files'}). Give a folder "
-            "that holds one file for each view, or the files themselves."
+            "that holds one file for each view, or the files themselves. If a table has one value "
+            "a row, name its columns sample, feature and value."
         )
     index_tables(intake)
     samples = identify(intake)
@@ -286,6 +287,9 @@ def _check_survival(clinical: pd.DataFrame, intake: Intake, ledger: Ledger) -> N
         raise InputError(f"{sources}: {error}") from None
     if survival is None and not given.endpoint:
         parts = [name for name in survival_names(clinical.columns) if clinical[name].notna().any()]
+        outcomes = [c for c in clinical.columns if c in outcome_names(tuple(clinical.columns))]
+        if len(outcomes) > 1 and any("time" in name.lower() for name in outcomes):
+            parts += [c for c in outcomes if c not in parts and clinical[c].notna().any()]
         hinted = (c for c in clinical.columns if may_name_event(c) or may_name_time(c))
         parts += [name for name in hinted if parts and name not in parts]
         reason = (

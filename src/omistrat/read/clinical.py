@@ -15,6 +15,8 @@ from omistrat.read.intake import ClinicalTable, Intake, text_index
 from omistrat.read.spellings import id_key
 from omistrat.read.tables import typed
 
+_FIRST_COLUMNS = 5
+
 
 def index_tables(intake: Intake) -> None:
     """Index each table by the column that holds the views' ids; drop a table that has none."""
@@ -27,7 +29,13 @@ def index_tables(intake: Intake) -> None:
     for table in intake.tables:
         if table.id_column is None and (own := intake.options.of_file(table.source).id_column):
             table.id_column = find_name(f"column in {table.source}", own, table.frame.columns)
-    waiting, indexed = list(intake.tables), []
+    waiting, indexed = [], []
+    for table in intake.tables:
+        if view := _view_described_by(table, intake):
+            reason = f"It describes the features of {view}, and is not about patients."
+            intake.skip(table.source, reason, warn=True)
+        else:
+            waiting.append(table)
     # A table of patients may match only the patients that a table of samples names.
     while matched := [(t, c) for t in waiting if (c := _id_column(t, keys, given)) is not None]:
         for table, column in matched:
@@ -65,6 +73,18 @@ def index_tables(intake: Intake) -> None:
             table.source,
         ),
     )
+
+
+def _view_described_by(table: ClinicalTable, intake: Intake) -> str | None:
+    """The view whose features a table lists. Its row numbers may match numbered patients."""
+    if table.looks_clinical or table.id_column is not None:
+        return None
+    for matrix in intake.matrices.values():
+        listed = (table.frame[name] for name in table.frame.columns[:_FIRST_COLUMNS])
+        is_longer = len(table.frame) > 2 * len(matrix.rows)
+        if is_longer and any(matrix.columns.isin(ids).mean() > 0.5 for ids in listed):
+            return matrix.name
+    return None
 
 
 def _is_list(table: ClinicalTable) -> bool:

@@ -94,7 +94,8 @@ def head_of_rows(source: str, rows: Mapping[int, list[str]], header_row: int | N
     filled = [rows[number] for number in numbers]
     position = 0 if header_row else _header_position(filled)
     row = numbers[position] + 1
-    return Head("\t", [], filled[position], filled[position + 1 :], row, header_row=row)
+    above = ["\t".join(cells) for cells in filled[:position]]
+    return Head("\t", above, filled[position], filled[position + 1 :], row, header_row=row)
 
 
 def is_corner(cell: str) -> bool:
@@ -161,7 +162,8 @@ def _delimiter(source: str, lines: list[str]) -> str:
     best = max(fits, key=fits.__getitem__, default=None)
     if best is None or (best == " " and not fits[best][0] and len(body) > 4):
         raise NoTableError(
-            f"{source} holds no table: no tab, comma or semicolon splits its lines into columns."
+            f"{source} holds no table: no tab, comma or semicolon splits its lines into columns. "
+            f"To leave it out, pass {keyword('ignore', source)}."
         )
     return best
 

@@ -33,6 +33,7 @@ _FEWEST_COLUMNS = 5
 _WIDEST_BOUNDED = 100
 _LONGEST_ASIDE, _LONGEST_GAP = 100, 8
 _OTHER_SCALE = 5
+_SEVEN_DIGITS = 1e6
 
 
 @dataclass(frozen=True)
@@ -142,7 +143,10 @@ def _have_other_values(
     other = pd.Series(False, own.columns)
     if whole_share < (_RARE if names_tell else 2 * _RARE):
         # A feature that is seldom detected has few values, which may be whole by chance.
-        other |= _are_whole(own) & (names_tell or (own.nunique() > 2) | (own.mean() > 0.2))
+        is_seen = names_tell or (own.nunique() > 2) | (own.mean() > 0.2)
+        # The most abundant has no decimals left, where a program keeps seven digits.
+        is_rounded = own.median().between(_SEVEN_DIGITS, 100 * varied.max().max())
+        other |= _are_whole(own) & is_seen & ~is_rounded
     elif whole_share > 1 - _RARE:
         other |= ~_are_whole(own)
     low, high = varied.min().min(), varied.max().max()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 
 import pandas as pd
 
-from omistrat.errors import InputError, examples
+from omistrat.errors import InputError, examples, keyword
 from omistrat.knowledge.genes import to_symbols
 from omistrat.names import find_name, squash
 from omistrat.read import vocabulary
@@ -56,7 +56,8 @@ def orient(intake: Intake) -> None:
         ("by the gene symbols", lambda m: _opposite(_by_test(m, _are_symbols))),
         ("by the header", _by_header),
         ("by the ids in other files", lambda m: _by_shared_axis(m, matrices)),
-        ("by the header", lambda m: bool(_SAMPLE_CORNER.fullmatch(squash(m.corner))) or None),
+        ("by the rows of words", lambda m: False if m.sheet and m.sheet.rows else None),
+        ("by the header", lambda m: _by_sample_corner(m, intake)),
     ]
     while unsettled := [matrix for matrix in matrices if not matrix.oriented]:
         verdicts = ((m, why, judge(m)) for why, judge in evidence for m in unsettled)
@@ -136,6 +137,20 @@ def _by_header(matrix: Matrix) -> Verdict:
         return True
     described = vocabulary.ANNOTATION_COLUMNS & set(map(squash, matrix.annotation))
     return False if _FEATURE_CORNER.fullmatch(corner) or described - {"name"} else None
+
+
+def _by_sample_corner(matrix: Matrix, intake: Intake) -> Verdict:
+    if not _SAMPLE_CORNER.fullmatch(squash(matrix.corner)):
+        return None
+    # Text beside each row describes samples, and settles it.
+    reason = (
+        f"Only its first cell, {matrix.corner!r}, says that the patients are its rows "
+        f"({examples(matrix.rows)}). If they are its columns, pass "
+        f"{keyword('patients_in', f'{matrix.name}=columns')}."
+    )
+    count = 0 if matrix.annotation else len(matrix.rows)
+    intake.ledger.record(matrix.name, "assumed", "rows", reason, count=count)
+    return True
 
 
 def _by_shared_axis(matrix: Matrix, matrices: list[Matrix]) -> Verdict:
