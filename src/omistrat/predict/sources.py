@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from omistrat.cohort import Cohort, Kind
-from omistrat.cohort.blocks import is_sparse
+from omistrat.cohort.blocks import is_sparse, sparse_matrix
 from omistrat.linalg import Array
 from omistrat.predict.matching import AnyView, Match
 from omistrat.predict.view_model import DISCRETE
@@ -83,10 +82,7 @@ class _Source:
     def __init__(self, cohort: Cohort, name: str) -> None:
         frame = cohort.views[name]
         self.rows = frame.index.get_indexer(cohort.patients)
-        # The stubs of pandas lack its accessor of sparse frames.
-        self._values = (
-            cast(Any, frame).sparse.to_coo().tocsr() if is_sparse(frame) else frame.to_numpy()
-        )
+        self._values = sparse_matrix(frame).tocsr() if is_sparse(frame) else frame.to_numpy()
 
     def take(self, rows: Array, columns: Array) -> Array:
         if not isinstance(self._values, np.ndarray):

@@ -131,8 +131,8 @@ def _likeness(summary: "AssignmentSummary", total: int, recurs: bool | None) -> 
         return say("Only as far as the reference is.", detail)
     if counts["checked"] <= total / 2:
         detail = (
-            "That takes a sound view of continuous values, and a model that records how far "
-            "held-out tumours lie. Models of format 1 do not."
+            "That takes enough features of a continuous view, and a model of format 2, which "
+            "records how far held-out tumours lie."
         )
         return say("Not checked.", detail)
     detail = (
