@@ -103,6 +103,7 @@ def test_a_diann_report_repeats_each_protein_for_its_precursors(write):
         ("Protein|Protein ID|Entry Name|Protein Probability|a Razor Intensity|b Razor Intensity",
          "sp|{}|E|1", None),
         (r"Genes|N.Sequences|D:\x\a.d|D:\x\b.d", "{}|7", None),
+        ("gene|a_rpkm|b_rpkm|a_raw|b_raw", "{}|0.5|0.7", None),
         ("PG.ProteinGroups|PG.Genes|[1] a.raw.PG.Quantity|[2] b.raw.PG.Quantity", "{}|G", None),
         ("Code Class|Name|Accession|a.RCC|b.RCC", "Endogenous|{}|NM", "Positive|POS_A|ERCC"),
     ],
@@ -407,6 +408,18 @@ def test_a_gene_off_a_sample_s_panel_is_missing(profile, write, warned, tmp_path
     expected = [[nan, 0, 1], [nan, 0, 0], [1, 0, 1], [0, 1, 0]]
     np.testing.assert_array_equal(listed.views["mutations"], expected)
     assert "gene panels" not in warned(listed)
+
+
+def test_a_study_without_its_meta_files(write, tmp_path):
+    write("data_clinical_patient.txt", "PATIENT_ID|AGE", "p1|50", "p2|60")
+    write("data_clinical_sample.txt", "PATIENT_ID|SAMPLE_ID", "p1|a", "p2|b")
+    write("data_timeline_status.txt", "PATIENT_ID|STATUS", "p1|x", "p1|y")
+    write("data_mutations.txt", MAF, "TP53|Splice_Site|a", "MYC|Splice_Site|b")
+    write("data_gene_panel_matrix.txt", "SAMPLE_ID|mutations", "a|SMALL", "b|NA")
+    write("data_mrna.txt", "Hugo_Symbol|a|b", "TP53|1.5|2.5")
+    cohort = read_cohort(tmp_path)
+    np.testing.assert_array_equal(cohort.views["data_mutations"], [[np.nan, 1], [1, 0]])
+    assert cohort.views["data_mrna"]["TP53"].to_dict() == {"p1": 1.5, "p2": 2.5}
 
 
 def test_mouse_genes_keep_their_names(write, view, warned):

@@ -125,7 +125,8 @@ def _files_in(folder: Path, intake: Intake) -> list[DataFile]:
     if cbioportal.is_study(folder, intake.options):
         cbioportal.read_study(folder, intake)
         return []
-    used = gdc.read_download(folder, [path for path in entries if path.is_file()], intake)
+    plain = [path for path in entries if path.is_file()]
+    used = gdc.read_download(folder, plain, intake) or cbioportal.read_without_metas(plain, intake)
     files = []
     for path in _without_side_outputs([path for path in entries if path not in used], intake):
         if path.is_file():

@@ -25,6 +25,15 @@ _CALLS = ("DISCRETE", "DISCRETE_LONG")
 # Between profiles of as many samples: counts, which suit every method, and merged platforms.
 _PREFERRED_WORDS = ("count", "tpm", "rsem", "fpkm", "rpkm", "merge")
 _META_FILE = re.compile(r"(?i)(?:meta[._].*|.*[._]meta)(?:\.txt)?")
+_USUAL_FILES = {
+    "clinical_patient": ("CLINICAL", "PATIENT_ATTRIBUTES", ""),
+    "clinical_sample": ("CLINICAL", "SAMPLE_ATTRIBUTES", ""),
+    "mutations(?:_extended)?": ("MUTATION_EXTENDED", "MAF", "mutations"),
+    "cna": ("COPY_NUMBER_ALTERATION", "DISCRETE", "cna"),
+    "gene_(?:panel_)?matrix": ("", "GENE_PANEL_MATRIX", ""),
+    "timeline.*": ("CLINICAL", "TIMELINE", ""),
+    "(?:sv|fusions)": ("", "SV", ""),
+}
 _ASSAYS = (
     "MRNA_EXPRESSION",
     "METHYLATION",
@@ -45,7 +54,8 @@ class Profile:
     @property
     def name(self) -> str:
         """Its name as a view."""
-        return self.path.name.removesuffix(".gz").removesuffix(".txt").removeprefix("data_")
+        stem = self.path.name.removesuffix(".gz").removesuffix(".txt")
+        return stem.removeprefix("data_") if "data_filename" in self.meta else stem
 
     @property
     def datatype(self) -> str:
@@ -81,6 +91,22 @@ def is_study(folder: Path, options: ReadOptions) -> bool:
     return bool(_profiles(folder, options))
 
 
+def read_without_metas(paths: list[Path], intake: Intake) -> set[Path]:
+    """Read those files of a study whose usual names say what a meta file would, and return them."""
+    if not {"data_clinical_patient.txt", "data_clinical_sample.txt"} <= {p.name for p in paths}:
+        return set()
+    profiles = [
+        Profile(
+            path, dict(zip(("genetic_alteration_type", "datatype", "stable_id"), meta, strict=True))
+        )
+        for path in paths
+        for name, meta in _USUAL_FILES.items()
+        if re.fullmatch(rf"(?i)data_{name}\.txt", path.name)
+    ]
+    _read_profiles(profiles, paths[0].parent, intake)
+    return {*(profile.path for profile in profiles), *intake.sources}
+
+
 def _profiles(folder: Path, options: ReadOptions) -> list[Profile]:
     metas = [_fields(path, options) for path in _meta_files(folder)]
     named = [(Path(meta["data_filename"]), meta) for meta in metas if "data_filename" in meta]
@@ -105,9 +131,20 @@ def _fields(path: Path, options: ReadOptions) -> dict[str, str]:
 
 def read_study(folder: Path, intake: Intake) -> None:
     """Read the clinical tables, and one profile of each assay."""
+    _read_profiles(_profiles(folder, intake.options), folder, intake)
+    described = {
+        *intake.taken_for,
+        *(path.name for path in (*_meta_files(folder), *intake.sources)),
+    }
+    for path in sorted(folder.glob("[!.]*")):
+        if path.is_file() and path.name not in described:
+            intake.skip(path.name, "No meta file describes it; give it by name to read it.")
+
+
+def _read_profiles(profiles: list[Profile], folder: Path, intake: Intake) -> None:
     options = intake.options
     by_assay, panel_matrices = defaultdict[str | None, list[Profile]](list), []
-    for profile in _profiles(folder, options):
+    for profile in profiles:
         path = profile.path
         if intake.skips(path.name, path.name, profile.name):
             continue
@@ -130,13 +167,6 @@ def read_study(folder: Path, intake: Intake) -> None:
     for path in panel_matrices[:1]:
         views = {p.meta.get("stable_id", ""): intake.matrices[p.name] for p in read}
         panels.mask_untested(path, views, _gene_lists(folder, intake), intake)
-    described = {
-        *intake.taken_for,
-        *(path.name for path in (*_meta_files(folder), *intake.sources)),
-    }
-    for path in sorted(folder.glob("[!.]*")):
-        if path.is_file() and path.name not in described:
-            intake.skip(path.name, "No meta file describes it; give it by name to read it.")
 
 
 def _read_assay(

@@ -17,9 +17,15 @@ from omistrat.read.intake import Intake, Matrix
 from omistrat.read.portals import columns
 from omistrat.read.portals.columns import find, has
 from omistrat.read.sheets import Sheet, label_text
+from omistrat.read.vocabulary import PATIENT_COLUMNS, SAMPLE_COLUMNS, SYMBOL_COLUMNS
 
 # For each measure in a header, the sample at each of its positions.
 Measures = dict[str, dict[int, str]]
+
+_COUNTS = ("counts", "count", "raw_counts", "raw_count", "read_count", "reads", "raw")
+_MEASURE = (
+    rf"(?P<measure>{'|'.join(_COUNTS)}|tpm|cpm|[fr]pkm|avg_signal|avg_beta|detection[ ._]pval)"
+)
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,7 @@ class WideLayout:
     signature
         Columns that, with its ids and measures, only this layout has.
     ids, symbols
-        Alternative names of those columns, the preferred first.
+        Alternative names of those columns, the preferred first. By default the ids come first.
     measures
         Finds the samples' columns in a header.
     defaults
@@ -94,6 +100,23 @@ def _maxquant_measures(header: list[str]) -> Measures:
     if by_experiment := {at: name for at, name in channels.items() if not name.isdecimal()}:
         found["Reporter intensity corrected"] = by_experiment
     return found
+
+
+def _several_measures(header: list[str]) -> Measures:
+    """Columns such as ``P1_counts`` and ``P1_TPM``, if each sample has the same several."""
+    names_measure = re.search(_MEASURE, header[len(header) // 2] + header[-1], re.IGNORECASE)
+    if not names_measure or squash(header[0]) in (*SAMPLE_COLUMNS, *PATIENT_COLUMNS):
+        return {}
+    for pattern in (rf"(?P<sample>.+?)[ ._-]+{_MEASURE}", rf"{_MEASURE}[ ._-]+(?P<sample>.+)"):
+        found = defaultdict[str, dict[int, str]](dict)
+        for at, name in enumerate(header):
+            if match := re.fullmatch(pattern, name, re.IGNORECASE):
+                found[match["measure"].lower()][at] = match["sample"]
+        samples = {frozenset(own.values()) for own in found.values()}
+        is_most = sum(map(len, found.values())) > len(header) / 2
+        if len(found) > 1 and len(samples) == 1 and len(samples.pop()) > 1 and is_most:
+            return dict(found)
+    return {}
 
 
 _CONTAMINANT = "(?:CON__|REV__|contam_|rev_|cRAP-|Cont_)"
@@ -185,12 +208,22 @@ LAYOUTS = (
         not_features=_NSOLVER_CONTROLS,
         kind=None,
     ),
+    WideLayout(
+        "several measures of each sample",
+        signature=(),
+        ids=(),
+        measures=_several_measures,
+        defaults=(*_COUNTS, "tpm", "avg_signal", "avg_beta"),
+        symbols=SYMBOL_COLUMNS,
+        kind=None,
+    ),
 )
 
 
 def layout_of(sheet: Sheet) -> WideLayout | None:
     """The program's layout that a sheet is in. A table that its user has reworked is in none."""
-    known = (e for e in LAYOUTS if has(sheet, *e.signature) and find(sheet, *e.ids) is not None)
+    signed = (each for each in LAYOUTS if has(sheet, *each.signature))
+    known = (each for each in signed if not each.ids or find(sheet, *each.ids) is not None)
     return next((each for each in known if any(each.measures(sheet.header).values())), None)
 
 
@@ -219,6 +252,7 @@ def _matrix(sheet: Sheet, layout: WideLayout, intake: Intake) -> Matrix:
         columns.first_of_groups(texts[ids]),
         columns.run_names(samples.values()),
         kind=layout.kind,
+        corner=sheet.header[ids],
         annotation={} if symbols is None else {"symbol": texts[symbols]},
     ).transposed()
     marked = np.zeros(len(matrix.columns), dtype=bool)
