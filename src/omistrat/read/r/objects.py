@@ -171,7 +171,8 @@ class RValue:
         numbers = self.numbers()
         if self.is_a("factor"):
             levels = np.array([None, *self.slot("levels").texts()], dtype=object)
-            return np.take(levels, np.nan_to_num(numbers).astype(int))
+            cells: np.ndarray = levels[np.nan_to_num(numbers).astype(int)]
+            return cells
         if self.is_a("Date") or self.is_a("POSIXct"):
             days = np.floor(numbers / (1 if self.is_a("Date") else 86_400))
             known = np.isfinite(days)
