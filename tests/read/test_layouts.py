@@ -422,6 +422,13 @@ def test_a_study_without_its_meta_files(write, tmp_path):
     assert cohort.views["data_mrna"]["TP53"].to_dict() == {"p1": 1.5, "p2": 2.5}
 
 
+@pytest.mark.parametrize("name", ["counts.csv", "counts.rds", "counts.tsv.gz"])
+def test_a_file_that_git_has_not_fetched(write, name):
+    path = write(name, "version https://git-lfs.github.com/spec/v1", "oid sha256:22", "size 9")
+    with pytest.raises(InputError, match="git lfs pull"):
+        read_cohort(path.parent)
+
+
 def test_mouse_genes_keep_their_names(write, view, warned):
     genes = ["Actb", "Gapdh", "Cd14", "Spi1", "Mup1", "Ear2"]
     path = write("mrna.tsv", view.iloc[:, :6].set_axis(genes, axis=1))

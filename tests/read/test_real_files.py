@@ -64,6 +64,20 @@ def test_files_without_data_say_so(real_data, pattern):
         read_cohort(*(real_data / "formats").glob(pattern))
 
 
+@pytest.mark.parametrize(
+    ("folder", "shape"),
+    [
+        ("gdc_flat_mafs", (2, 119)),
+        ("htseq", (1, 200)),
+        ("maxquant_r_names", (35, 19)),
+        ("rsem_folders", (2, 199)),
+        ("star", (1, 196)),
+    ],
+)
+def test_programs_folders(real_data, folder, shape):
+    assert read_cohort(real_data / "formats/more" / folder).shape == shape
+
+
 def test_the_raw_cptac_files_give_the_clean_cohort(real_data):
     clean = read_cohort(real_data / "cohorts/cptac_brca")
     raw = read_cohort(real_data / "cohorts/cptac_brca/raw", replicates="first")

@@ -24,6 +24,7 @@ from omistrat.read.sheets import Sheet
 ReadFiles = Callable[[list[DataFile], Intake], None]
 ReadSheet = Callable[[Sheet, str, Intake], None]
 
+_LARGEST_LFS_POINTER = 1024
 _NOT_TABLES = re.compile(
     r"(?i)(?:[.~].*|(?:readme|licen[sc]e|manifest|changelog|md5sums?|sha256sums?|gdc_manifest)"
     r"(?:[\W_].*)?|annotations\.txt|thumbs\.db|.*\.(?:md|rst|pdf|docx?|pptx?|html?|png|jpe?g|svg|"
@@ -105,6 +106,18 @@ def _is_no_table(file: DataFile) -> bool:
     return bool(_NOT_TABLES.fullmatch(file.name)) and not is_meant
 
 
+def _is_lfs_pointer(file: DataFile) -> bool:
+    is_small = file.path.stat().st_size < _LARGEST_LFS_POINTER
+    return is_small and file.path.read_bytes().startswith(b"version https://git-lfs")
+
+
+def _refuse(reason: str) -> ReadFiles:
+    def refuse(files: list[DataFile], _: Intake) -> None:
+        raise InputError(f"{files[0].path.name} {reason}")
+
+    return refuse
+
+
 def _pass_over(files: list[DataFile], intake: Intake) -> None:
     for file in files:
         intake.skip(file.path.name, "Not a data table.")
@@ -148,6 +161,11 @@ FILES = (
         "other binary",
         _ends_in(*".hdf5 .loom .npy .npz .pkl .pickle .mat .feather .sav .dta .qs".split()),  # noqa: SIM905
         _advise("is in a format that is not read. Save it as TSV, Parquet or h5ad."),
+    ),
+    FileFormat(
+        "Git LFS pointer",
+        _is_lfs_pointer,
+        _refuse("is a Git LFS pointer, and not the data. Run `git lfs pull` in its repository."),
     ),
     FileFormat("10x", _ends_in(".mtx", ".h5"), tenx.read_files),
     FileFormat("AnnData or MuData", _ends_in(*ANNOTATED), annotated.read_files),
