@@ -8,7 +8,6 @@ import pandas as pd
 
 from omistrat.cohort import Cohort, Kind
 from omistrat.cohort.blocks import dense_values
-from omistrat.explain.effects import are_z_scores
 from omistrat.knowledge.loci import chromosomes, locate_features, regions
 from omistrat.linalg import Array
 
@@ -25,7 +24,8 @@ def has_calls(cohort: Cohort, view: str) -> bool:
     if kind != Kind.CONTINUOUS:
         return kind in (Kind.CALLS, Kind.COPIES)
     sample = frame.iloc[:, :: max(1, frame.shape[1] // 500)]
-    return abs(np.nanmedian(sample)) < AMPLIFIED / 2 and not are_z_scores(sample, kind)
+    are_z_scores = (sample.std() - 1).abs().median() < 0.02
+    return bool(abs(np.nanmedian(sample)) < AMPLIFIED / 2 and not are_z_scores)
 
 
 @dataclass(frozen=True)

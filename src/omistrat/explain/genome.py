@@ -123,7 +123,7 @@ def describe_genome(
 
 
 def _oncoprint(cohort: Cohort, labels: pd.Series, alterations: pd.DataFrame) -> pd.DataFrame:
-    held = _shown_lesions(cohort, alterations)
+    held = _shown_lesions(cohort, labels, alterations)
     if held.empty:
         return pd.DataFrame()
     # Sorting by the lesions in turn gives the staircase that shows which exclude each other.
@@ -143,9 +143,9 @@ def _oncoprint(cohort: Cohort, labels: pd.Series, alterations: pd.DataFrame) -> 
     return stacked(tables)
 
 
-def _shown_lesions(cohort: Cohort, alterations: pd.DataFrame) -> pd.DataFrame:
+def _shown_lesions(cohort: Cohort, labels: pd.Series, alterations: pd.DataFrame) -> pd.DataFrame:
     """Patients × the lesions that differ most between subtypes, or that are most common."""
-    scores = _commonness(cohort) if alterations.empty else _distinctness(alterations)
+    scores = _commonness(cohort) if alterations.empty else _distinctness(alterations, labels)
     if scores.empty:
         return pd.DataFrame()
     scores = scores.sort_index().sort_values(ascending=False, kind="stable")
@@ -165,9 +165,10 @@ def _shown_lesions(cohort: Cohort, alterations: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns)[shown].sort_index().dropna(how="all")
 
 
-def _distinctness(alterations: pd.DataFrame) -> pd.Series:
+def _distinctness(alterations: pd.DataFrame, labels: pd.Series) -> pd.Series:
     """Lesions that notably differ come first, by how much; the others by how common they are."""
-    common = alterations[["share_in", "share_out"]].min(axis=1)
+    inside = alterations["subtype"].map(labels.value_counts(normalize=True)).astype(float)
+    common = inside * alterations["share_in"] + (1 - inside) * alterations["share_out"]
     score = (1 + alterations["difference"].abs()).where(alterations["notable"], common)
     return alterations.assign(score=score).groupby(_LESION)["score"].max()
 

@@ -24,7 +24,7 @@ _HALLMARKS: dict[str, tuple[str, str | None]] = {
     "COMPLEMENT": ("Complement", "inflammation"),
     "DNA_REPAIR": ("DNA repair", "DNA repair"),
     "E2F_TARGETS": ("E2F targets", "proliferation"),
-    "EPITHELIAL_MESENCHYMAL_TRANSITION": ("Epithelial-mesenchymal transition", "EMT and stroma"),
+    "EPITHELIAL_MESENCHYMAL_TRANSITION": ("Epithelial-mesenchymal transition", "EMT/stroma"),
     "ESTROGEN_RESPONSE_EARLY": ("Oestrogen response, early", "oestrogen response"),
     "ESTROGEN_RESPONSE_LATE": ("Oestrogen response, late", "oestrogen response"),
     "FATTY_ACID_METABOLISM": ("Fatty acid metabolism", "lipid metabolism"),

@@ -36,8 +36,12 @@ def _lesions(findings: Findings[GenomeSummary], subtype: Subtype) -> str | None:
     # The lack of a lesion describes a subtype only where most other patients have it.
     fewer = own[(own["share_out"] >= 0.5) & (own["share_in"] < own["share_out"] / 4)].tail(1)
     parts = [f"{_name(row)} in {percent(row['share_in'])}" for _, row in more.iterrows()]
-    parts += [f"{_name(row)} in only {percent(row['share_in'])}" for _, row in fewer.iterrows()]
+    parts += [f"{_name(row)} in {_few(row['share_in'])}" for _, row in fewer.iterrows()]
     return f"{', '.join(parts)}." if parts else None
+
+
+def _few(share: float) -> str:
+    return f"only {percent(share)}" if share else "none"
 
 
 def _name(row: pd.Series) -> str:
