@@ -181,6 +181,12 @@ def test_published_subtypes_are_found_unaided(real_data):
     assert recovery(fit(cohort), cohort) > 0.9
 
 
+def test_mutations_alone_give_the_classes_of_glioma(real_data):
+    cohort = read_cohort(real_data / "cohorts" / "tcga_lgg", views=["mutation"])
+    truth = cohort.clinical["subtype"].dropna()
+    assert adjusted_rand_score(truth, fit(cohort).subtypes_[truth.index]) > 0.8
+
+
 def test_a_common_genotype_is_no_subtype_of_its_own():
     rng, truth = np.random.default_rng(0), np.arange(300) % 3
     rates = np.full((3, 14), 0.03)

@@ -64,7 +64,7 @@ class ViewMixture(Partitioner):
     Examples
     --------
     >>> from omistrat import Method, simulate_cohort
-    >>> from omistrat.integrate.weighted.integrator import WeightedGraphs
+    >>> from omistrat.integrate import WeightedGraphs
     >>> Method(None, WeightedGraphs(), ViewMixture()).fit(simulate_cohort()).n_clusters_
     3
     """
