@@ -1,9 +1,12 @@
 """What each view, factor and kernel contributes."""
 
 from omistrat import plot
+from omistrat.findings import Findings
+from omistrat.plot.separating import separating_views
 from omistrat.report.page import Page
 from omistrat.report.topic import Topic
-from omistrat.report.words import percent, sentences
+from omistrat.report.words import listed, percent, sentences
+from omistrat.subtypes import Subtype
 
 _DRAWN_FACTORS = 4
 
@@ -14,6 +17,14 @@ def _section(page: Page) -> None:
     several = table is not None and len(table) > 1
     section = page.section("views", "What each view adds", _views_finding(page))
     if several:
+        section.figure(
+            separating_views,
+            "separating_views",
+            "Which view sets each subtype apart",
+            "How often a view alone tells a patient of the subtype from those of the subtype that "
+            "is nearest in that view; 50% is a guess. The subtypes were made from these views, so "
+            "this describes them and is no test.",
+        )
         section.figure(
             plot.view_contributions,
             "view_contributions",
@@ -42,6 +53,7 @@ def _section(page: Page) -> None:
         by_size = loadings.sort_values("loading", key=abs, ascending=False, kind="stable")
         section.table("loadings", "Loadings", rows=by_size)
     for name, title in {
+        "separating_views": "Which view sets each subtype apart",
         "view_contributions": "Contributions",
         "silhouettes": "Silhouette of each subtype in each view",
         "view_weights": "View weights",
@@ -71,4 +83,12 @@ def _views_finding(page: Page) -> str:
     )
 
 
-VIEWS = Topic(section=_section)
+def _on_subtype(findings: Findings, subtype: Subtype) -> str | None:
+    table = findings.tables.get("separating_views")
+    if table is None or table["view"].nunique() < 2:
+        return None
+    apart = table["view"][(table["subtype"] == subtype) & table["sets_apart"]]
+    return f"Set apart by {listed(apart)}." if len(apart) else None
+
+
+VIEWS = Topic(on_subtype=_on_subtype, section=_section)
