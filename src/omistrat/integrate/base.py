@@ -30,6 +30,13 @@ class Embedding:
     unknown
         Where rows are partly estimated, the variance that each estimate lacks. Adding it to
         squared distances keeps such patients from seeming alike because they are all smooth.
+
+    Examples
+    --------
+    >>> from omistrat import get_method, simulate_cohort
+    >>> fit = get_method("icluster", n_clusters=3).fit(simulate_cohort(45))
+    >>> fit.representation_.values.shape
+    (45, 2)
     """
 
     values: Array
@@ -76,6 +83,13 @@ class Graph:
         Patients × patients, non-negative, dense or sparse.
     place
         New × training patients, dense or sparse, each row summing to 1. It must pickle.
+
+    Examples
+    --------
+    >>> from omistrat import get_method, simulate_cohort
+    >>> fit = get_method("snf", n_clusters=3).fit(simulate_cohort(45))
+    >>> fit.representation_.weights.shape
+    (45, 45)
     """
 
     weights: Any
@@ -112,6 +126,13 @@ class Kernel:
         New × training patients. It must pickle.
     leading
         Its leading eigenvectors, where the integration has found them already.
+
+    Examples
+    --------
+    >>> from omistrat import get_method, simulate_cohort
+    >>> fit = get_method("kernel-kmeans", n_clusters=3).fit(simulate_cohort(45))
+    >>> fit.representation_.gram.shape
+    (45, 45)
     """
 
     gram: Array
@@ -159,6 +180,15 @@ class Integrator(BaseEstimator):  # type: ignore[misc]
     depends on k. Either way, the result for one k must not depend on which others are asked for.
     One whose work grows with the square of the patients sets `compares_pairs`, and then gets a
     sample of a large cohort.
+
+    Examples
+    --------
+    >>> from omistrat import simulate_cohort
+    >>> from omistrat.integrate import Stack
+    >>> from omistrat.prepare import Prepare
+    >>> views = Prepare().fit_transform(simulate_cohort(45))
+    >>> Stack(n_components=2).represent(views, seed=0).values.shape
+    (45, 2)
     """
 
     depends_on_k: ClassVar[bool] = False

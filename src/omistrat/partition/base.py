@@ -30,6 +30,13 @@ class Partition:
         The membership of new patients. It must pickle, so it is no lambda or closure.
     score
         The value that the partition optimised, for `Partitioner.rate`.
+
+    Examples
+    --------
+    >>> from omistrat import get_method, simulate_cohort
+    >>> fit = get_method("kmeans", n_clusters=3).fit(simulate_cohort(45))
+    >>> fit.partition_.membership.shape
+    (45, 3)
     """
 
     labels: Array
@@ -54,7 +61,15 @@ def _all_together(views: Views) -> Array:
 
 
 class Partitioner(BaseEstimator):  # type: ignore[misc]
-    """Settings of a clustering. It keeps no state, and takes an embedding or a graph alike."""
+    """Settings of a clustering. It keeps no state, and takes an embedding or a graph alike.
+
+    Examples
+    --------
+    >>> from omistrat.partition import KMeans
+    >>> points = Embedding(np.array([[0.0], [0.1], [5.0], [5.1]]), place=None)
+    >>> np.bincount(KMeans().split(points, 2, seed=0).labels).tolist()
+    [2, 2]
+    """
 
     compares_pairs: ClassVar[bool] = False
 

@@ -28,6 +28,14 @@ class SklearnClusterer(Partitioner):
     ----------
     estimator
         Anything with ``fit_predict``. It is cloned, and seeded unless it has a seed of its own.
+
+    Examples
+    --------
+    >>> from sklearn.cluster import Birch
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(partition=SklearnClusterer(Birch()), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     def __init__(self, estimator: Any) -> None:

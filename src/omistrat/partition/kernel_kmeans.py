@@ -38,6 +38,17 @@ class KernelKMeans(Partitioner):
         The random starts of k-means++ and spectral.
     refine
         Reassign patients after a spectral start until the labels hold.
+
+    References
+    ----------
+    Dhillon, Guan and Kulis, KDD 2004, 551-556.
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(partition=KernelKMeans(), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     def __init__(

@@ -82,6 +82,17 @@ class KMeans(Partitioner):
         The start with the lowest within-cluster sum of squares wins.
     max_iter
         The most iterations of one start.
+
+    References
+    ----------
+    Arthur and Vassilvitskii, SODA 2007, 1027-1035.
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(partition=KMeans(n_starts=10), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     def __init__(self, n_starts: int = 100, max_iter: int = 100) -> None:

@@ -36,6 +36,17 @@ class Louvain(Partitioner):
         The size of a neighbourhood.
     resolution
         γ, at which the search starts and modularity is reported. Higher gives more communities.
+
+    References
+    ----------
+    Blondel et al., J. Stat. Mech. P10008 (2008).
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(partition=Louvain(), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     def __init__(self, n_neighbours: int = 30, resolution: float = 1.0) -> None:

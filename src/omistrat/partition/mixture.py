@@ -49,6 +49,13 @@ class GaussianMixture(Partitioner):
     ----------
     Dempster, Laird and Rubin, J. R. Stat. Soc. B 39, 1-38 (1977).
     Kurban, Jenne and Dalkilic, Int. J. Data Sci. Anal. 4, 83-97 (2017).
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(partition=GaussianMixture(covariance="tied"), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     def __init__(

@@ -37,6 +37,17 @@ class Spectral(Partitioner):
         (SNFtool's rotation cost).
     n_starts
         The starts of the labelling. With 1, rotation gives SNFtool's labels.
+
+    References
+    ----------
+    Yu and Shi, ICCV 2003, 313-319.
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(partition=Spectral(), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     def __init__(

@@ -83,6 +83,17 @@ class Hierarchical(_Tree):
     distance
         The distance between patients: euclidean, or (1 − correlation) / 2 by pearson or spearman.
         The linkage ward takes only the first.
+
+    References
+    ----------
+    Ward, J. Am. Stat. Assoc. 58, 236-244 (1963).
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(partition=Hierarchical(linkage="average"), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     def __init__(self, linkage: Linkage = "ward", distance: Distance = "euclidean") -> None:
@@ -117,6 +128,17 @@ class Diana(_Tree):
     ----------
     distance
         The distance between patients: euclidean, or (1 − correlation) / 2 by pearson or spearman.
+
+    References
+    ----------
+    Kaufman and Rousseeuw, Finding Groups in Data (Wiley, 1990), chapter 6.
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(partition=Diana(), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     def __init__(self, distance: Distance = "euclidean") -> None:

@@ -69,6 +69,12 @@ class ClinicalView(CohortStep):
     ----------
     columns
         The clinical columns. Those that tell of an outcome are refused.
+
+    Examples
+    --------
+    >>> from omistrat import simulate_cohort
+    >>> ClinicalView(["age", "sex"]).fit_transform(simulate_cohort()).views["clinical"].shape
+    (120, 3)
     """
 
     scaled_views = (VIEW,)

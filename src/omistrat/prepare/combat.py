@@ -52,6 +52,16 @@ class ComBat(CohortStep):
         Shift the batches without stretching them.
     reference
         A batch to leave as it is and move the others to.
+
+    References
+    ----------
+    Johnson, Li and Rabinovic, Biostatistics 8, 118-127 (2007).
+
+    Examples
+    --------
+    >>> from omistrat import simulate_cohort
+    >>> list(ComBat("sex").fit(simulate_cohort()).corrections_)
+    ['mrna', 'methylation', 'mirna']
     """
 
     def __init__(

@@ -93,6 +93,14 @@ class PathwayScores(CohortStep):
         For rwr-fgsea: string, once downloaded, or an edge list.
     draws, random_state
         For rwr-fgsea: the most random sets behind a p-value, and their seed.
+
+    Examples
+    --------
+    >>> from omistrat import simulate_cohort
+    >>> cohort = simulate_cohort().only_views(["mrna"])
+    >>> sets = {"first ten": list(cohort.views["mrna"].columns[:10])}
+    >>> [view.shape for view in PathwayScores("zscore", sets).fit_transform(cohort).views.values()]
+    [(120, 1)]
     """
 
     def __init__(

@@ -27,6 +27,13 @@ class View:
         The same features as measured, with NaN where missing.
     depths
         For counts, each patient's sequencing depth over the typical one.
+
+    Examples
+    --------
+    >>> from omistrat import get_method, simulate_cohort
+    >>> fit = get_method("kmeans", n_clusters=3).fit(simulate_cohort(45))
+    >>> fit.views_["mrna"].gram.shape
+    (45, 45)
     """
 
     name: str
@@ -64,7 +71,15 @@ class View:
 
 @dataclass(frozen=True, eq=False)
 class Views(Mapping[str, View]):
-    """Prepared views by name. Every patient is in at least one; any view may be absent."""
+    """Prepared views by name. Every patient is in at least one; any view may be absent.
+
+    Examples
+    --------
+    >>> from omistrat import get_method, simulate_cohort
+    >>> fit = get_method("kmeans", n_clusters=3).fit(simulate_cohort(45))
+    >>> fit.views_.presence.shape
+    (45, 3)
+    """
 
     patients: pd.Index
     by_name: dict[str, View]

@@ -42,6 +42,17 @@ class ElmAutoencoder(Integrator):
         number over 1,000.
     other_platform
         Standardise each new cohort on itself, not by the training means and deviations.
+
+    References
+    ----------
+    Wang et al., PLoS ONE 13, e0203824 (2018).
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(integrate=ElmAutoencoder(n_hidden=100), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     def __init__(

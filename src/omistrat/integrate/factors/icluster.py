@@ -78,6 +78,17 @@ class ICluster(_Family):
         The most iterations.
     tol
         It has converged when an iteration gains less log-likelihood than this per measured value.
+
+    References
+    ----------
+    Shen, Olshen and Ladanyi, Bioinformatics 25, 2906-2912 (2009).
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(integrate=ICluster(penalty=0.1), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     def __init__(
@@ -152,6 +163,17 @@ class IClusterPlus(ICluster):
         The most iterations.
     tol
         It has converged when an iteration gains less log-likelihood than this per measured value.
+
+    References
+    ----------
+    Mo et al., PNAS 110, 4245-4250 (2013).
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(integrate=IClusterPlus(), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     def __init__(
@@ -182,6 +204,17 @@ class IClusterBayes(_Family):
         The most iterations.
     tol
         It has converged when an iteration raises the ELBO by less than this per measured value.
+
+    References
+    ----------
+    Mo et al., Biostatistics 19, 71-86 (2018).
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(integrate=IClusterBayes(), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     def __init__(

@@ -39,6 +39,17 @@ class IntNmf(JointNmf):
         It has converged when an iteration gains less than this share of the error.
     n_folds, n_repeats
         The cross-validation behind the cluster prediction index.
+
+    References
+    ----------
+    Chalise and Fridley, PLoS ONE 12, e0176278 (2017).
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(integrate=IntNmf(), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     def __init__(

@@ -42,6 +42,17 @@ class Mofa(Integrator):
     weigh_factors
         Cluster the factors in proportion to the variance that each explains. False clusters them at
         equal variance, as MOFA2 does, where a weak factor counts as much as the strongest.
+
+    References
+    ----------
+    Argelaguet et al., Mol. Syst. Biol. 14, e8124 (2018).
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(integrate=Mofa(n_factors=4), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     def __init__(

@@ -75,6 +75,17 @@ class JointNmf(FactorsByK):
         The most iterations of the best start.
     tol
         It has converged when an iteration gains less than this share of the error.
+
+    References
+    ----------
+    Zhang et al., Nucleic Acids Res. 40, 9379-9391 (2012).
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(integrate=JointNmf(), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     def __init__(
@@ -150,6 +161,17 @@ class IntegrativeNmf(JointNmf):
         The most iterations of the best start.
     tol
         It has converged when an iteration gains less than this share of the error.
+
+    References
+    ----------
+    Yang and Michailidis, Bioinformatics 32, 1-8 (2016).
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(integrate=IntegrativeNmf(), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     def __init__(
@@ -195,6 +217,17 @@ class PcaNmf(IntegrativeNmf):
         The most iterations of the best start.
     tol
         It has converged when an iteration gains less than this share of the error.
+
+    References
+    ----------
+    Yang and Michailidis, Bioinformatics 32, 1-8 (2016).
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(integrate=PcaNmf(), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     def __init__(

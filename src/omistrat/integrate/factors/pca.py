@@ -28,6 +28,17 @@ class Hpca(Integrator):
         The share of the variance that each stage keeps.
     max_components
         The most components that each stage keeps.
+
+    References
+    ----------
+    Wold, Kettaneh and Tjessem, J. Chemometrics 10, 463-482 (1996).
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(integrate=Hpca(n_factors=5), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     def __init__(

@@ -39,6 +39,17 @@ class ANF(Integrator):
         The length of the walk: 1 or 2.
     view_weights
         A positive weight by view name, as in {mrna=2}. Views that are not named weigh 1.
+
+    References
+    ----------
+    Ma and Zhang, Methods 145, 16-24 (2018).
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(integrate=ANF(view_weights={"mrna": 2}), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     compares_pairs = True

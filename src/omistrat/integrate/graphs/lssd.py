@@ -39,6 +39,17 @@ class LSSD(Integrator):
     n_components
         The principal components of the stacked views in which distances are measured. None keeps
         all, as published, or 100 where both patients and features number over 1,000.
+
+    References
+    ----------
+    Duan et al., Front. Genet. 12, 811043 (2022).
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(integrate=LSSD(), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     def __init__(

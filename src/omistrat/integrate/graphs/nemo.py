@@ -24,6 +24,17 @@ class NEMO(Integrator):
         The neighbours of a patient. By default a sixth of each view's patients.
     width
         The affinity's width, in units of the local squared distances.
+
+    References
+    ----------
+    Rappoport and Shamir, Bioinformatics 35, 3348-3356 (2019).
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(integrate=NEMO(n_neighbours=10), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     compares_pairs = True

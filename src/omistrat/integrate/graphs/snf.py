@@ -44,6 +44,17 @@ class SNF(Integrator):
         The rounds of diffusion.
     squared
         Use squared distances in the affinity, as CancerSubtypes does.
+
+    References
+    ----------
+    Wang et al., Nat. Methods 11, 333-337 (2014).
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(integrate=SNF(n_neighbours=10), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     compares_pairs = True
@@ -83,6 +94,17 @@ class LocalScalingSNF(Integrator):
         Diffuse the fused graph along itself afterwards.
     alpha
         How far self-diffusion reaches, between 0 and 1.
+
+    References
+    ----------
+    Duan et al., J. Comput. Biol., doi:10.1089/cmb.2019.0252 (2020).
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(integrate=LocalScalingSNF(), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     compares_pairs = True

@@ -19,6 +19,13 @@ class NeighbourGraph(Integrator):
         both patients and features number over 1,000.
     equal_views
         Give each view the same total variance, whatever its number of features.
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(integrate=NeighbourGraph(), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     def __init__(

@@ -49,6 +49,13 @@ class Kernels(Integrator):
         Weigh pamogk's marks by their z-scores.
     restart
         The chance that pamogk's random walk returns to the marks at each step.
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(integrate=Kernels(kernel="rbf"), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     compares_pairs = True

@@ -52,6 +52,13 @@ class ECMC(Kernels):
     References
     ----------
     Cai and Li, BMC Med. Genomics 10, 75 (2017).
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(integrate=ECMC(rank=2), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     depends_on_k = True

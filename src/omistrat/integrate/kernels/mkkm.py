@@ -33,6 +33,17 @@ class MKKM(Kernels):
         λ. Higher gives less weight to kernels that resemble the others.
     max_iter
         The most rounds of alternating between H and μ.
+
+    References
+    ----------
+    Liu et al., AAAI 2016, 1888-1894.
+
+    Examples
+    --------
+    >>> from omistrat import Method, simulate_cohort
+    >>> method = Method(integrate=MKKM(penalty=0.01), n_clusters=3)
+    >>> method.fit(simulate_cohort(45)).subtypes_.nunique()
+    3
     """
 
     depends_on_k = True

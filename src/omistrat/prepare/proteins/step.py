@@ -34,6 +34,15 @@ class ProteinEmbedding(CohortStep):
         a rescaling of each protein, which z-scores undo and trees ignore.
     shuffle
         A seed with which to deal the embeddings out to the wrong proteins, as a control.
+
+    Examples
+    --------
+    >>> from omistrat import simulate_cohort
+    >>> cohort = simulate_cohort().only_views(["mrna"])
+    >>> proteins = cohort.views["mrna"].columns
+    >>> embeddings = pd.DataFrame(np.random.default_rng(0).random((len(proteins), 8)), proteins)
+    >>> ProteinEmbedding(embeddings).fit_transform(cohort).views["mrna"].shape
+    (120, 8)
     """
 
     def __init__(
