@@ -131,7 +131,7 @@ def _oncoprint(cohort: Cohort, labels: pd.Series, alterations: pd.DataFrame) -> 
     order = held.index[np.lexsort(keys)]
     order = order[np.unique(np.linspace(0, len(order) - 1, _MOST_PATIENTS).astype(int))]
     tables = []
-    for position, (view, feature, alteration) in enumerate(pd.MultiIndex.from_tuples(held.columns)):
+    for position, (view, feature, alteration) in enumerate(held.columns.to_numpy()):
         has = held.iloc[:, position].loc[order]
         states = has.map({1: alteration, 0: UNALTERED}).fillna(NOT_ASSAYED).astype(object)
         if view in cohort.mutations:

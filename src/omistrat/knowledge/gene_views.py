@@ -19,7 +19,8 @@ def recognised_genes(features: pd.Index, also: Collection[str] = ()) -> pd.Index
     """The distinct protein-coding human genes among some features, and any that are in `also`."""
     keys = pd.Index(gene_keys(features)).unique()
     coding = (describe_genes(keys)["type"] == "protein-coding").to_numpy()
-    return pd.Index(keys[coding | keys.isin(also)])
+    recognised: pd.Index = keys[coding | keys.isin(also)]
+    return recognised
 
 
 def choose_gene_view(
