@@ -102,9 +102,9 @@ def test_predicting_needs_a_fit(training):
 
 def test_unknown_names_suggest_the_nearest():
     with pytest.raises(InputError, match="Did you mean 'em-star'"):
-        get_method("emstar")
+        get_method("emstr")
     with pytest.raises(InputError, match="Did you mean 'n_starts'"):
-        get_method("kmeans", nstarts=3)
+        get_method("kmeans", n_strats=3)
 
 
 def test_parameters_reach_their_step_and_leave_the_catalogue_alone():
