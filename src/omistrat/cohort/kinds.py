@@ -68,8 +68,10 @@ class ValueProfile:
     ----------
     negative, zero
         The shares of such values.
-    whole, up_to_one
-        The shares of whole numbers, and of values up to 1, among those above zero.
+    up_to_one
+        The share of values up to 1, among those above zero.
+    whole
+        The share of whole numbers among values between 0 and 100. Rounding makes larger ones whole.
     """
 
     low: float
@@ -96,7 +98,7 @@ class ValueProfile:
 
 def profile_values(name: str, frame: pd.DataFrame) -> ValueProfile:
     """Summarise a view in one pass. Infinite values are refused."""
-    low, high, tallies = np.inf, -np.inf, np.zeros(4, dtype=int)
+    low, high, tallies = np.inf, -np.inf, np.zeros(6, dtype=int)
     measured, moments = np.zeros(len(frame), dtype=int), np.zeros(3)
     for rows, columns, block in _pieces(frame):
         values = block.ravel("K")
@@ -122,7 +124,8 @@ def profile_values(name: str, frame: pd.DataFrame) -> ValueProfile:
                 f"{name} holds {low if -low > high else high:.4g}, which is no measurement. If it "
                 "stands for a missing value, leave the cell empty."
             )
-        tests = values == np.rint(values), values < 0, values == 0, values <= 1
+        is_whole, is_small = values == np.rint(values), (values > 0) & (values < 100)
+        tests = is_whole, is_small, is_whole & is_small, values < 0, values == 0, values <= 1
         tallies += [np.count_nonzero(test) for test in tests]
         values = values.astype(float, copy=False)
         squares = values * values
@@ -131,11 +134,11 @@ def profile_values(name: str, frame: pd.DataFrame) -> ValueProfile:
     mean, second, third = moments / count
     variance = max(second - mean**2, 1e-100)
     skewness = (third - 3 * mean * variance - mean**3) / variance**1.5
-    whole, negative, zero, up_to_one = tallies.tolist()
+    whole, small, small_whole, negative, zero, up_to_one = tallies.tolist()
     positive = max(1, count - negative - zero)
     return ValueProfile(
         low, high, mean, skewness, whole == measured.sum(), measured, negative / count,
-        zero / count, (whole - zero) / positive, (up_to_one - negative - zero) / positive,
+        zero / count, small_whole / max(1, small), (up_to_one - negative - zero) / positive,
     )  # fmt: skip
 
 
@@ -216,8 +219,8 @@ def _are_estimated_counts(name: str, features: pd.Index, values: ValueProfile) -
     """
     if _NORMALISED_NAME.search(name):
         return False
-    # A short table, as of blood tests, has whole numbers because some columns are rounded.
-    if len(features) < _FEWEST_GENES:
+    # A quantifier of reads gives many features and leaves no gaps, unlike a table of blood tests.
+    if len(features) < _FEWEST_GENES or (values.measured_per_patient % len(features)).any():
         return bool(_COUNT_NAME.search(name))
     runs_down_to_zero = values.zero > 0 and values.up_to_one > 0
     deep = runs_down_to_zero and values.mean * len(features) > 2e6

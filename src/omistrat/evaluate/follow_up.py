@@ -128,11 +128,17 @@ class FollowUp:
 
 
 def with_endpoint(cohort: Cohort, name: str) -> Cohort:
-    """The cohort under another endpoint, without what the user said of the main one's columns."""
-    return cohort.with_survival(
+    """The cohort under another endpoint, without what the user said of the main one's columns.
+
+    Their unit still serves where this endpoint's columns name none.
+    """
+    other = cohort.with_survival(
         endpoint=name, time=None, event=None, event_value=None, death_time=[], last_seen=[],
         time_unit=None,
     )  # fmt: skip
+    if (unit := cohort.survival_columns.time_unit) and other.survival and not other.survival.unit:
+        return other.with_survival(time_unit=unit)
+    return other
 
 
 def _runs(counts: Array) -> Array:
