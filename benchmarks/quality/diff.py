@@ -14,6 +14,7 @@ import pandas as pd
 from benchmarks.harness import data_folder, markdown
 from omistrat import explain
 from omistrat.knowledge.gene_sets import GeneSets
+from omistrat.knowledge.genes import gene_keys
 from omistrat.knowledge.go_files import as_gene_sets
 from omistrat.limits import ALPHA
 
@@ -85,17 +86,27 @@ def false_calls(runs: int) -> Iterator[dict[str, object]]:
         yield {"no difference": name, "any gene": called[0] / runs, "any set": called[1] / runs}
 
 
+def false_genes_in_regions(runs: int) -> Iterator[dict[str, object]]:
+    """The designs that come nearest to the nominal rate, measured more closely."""
+    for both in (0, 5):
+        called = 0
+        for seed in range(runs):
+            values, groups, options = regions(np.random.default_rng(seed), both)
+            table = explain.differential_expression(values, groups, **options)
+            called += (table["p_adjusted"] < ALPHA).any()
+        yield {"in both groups": both, "runs": runs, "any gene": called / runs}
+
+
 def planted_sets(runs: int) -> Iterator[dict[str, object]]:
     """One GO set raised in half of 100 breast tumours, by so many standard deviations."""
-    sets = go().among(view("tcga_brca", "mrna").columns).sized(15, 200)
+    genes = pd.Index(gene_keys(view("tcga_brca", "mrna").columns))
+    sets = go().among(genes.unique()).sized(15, 200)
     for shift in (0.5, 0.75, 1):
         found = np.zeros(2)
         for seed in range(runs):
             values, groups, _ = tumours(rng := np.random.default_rng(seed), 100)
             term = rng.choice(sets.terms)
-            values = values + np.outer(
-                groups, shift * values.std() * values.columns.isin(sets[term])
-            )
+            values = values + np.outer(groups, shift * values.std() * genes.isin(sets[term]))
             t = explain.differential_expression(values, groups).set_index("feature")["t"]
             tables = (
                 explain.camera(values, groups, sets, alpha=ALPHA),
@@ -138,5 +149,6 @@ def scales() -> Iterator[dict[str, object]]:
 
 if __name__ == "__main__":
     runs = int(sys.argv[1]) if sys.argv[1:] else 200
-    for rows in (scales(), false_calls(runs), planted_genes(runs // 10), planted_sets(runs // 10)):
+    null = false_calls(runs), false_genes_in_regions(5 * runs)
+    for rows in (scales(), *null, planted_genes(runs // 10), planted_sets(runs // 10)):
         print(markdown(pd.DataFrame(rows)), end="\n\n", flush=True)

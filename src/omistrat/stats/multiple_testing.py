@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.stats import false_discovery_control
 
 from omistrat.linalg import Array
 
@@ -16,6 +15,8 @@ def benjamini_hochberg(p_values: ArrayLike) -> Array:
     ----------
     Benjamini and Hochberg, J. R. Stat. Soc. B 57, 289 (1995).
     """
+    from scipy.stats import false_discovery_control  # Slow to import, and not every command tests.
+
     adjusted = np.array(p_values, dtype=float)
     tested = ~np.isnan(adjusted)
     # A sum of probabilities can pass 1 by a rounding error, which SciPy would refuse.
