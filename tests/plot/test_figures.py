@@ -15,7 +15,7 @@ from scipy.cluster import hierarchy
 
 from omistrat import InputError, plot
 from omistrat.knowledge.labels import feature_labels
-from omistrat.plot.svg import render
+from omistrat.plot.export import render
 from omistrat.plot.text import text_width
 
 AWKWARD = ["<b>&x</b>", r"$\oops_{$", "_lead", "=1+1", "腫瘍", "a\x07b", "long" * 80]
@@ -251,7 +251,7 @@ def test_only_a_figure_without_axes_uses_pyplot():
     script = """
 import sys, pandas
 from omistrat import plot
-from omistrat.plot.svg import render
+from omistrat.plot.export import render
 table = pandas.DataFrame({"k": [2, 3], "score": [1, 2]})
 render(lambda ax: plot.k_scores(table, ax))
 assert "matplotlib.pyplot" not in sys.modules

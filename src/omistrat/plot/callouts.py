@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from numpy.typing import ArrayLike
 
-from omistrat.plot.canvas import room_for, write
+from omistrat.plot.canvas import write
 from omistrat.plot.palette import MUTED
-from omistrat.plot.text import shorten
+from omistrat.plot.text import shorten, text_width
 
 _SIZE = 7
 _ANGLES = np.radians([0, 180, 90, 270, 35, 145, 325, 215, 60, 120, 300, 240])
@@ -38,7 +38,7 @@ def call_out(
     centres, halves, leaders = places, np.full(places.shape, 3.0), []
     for place, name in zip(places, names, strict=True):
         text = shorten(name, 24)
-        half = np.array([room_for(ax, text, _SIZE) / 2 + 1, _SIZE / 2 + 0.5])
+        half = np.array([text_width(text, _SIZE) / 2 + 1, _SIZE / 2 + 0.5])
         ends = place + directions * distances[:, None]
         options = ends + np.sign(directions.round(3)) * half
         overlaps = (np.abs(options[:, None] - centres) < half + halves).all(axis=2).any(axis=1)

@@ -14,25 +14,17 @@ from matplotlib.transforms import ScaledTranslation, Transform
 
 from omistrat.errors import InputError, examples
 from omistrat.plot.palette import FAINT, INK, MUTED
+from omistrat.plot.sheet import Sheet
+from omistrat.plot.style import setting, text_scale
 from omistrat.plot.text import FONT_SIZE, SMALL, literal, shorten, text_width
 
 Size = tuple[float, float]
 
-# Sizes are of the axes alone, in points. Labels and legends lie around them.
+# Sizes are of the axes alone, in points at the standard size of text.
+# Labels and legends lie around them.
 PANEL: Size = (240, 180)
 ROW_HEIGHT = 15
 GUIDE: dict[str, Any] = {"color": MUTED, "lw": 0.6, "linestyle": (0, (3, 2)), "zorder": 1}
-_SPARE = 600
-
-
-class Sheet(Figure):
-    """A figure at 72 dpi whose axes take whatever size suits them, with room to spare around."""
-
-    def fit(self, ax: Axes, size: Size) -> None:
-        """Give the axes this size."""
-        width, height = size[0] + 2 * _SPARE, size[1] + 2 * _SPARE
-        self.set_size_inches(width / 72, height / 72)
-        ax.set_position((_SPARE / width, _SPARE / height, size[0] / width, size[1] / height))
 
 
 class _Fresh(Figure):
@@ -44,7 +36,7 @@ class _Fresh(Figure):
         """Have at least this much room on the left or the right of the axes."""
         lacking = max(0.0, points - getattr(self, side))
         setattr(self, side, getattr(self, side) + lacking)
-        self.set_figwidth(self.get_figwidth() + lacking / 72)
+        self.set_figwidth(self.get_figwidth() + lacking * text_scale() / 72)
 
 
 def require(table: pd.DataFrame, *columns: str) -> None:
@@ -75,17 +67,30 @@ def axes(ax: Axes | None, size: Size = PANEL, x: str = "", y: str = "") -> Axes:
     if ax is None:
         import matplotlib.pyplot as plt
 
-        inches = size[0] / 72 + 1.3, size[1] / 72 + 1.2
+        inches = (size[0] / 72 + 1.3) * text_scale(), (size[1] / 72 + 1.2) * text_scale()
         ax = plt.figure(figsize=inches, layout="constrained", FigureClass=_Fresh).subplots()
     elif isinstance(ax.figure, Sheet):
         ax.figure.fit(ax, size)
     for side, spine in ax.spines.items():
         spine.set(visible=side in ("left", "bottom"), color=MUTED, linewidth=0.6)
-    ax.tick_params(color=MUTED, labelcolor=INK, labelsize=SMALL, width=0.6, length=2.5, pad=2.5)
+    ax.tick_params(
+        color=MUTED,
+        labelcolor=INK,
+        labelsize=_size("xtick.labelsize", SMALL),
+        width=0.6,
+        length=2.5,
+        pad=2.5,
+    )
     for axis, title in ((ax.xaxis, x), (ax.yaxis, y)):
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-        axis.set_label_text(literal(title, 70), fontsize=FONT_SIZE, color=INK)
+        axis.set_label_text(
+            literal(title, 70), fontsize=_size("axes.labelsize", FONT_SIZE), color=INK
+        )
     return ax
+
+
+def _size(name: str, standard: float) -> Any:
+    return setting(name) or standard * text_scale()
 
 
 def bare_axes(ax: Axes | None, size: Size) -> Axes:
@@ -109,20 +114,17 @@ def row_axes(
     return ax
 
 
-def room_for(ax: Axes | None, text: str, size: float = SMALL) -> float:
-    """The points that text needs. Matplotlib's own font is wider than the report's."""
-    return text_width(text, size) * (1 if ax and isinstance(ax.figure, Sheet) else 1.22)
-
-
 def shifted(ax: Axes, transform: Transform, right: float = 0, up: float = 0) -> Transform:
     """`transform`, moved by some points."""
-    return transform + ScaledTranslation(right / 72, up / 72, ax.figure.dpi_scale_trans)
+    inch = 72 / text_scale()
+    return transform + ScaledTranslation(right / inch, up / inch, ax.figure.dpi_scale_trans)
 
 
 def write(ax: Axes, x: float, y: float, text: object, limit: int = 32, **style: Any) -> None:
     """Write text as it is."""
-    defaults: dict[str, Any] = {"fontsize": SMALL, "color": INK, "va": "center_baseline"}
-    ax.text(x, y, literal(text, limit), **defaults | style)
+    defaults: dict[str, Any] = {"color": INK, "va": "center_baseline"}
+    size = style.pop("fontsize", SMALL) * text_scale()
+    ax.text(x, y, literal(text, limit), fontsize=size, **defaults | style)
 
 
 def label_rows(
@@ -137,7 +139,7 @@ def label_rows(
     """Labels beside the axes, at y = 0, 1, 2... unless given. They cost far less than ticks."""
     labels = list(labels)
     if isinstance(ax.figure, _Fresh):
-        widest = max(room_for(ax, shorten(label, limit)) for label in labels)
+        widest = max(text_width(shorten(label, limit)) for label in labels)
         ax.figure.make_room("right" if right else "left", widest)
     beside = shifted(ax, ax.get_yaxis_transform(), 5 if right else -5)
     for y, label in zip(range(len(labels)) if at is None else at, labels, strict=True):
@@ -147,7 +149,7 @@ def label_rows(
 
 def label_columns(ax: Axes, labels: Sequence[object], pitch: float, **style: Any) -> None:
     """Labels under the axes at x = 0, 1, 2..., slanted if they are wider than `pitch` points."""
-    fit = all(room_for(ax, str(label)) < pitch - 2 for label in labels)
+    fit = all(text_width(str(label)) < pitch - 2 for label in labels)
     slant = {"rotation": 90 if pitch < 13 else 40, "ha": "right", "rotation_mode": "anchor"}
     below = shifted(ax, ax.get_xaxis_transform(), up=-9 if fit else -5)
     for x, label in enumerate(labels):
@@ -180,7 +182,7 @@ def swatch(colour: Any, marker: str = "s", size: float = 6) -> Line2D:
 def legend(ax: Axes, entries: Mapping[Any, Any], width: float = PANEL[0]) -> None:
     """A legend above the axes, in as many columns as fit in `width` points."""
     labels = [literal(label, 44) for label in entries]
-    widest = max(room_for(ax, label) for label in labels) + 22
+    widest = max(text_width(label) for label in labels) + 22
     rows = int(np.ceil(len(labels) / max(1, (width + 20) // widest)))
     columns = int(np.ceil(len(labels) / rows))
     # Matplotlib fills columns first, and people read rows first.
@@ -193,7 +195,7 @@ def legend(ax: Axes, entries: Mapping[Any, Any], width: float = PANEL[0]) -> Non
         bbox_to_anchor=(0, 1),
         ncols=columns,
         frameon=False,
-        fontsize=SMALL,
+        fontsize=_size("legend.fontsize", SMALL),
         labelcolor=INK,
         borderaxespad=0,
         borderpad=0.6,

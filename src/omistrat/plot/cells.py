@@ -8,14 +8,16 @@ from matplotlib.image import AxesImage
 from matplotlib.transforms import Affine2D, BboxTransformTo, ScaledTranslation, Transform
 
 from omistrat.linalg import Array
-from omistrat.plot.canvas import bare_axes, label_columns, label_rows, room_for, shifted, write
+from omistrat.plot.canvas import bare_axes, label_columns, label_rows, shifted, write
 from omistrat.plot.hover import name_cells
 from omistrat.plot.palette import SEQUENTIAL, legible_on
-from omistrat.plot.text import SMALL
+from omistrat.plot.style import text_scale
+from omistrat.plot.text import SMALL, text_width
 
 Box = tuple[float, float, float, float]
 
 _MOST_WRITTEN_CELLS = 250
+_SHARP_PIXELS = 400
 
 
 def coloured(values: Array, colours: Colormap, least: float, most: float) -> Array:
@@ -33,7 +35,9 @@ def colour_strip(colours: list[str]) -> Array:
 def paint(ax: Axes, pixels: Array, box: Box, transform: Transform | None = None) -> None:
     """Fill (left, right, bottom, top) with RGBA cells, leaving the axes' limits alone."""
     image = AxesImage(ax, interpolation="none", origin="upper", clip_on=False)
-    image.set_data(pixels)
+    # Some viewers smooth an image whatever it asks for. Repeated pixels keep the edges sharp there.
+    down, across = (np.clip(_SHARP_PIXELS // each, 1, 8) for each in pixels.shape[:2])
+    image.set_data(pixels.repeat(down, axis=0).repeat(across, axis=1))
     image.set_transform(transform or ax.transData)
     ax.set_autoscale_on(False)
     image.set_extent(box)
@@ -45,7 +49,7 @@ def colour_scale(
 ) -> None:
     """A small scale, `up` points above the top-left corner: title, low end, shades, high end."""
     corner = shifted(ax, ax.transAxes, up=up)
-    start = room_for(ax, f"{title}   {ends[0]} ")
+    start = text_width(f"{title}   {ends[0]} ")
     write(ax, 0, 1, title, 60, transform=corner)
     write(ax, 0, 1, ends[0], transform=shifted(ax, corner, start - 1), ha="right")
     write(ax, 0, 1, ends[1], transform=shifted(ax, corner, start + 55))
@@ -59,7 +63,7 @@ def colour_scale(
 
 def _points(ax: Axes, right: float, up: float) -> Transform:
     """Points, counted from a place near the top-left corner of the axes."""
-    inches = Affine2D().translate(right, up).scale(1 / 72)
+    inches = Affine2D().translate(right, up).scale(text_scale() / 72)
     return inches + ax.figure.dpi_scale_trans + ScaledTranslation(0, 1, BboxTransformTo(ax.bbox))
 
 

@@ -17,13 +17,13 @@ from omistrat.plot.canvas import (
     legend,
     require,
     require_one,
-    room_for,
     shifted,
     swatch,
     write,
 )
 from omistrat.plot.hover import name_points
 from omistrat.plot.palette import ACCENT, DOWN, FAINT, GREY, UP, subtype_colours
+from omistrat.plot.text import text_width
 from omistrat.subtypes import ordered_subtypes, subtype_name
 
 _GRID = 70
@@ -101,7 +101,7 @@ def enrichment_dots(
     best = best.drop_duplicates("term")
     rows = rows[rows["term"].isin(best["term"])]
     headings = [subtype_name(each) for each in groups]
-    widest = max(room_for(ax, each) for each in headings) + 8
+    widest = max(text_width(each) for each in headings) + 8
     pitch = max(widest, 130 / len(groups)) if widest * len(groups) < 400 else 22
     ax = bare_axes(ax, (pitch * len(groups), 13.5 * len(best)))
     ax.set(xlim=(-0.5, len(groups) - 0.5), ylim=(len(best) - 0.5, -0.5))

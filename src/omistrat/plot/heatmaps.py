@@ -9,7 +9,7 @@ from matplotlib.colors import to_hex
 
 from omistrat.knowledge.labels import feature_labels
 from omistrat.linalg import Array, is_binary
-from omistrat.plot.canvas import bare_axes, dots, label_rows, require, room_for, shifted, write
+from omistrat.plot.canvas import bare_axes, dots, label_rows, require, shifted, write
 from omistrat.plot.cells import colour_scale, colour_strip, coloured, paint
 from omistrat.plot.hover import name_cells
 from omistrat.plot.palette import (
@@ -21,7 +21,7 @@ from omistrat.plot.palette import (
     level_colours,
     subtype_colours,
 )
-from omistrat.plot.text import shorten
+from omistrat.plot.text import shorten, text_width
 from omistrat.subtypes import subtype_names
 
 # The marker heatmap's vertical axis counts points.
@@ -147,7 +147,7 @@ def draw_subtype_track(ax: Axes, subtypes: Array, top: float, bottom: float, wid
     for subtype, name in subtype_names(subtypes).items():
         places = np.flatnonzero(subtypes == subtype)
         room = width * len(places) / len(subtypes)
-        fitting = [n for n in (name, str(subtype)) if room_for(ax, n) + 3 < room]
+        fitting = [n for n in (name, str(subtype)) if text_width(n) + 3 < room]
         if fitting:
             colour = legible_on(colours[subtype])
             write(
@@ -176,11 +176,11 @@ def _draw_clinical_track(ax: Axes, track: pd.Series, top: float) -> dict[str, st
 def _draw_key(ax: Axes, name: str, key: dict[str, str], key_row: int) -> int:
     """Write a track's key under the axes, and return the next free row."""
     heading = shorten(name, 26)
-    indent = x = room_for(ax, heading) * 1.07 + 10
+    indent = x = text_width(heading) * 1.07 + 10
     place = shifted(ax, ax.transAxes, up=-12 - 11 * key_row)
     write(ax, 0, 0, heading, transform=place, weight="bold")
     for level, colour in key.items():
-        width = room_for(ax, shorten(level, 34)) + 17
+        width = text_width(shorten(level, 34)) + 17
         if x + width > _WIDTH + 40:
             key_row, x, place = key_row + 1, indent, shifted(ax, place, up=-11)
         dots(ax, [0], [0], colour, 6, marker="s", transform=shifted(ax, place, x), clip_on=False)

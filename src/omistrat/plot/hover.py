@@ -1,4 +1,4 @@
-"""Names that a figure shows under the pointer. Only the report's renderer collects them."""
+"""Names that a figure shows under the pointer."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,18 +6,25 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 
 class _Names(Artist):
     def __init__(self, places: ArrayLike, names: dict[str, list[str]]) -> None:
         super().__init__()
-        self._places, self._names = np.asarray(places, dtype=float), names
+        self.places, self.names = np.asarray(places, dtype=float), names
         self.set_in_layout(False)
 
-    def draw(self, renderer: Any) -> None:
-        if hasattr(renderer, "add_names"):
-            renderer.add_names(self.get_transform().transform(self._places), self._names)
+
+def names_in(figure: Figure) -> list[dict[str, Any]]:
+    """Every name in a figure, with its place counted from the top-left corner."""
+    found = []
+    for each in (a for ax in figure.axes for a in ax.artists if isinstance(a, _Names)):
+        x, y = each.get_transform().transform(each.places).T
+        x, y = np.round([x, figure.bbox.height - y], 1).tolist()
+        found.append({"x": x, "y": y, **each.names})
+    return found
 
 
 def name_points(ax: Axes, x: ArrayLike, y: ArrayLike, names: Iterable[object]) -> None:

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from omistrat.plot.canvas import axes, dots, evenly, legend, require, swatch
 from omistrat.plot.hover import name_points
-from omistrat.plot.palette import level_colours, subtype_colour
+from omistrat.plot.palette import level_colours, subtype_colours
 from omistrat.subtypes import ordered_subtypes, subtype_name
 
 _MOST_POINTS = 3000
@@ -26,13 +26,13 @@ def patient_map(
     require(table, "patient", "x", "y", by)
     ax = axes(ax, (250, 200), *titles)
     levels = ordered_subtypes(table[by].dropna())
-    colours = level_colours(levels, by)
+    colours = subtype_colours(levels) if by == "subtype" else level_colours(levels, by)
     size = 5.5 if len(table) < 150 else 4.2 if len(table) < 1000 else 2.8
     entries = {}
     for position, level in enumerate(levels):
         group = table[table[by] == level]
         name = subtype_name(level) if by == "subtype" else str(level)
-        colour = subtype_colour(level) if by == "subtype" else colours[level]
+        colour = colours[level]
         shape = _SHAPES[position // 6 % len(_SHAPES)]
         entries[f"{name} ({len(group):,})"] = swatch(colour, shape)
         shown = group.iloc[evenly(len(group), max(20, _MOST_POINTS * len(group) // len(table)))]

@@ -9,6 +9,7 @@ from typing import Any
 
 from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
 
+from omistrat.plot.style import chosen_colours
 from omistrat.subtypes import UNASSIGNED, ordered_subtypes, subtype_number
 
 INK = "#1f2933"
@@ -60,7 +61,8 @@ def subtype_colour(subtype: Any) -> str:
         number = names.index(str(subtype)) + 1
     if number is None:
         return GREY
-    return _cycled(_SUBTYPES, number - 1) if number else _SUBTYPES[-1]
+    colours = tuple(chosen_colours()) or _SUBTYPES
+    return _cycled(colours, number - 1) if number else colours[-1]
 
 
 def subtype_colours(subtypes: Iterable[Any]) -> dict[Any, str]:

@@ -1,32 +1,21 @@
 """Users' text in figures: never mathematics, never hidden, never too long."""
 
-import unicodedata
-from functools import cache
+import warnings
+from functools import lru_cache
+
+from matplotlib.font_manager import FontProperties, findfont
+from matplotlib.textpath import text_to_path
 
 FONT_SIZE = 8.5
 SMALL = 7.5
 
-# Advance widths of Helvetica and Arial in thousandths of an em, by the characters that have them.
-_WIDTHS = {
-    222: "ijl'",
-    278: " !,./:;I[\\]ft|",
-    333: '"()-`r{}',
-    500: "Jcksvxyz*",
-    556: "0123456789#$?L_abdeghnopqu–",
-    611: "FTZ+<=>~−×",
-    667: "ABEKPSVXY&",
-    722: "CDHNRUw",
-    778: "GOQ",
-    833: "Mm",
-    944: "W%",
-    1015: "@…",
-}
-_WIDTH_OF = {character: width / 1000 for width, group in _WIDTHS.items() for character in group}
+# The first three have the same widths, and the last comes with matplotlib.
+FONTS = ["Arial", "Helvetica", "Liberation Sans", "DejaVu Sans"]
 
 
-def text_width(text: str, size: float = FONT_SIZE) -> float:
-    """The width in points. It needs no font file, so it is the same on every machine."""
-    return size * sum(map(_em, text))
+def text_width(text: str, size: float = SMALL) -> float:
+    """The width in points, in the font that matplotlib would use now."""
+    return size * _width_in(findfont(FontProperties()), text)
 
 
 def shorten(value: object, limit: int = 32) -> str:
@@ -45,10 +34,8 @@ def literal(value: object, limit: int = 32) -> str:
     return f"\N{ZERO WIDTH SPACE}{text}" if text.startswith("_") else text
 
 
-@cache
-def _em(character: str) -> float:
-    if character in _WIDTH_OF:
-        return _WIDTH_OF[character]
-    if unicodedata.category(character) in ("Mn", "Cf"):
-        return 0.0
-    return 1.0 if unicodedata.east_asian_width(character) in "WF" else 0.7
+@lru_cache(maxsize=4096)
+def _width_in(font: str, text: str) -> float:
+    properties = FontProperties(fname=font, size=1)
+    with warnings.catch_warnings(action="ignore"):
+        return float(text_to_path.get_text_width_height_descent(text, properties, False)[0])

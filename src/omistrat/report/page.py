@@ -9,7 +9,7 @@ from typing import Any, Generic
 import pandas as pd
 
 from omistrat.findings import Findings, Summary_co
-from omistrat.plot.svg import Drawing, render
+from omistrat.plot.export import Drawing, render
 from omistrat.report.tables import Table, page_table
 from omistrat.subtypes import subtype_name
 
