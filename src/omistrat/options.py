@@ -59,7 +59,8 @@ def as_source(value: Any) -> Path | str:
     return path.absolute() if path.is_file() else str(value)
 
 
-def _as_names(value: Any) -> Any:
+def as_names(value: Any) -> Any:
+    """A list of names, which may have been typed with commas between them."""
     if not isinstance(items := as_list(value), list):
         return value
     return [name.strip() for item in items for name in str(item).split(",") if name]
@@ -69,7 +70,7 @@ Source = Annotated[Path | str, BeforeValidator(as_source)]
 File = Annotated[Path | str, AfterValidator(as_path)]
 Files = Annotated[Sequence[Path | str] | Path, BeforeValidator(as_list), AfterValidator(as_paths)]
 # Names may also be typed as one text with commas; texts may hold commas.
-Names = Annotated[Sequence[str], BeforeValidator(_as_names)]
+Names = Annotated[Sequence[str], BeforeValidator(as_names)]
 Texts = Annotated[Sequence[str], BeforeValidator(as_list)]
 
 

@@ -85,7 +85,11 @@ CASES = {
     "precision_recall": frame(model=NAME[2], recall=[0, 1], precision=[1, 0.5]),
     "robustness": frame(removed=[0.1, 0.1, 0.5], ari=[1, 0.9, 0.4]),
     "roc_curves": frame(model=NAME[2], false_positive_rate=[0, 1], true_positive_rate=[0, 1]),
-    "structure_test": frame(k=[2, 3], z=[5, 1], threshold=3),
+    "boundaries": frame(subtype_a=1, subtype_b=[2, 3], grade="distinct", separation=[5, np.nan]),
+    "boundary_positions": frame(subtype_a=1, subtype_b=2, subtype=[1, 2], position=[0, 1]),
+    "continuum_features": frame(
+        subtype_a=1, subtype_b=2, view="mrna", feature=NAME, correlation=[0.8, 0.5, -0.2, -0.7]
+    ),
     "subtype_shares": frame(subtype=[1, 2], share=[0.6, 0.4], training_share=0.5),
     "subtype_stability": frame(subtype=[1, 2], jaccard=[0.9, 0.4]),
     "survival_robustness": frame(removed=[0.1, 0.1, 0.5], p_value=[0, 0.01, np.nan]),

@@ -18,7 +18,17 @@ from omistrat.workflows.settings.base import Settings
 Action = Callable[[dict[str, Any]], None]
 
 _REPEATED = (list, Sequence)
-_PANELS = ("Method", "Output", "Evaluation", "Biology", "Proteins", "Survival", "Input", "Running")
+_PANELS = (
+    "Method",
+    "Output",
+    "Figures",
+    "Evaluation",
+    "Biology",
+    "Proteins",
+    "Survival",
+    "Input",
+    "Running",
+)
 
 
 def with_options(

@@ -1,7 +1,8 @@
 """One function a figure. Each takes a table of a result, and optionally the axes to draw on."""
 
-from omistrat.plot.choice import consensus_cdf, dendrogram, k_scores, structure_test
+from omistrat.plot.choice import consensus_cdf, dendrogram, k_scores
 from omistrat.plot.clinical import clinical_profile
+from omistrat.plot.continua import boundaries, boundary_positions, continuum_features
 from omistrat.plot.genes import enrichment_dots, volcano
 from omistrat.plot.heatmaps import affinity_matrix, marker_heatmap
 from omistrat.plot.maps import patient_map
@@ -41,12 +42,15 @@ from omistrat.plot.validation import (
 
 __all__ = [
     "affinity_matrix",
+    "boundaries",
+    "boundary_positions",
     "calibration",
     "clinical_profile",
     "comparison_scores",
     "confidence",
     "consensus_cdf",
     "contingency",
+    "continuum_features",
     "cooccurrence",
     "dendrogram",
     "enrichment_dots",
@@ -69,7 +73,6 @@ __all__ = [
     "precision_recall",
     "robustness",
     "roc_curves",
-    "structure_test",
     "subtype_colour",
     "subtype_shares",
     "subtype_stability",

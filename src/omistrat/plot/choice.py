@@ -5,9 +5,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from omistrat.plot.canvas import axes, dots, legend, require, swatch
+from omistrat.plot.canvas import axes, dots, legend, require
 from omistrat.plot.cells import colour_strip, paint
-from omistrat.plot.palette import ACCENT, FAINT, GREY, category_colours, subtype_colour
+from omistrat.plot.palette import ACCENT, category_colours, subtype_colour
 
 _SIZE = (240, 130)
 _MOST_MERGES = 300
@@ -31,20 +31,6 @@ def k_scores(
     if len(best):
         keys["Chosen"] = dots(ax, best["k"], best[column], ACCENT, 10, **ring)
     legend(ax, keys)
-    return ax
-
-
-def structure_test(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """How far the patients' split exceeds that of data without subtypes, from `structure`."""
-    require(table, "k", "z", "threshold")
-    ax = _k_axes(ax, table, "Separation beyond chance (z)")
-    ax.axhline(0, color=GREY, linewidth=0.8)
-    entries = {"This cohort": _line(ax, table["k"], table["z"])}
-    floor = min(0, table["z"].min()) - 0.5
-    ax.axhspan(floor, table["threshold"].max(), color=FAINT, linewidth=0, zorder=0)
-    ax.set_ylim(floor, 1.12 * max(table["z"].max(), table["threshold"].max()))
-    entries["Within reach of chance"] = swatch(FAINT, size=8)
-    legend(ax, entries)
     return ax
 
 

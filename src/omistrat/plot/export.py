@@ -11,7 +11,7 @@ from matplotlib.text import Text
 
 from omistrat.plot.hover import names_in
 from omistrat.plot.sheet import Sheet
-from omistrat.plot.style import Format, saving, text_scale
+from omistrat.plot.style import saving, text_scale
 
 _PNG_DPI = 600
 # Without dates, the same figure gives the same bytes.
@@ -48,7 +48,7 @@ def render(
     name: str = "figure",
     *,
     title: str = "",
-    formats: Sequence[Format] = (),
+    formats: Sequence[str] = (),
     widest: float | None = None,
 ) -> Drawing:
     """Draw on new axes, at the size that the figure asks for and at most `widest` points.
@@ -59,7 +59,7 @@ def render(
         sheet = Sheet()
         draw(sheet.panel())
         title_height = sheet.crop(title, widest)
-        files = {each: _saved(sheet, each) for each in ("svg", *formats)}
+        files = {each: _saved(sheet, each) for each in dict.fromkeys(["svg", *formats])}
         sizes = [text.get_fontsize() for text in sheet.findobj(Text) if text.get_text()]
         points = (*sheet.bbox.size, title_height, min(map(float, sizes), default=10))
         width, height, band, smallest = (round(each / text_scale(), 1) for each in points)

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, Literal
+from typing import Any
 
 import matplotlib
 from matplotlib.colors import is_color_like, to_hex
@@ -11,8 +11,6 @@ from matplotlib.rcsetup import cycler
 
 from omistrat.errors import InputError, examples, keyword
 from omistrat.plot.text import FONT_SIZE, FONTS
-
-Format = Literal["svg", "pdf", "png"]
 
 _USERS_CHOICES = ("font.size", "font.family", "font.sans-serif", "font.serif", "axes.prop_cycle")
 

@@ -17,6 +17,7 @@ from omistrat.report.topics import (
     markers,
     microenvironment,
     networks,
+    next_steps,
     pathways,
     performance,
     preparation,
@@ -53,6 +54,8 @@ _TOPICS: dict[str, list[Topic]] = {
         agreement.AGREEMENT,
         views.VIEWS,
         classifier.CLASSIFIER,
+        subtypes.OVERVIEW,
+        next_steps.AFTER_RUN,
     ],
     "compare": [
         comparison.COMPARISON,
@@ -69,9 +72,20 @@ _TOPICS: dict[str, list[Topic]] = {
         survival.NEW_PATIENTS_SURVIVAL,
         replication.REPLICATION,
         agreement.AGREEMENT,
+        next_steps.AFTER_PREDICT,
     ],
-    "outcome": [preparation.PREPARATION, performance.PERFORMANCE, performance.IMPORTANCES],
-    "diff": [differential.DIFFERENCES, enrichment.ENRICHMENT, networks.NETWORKS],
+    "outcome": [
+        preparation.PREPARATION,
+        performance.PERFORMANCE,
+        performance.IMPORTANCES,
+        next_steps.AFTER_OUTCOME,
+    ],
+    "diff": [
+        differential.DIFFERENCES,
+        enrichment.ENRICHMENT,
+        networks.NETWORKS,
+        next_steps.AFTER_DIFF,
+    ],
 }
 LAYOUTS = {command: [record.DATA, *topics, record.RECORD] for command, topics in _TOPICS.items()}
 # What a model passes on to the reports of new patients.

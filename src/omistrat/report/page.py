@@ -1,7 +1,7 @@
 """A report in the making: sections of figures and tables, each left out if its table is absent."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Generic
@@ -9,12 +9,15 @@ from typing import Any, Generic
 import pandas as pd
 
 from omistrat.findings import Findings, Summary_co
+from omistrat.options import as_list
 from omistrat.plot.export import Drawing, render
+from omistrat.report.options import ReportOptions
 from omistrat.report.tables import Table, page_table
 from omistrat.subtypes import subtype_name
 
 _MOST_TABS = 12
 _MOST_SPREAD = 6
+_POINTS_A_MILLIMETRE = 72 / 25.4
 _LABELS: dict[str, Callable[[Any], str]] = {"subtype": subtype_name, "factor": "Factor {}".format}
 
 
@@ -79,7 +82,7 @@ class Section:
     ) -> None:
         """Draw the table `source`, or these `rows` of it, for each group of the columns `per`."""
         table = self.page.get(source) if rows is None else rows
-        if table is None or table.empty:
+        if table is None or table.empty or source in self.page.undrawn:
             return
         parts = _parts(table, per)
         if len(parts) > _MOST_TABS:
@@ -89,7 +92,15 @@ class Section:
             own = self.page.free_name(f"{name or source} {label}")
             if self.page.summary.get("k") == 1:
                 label = label.replace(subtype_name(1), "all patients")
-            tabs.append(Tab(own, label, render(partial(plot, part, **options), own)))
+            tabs.append(
+                Tab(
+                    own,
+                    label,
+                    self.page.draw(
+                        partial(plot, part, **options), own, f"{title}: {label}" if label else title
+                    ),
+                )
+            )
         self.page.drawn.add(source)
         self.figures.append(
             Figure(title, reading, source, tabs, spread and 1 < len(tabs) <= _MOST_SPREAD)
@@ -108,7 +119,7 @@ class Section:
     ) -> None:
         """Show the table `source`, or `rows` in its place, without its empty columns."""
         frame = self.page.get(source) if rows is None else rows
-        if frame is None or frame.empty:
+        if frame is None or frame.empty or source in self.page.unlisted:
             return
         self.page.shown.add(source)
         table = page_table(source, frame.dropna(axis=1, how="all"), whole=whole, grouped=grouped)
@@ -130,9 +141,20 @@ def _parts(table: pd.DataFrame, per: Sequence[str]) -> list[tuple[str, pd.DataFr
 
 
 class Page(Generic[Summary_co]):
-    """The sections of one report. It remembers which tables and notes have found a place."""
+    """The sections of one report. It remembers which tables and notes have found a place.
 
-    def __init__(self, findings: Findings[Summary_co]) -> None:
+    No figure shows a table that is `undrawn`, and no listing one that is `unlisted`.
+    """
+
+    def __init__(
+        self,
+        findings: Findings[Summary_co],
+        options: ReportOptions,
+        *,
+        undrawn: Collection[str] = (),
+        unlisted: Collection[str] = (),
+    ) -> None:
+        self.options, self.undrawn, self.unlisted = options, undrawn, unlisted
         self.findings, self.summary = findings, findings.summary
         self.drawn: set[str] = set()
         self.shown: set[str] = set()
@@ -165,6 +187,18 @@ class Page(Generic[Summary_co]):
     def sections(self) -> list[Section]:
         """The sections that have something to show."""
         return [each for each in self._sections if each.figures or each.listings or each.notes]
+
+    @property
+    def tabs(self) -> list[Tab]:
+        """Every drawing of the page."""
+        figures = (each for section in (self.lead, *self.sections) for each in section.figures)
+        return [tab for each in figures for tab in each.tabs]
+
+    def draw(self, plot: Callable[..., object], name: str, title: str) -> Drawing:
+        """A figure, in the formats and at the width that the options ask for."""
+        formats, width = as_list(self.options.figure_format), self.options.figure_width
+        widest = width and width * _POINTS_A_MILLIMETRE
+        return render(plot, name, title=title, formats=formats, widest=widest)
 
     def free_name(self, wanted: str) -> str:
         """A name for a figure's file that is safe on any system, and not yet taken."""

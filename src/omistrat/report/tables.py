@@ -9,19 +9,23 @@ import numpy as np
 import pandas as pd
 
 from omistrat.flags import with_flags
+from omistrat.limits import ALPHA
 from omistrat.plot.palette import subtype_colour
 from omistrat.report.words import capitalised, number
 from omistrat.storage import as_text
 from omistrat.subtypes import subtype_number
 
 _MOST_CELLS = 16_000
+_MOST_SIGNIFICANT_CELLS = 250_000
+# Paper, and a page without scripts, hold all of a table up to these numbers of rows.
+_PRINTED, _PRINTED_IF_WHOLE = 60, 1000
 _P_VALUE = re.compile(r"(^|_)p(_|$)")
 _HEADINGS = {
     "ari": "ARI", "nmi": "NMI", "auc": "AUC", "auroc": "AUROC", "auprc": "AUPRC", "pac": "PAC",
     "f1": "F1", "es": "ES", "nes": "NES", "r2": "R²", "k": "k", "z": "z", "t": "t", "x": "x",
     "y": "y", "p_value": "p", "p_adjusted": "Adjusted p", "log2_fold_change": "log2 fold change",
     "sha256": "SHA-256", "q1": "Q1", "q3": "Q3", "bic": "BIC", "lrt": "LRT", "mcc": "MCC",
-    "anova_p_value": "ANOVA p", "logrank": "log-rank", "pareto": "Pareto",
+    "anova_p_value": "ANOVA p", "logrank": "log-rank", "nk": "NK", "b": "B", "pareto": "Pareto",
     "lrt_p": "Likelihood-ratio p", "logrank_p": "Log-rank p", "jaccard": "Jaccard",
 }  # fmt: skip
 
@@ -43,11 +47,12 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """The first rows of ``tables/<name>.tsv``, which has `total` in all."""
+    """Some rows of ``tables/<name>.tsv``, which has `total` in all."""
 
     name: str
     columns: list[Column]
     total: int
+    whole: bool
 
     @property
     def count(self) -> int:
@@ -61,11 +66,18 @@ class Table:
             return min(self.count, 40)
         return self.count if self.count <= 20 else 10
 
+    @property
+    def printed(self) -> int:
+        """The number of rows that show on paper and without scripts."""
+        most = _PRINTED_IF_WHOLE if self.whole else _PRINTED
+        return self.count if self.count <= most else self.first
+
     def payload(self) -> list[dict[str, Any]]:
         """What the page's script needs to sort, search and save."""
         return [
             {
                 "name": as_text(each.name),
+                "heading": each.heading,
                 "kind": each.kind,
                 "shown": each.shown,
                 "grouped": each.grouped,
@@ -78,11 +90,11 @@ class Table:
 def page_table(
     name: str, frame: pd.DataFrame, *, whole: bool = False, grouped: Sequence[str] = ()
 ) -> Table:
-    """A long table keeps its first rows of each group, unless it is wanted `whole`."""
+    """Unless wanted `whole`, a long table keeps its significant rows and each group's first."""
     most = _MOST_CELLS // frame.shape[1]
     kept = frame if whole or len(frame) <= most else _first_rows(frame, most)
     columns = [_column(str(each), values, each in grouped) for each, values in kept.items()]
-    return Table(name, columns, len(frame))
+    return Table(name, columns, len(frame), whole)
 
 
 def heading(name: str) -> str:
@@ -102,10 +114,14 @@ def subtype_colours(tables: list[Table]) -> dict[str, str]:
 
 def _first_rows(frame: pd.DataFrame, most: int) -> pd.DataFrame:
     keys = [key for key in ("subtype", "contrast", "target", "view", "factor") if key in frame]
-    if not keys:
-        return frame.head(most)
-    place = frame.groupby(keys, dropna=False, observed=True).cumcount().to_numpy()
-    return frame.iloc[np.sort(np.argsort(place, kind="stable")[:most])]
+    place = np.arange(len(frame))
+    if keys:
+        place = frame.groupby(keys, dropna=False, observed=True).cumcount().to_numpy()
+    adjusted = frame["p_adjusted"] if "p_adjusted" in frame else pd.Series(1.0, frame.index)
+    significant = adjusted.to_numpy(dtype=float, na_value=np.nan) < ALPHA
+    in_turn = np.argsort(place, kind="stable")
+    more = in_turn[significant[in_turn]][: _MOST_SIGNIFICANT_CELLS // frame.shape[1]]
+    return frame.iloc[np.union1d(in_turn[:most], more)]
 
 
 def _column(name: str, values: pd.Series, grouped: bool) -> Column:
@@ -138,5 +154,8 @@ def _formatter(values: pd.Series) -> Callable[[Any], str]:
         return lambda p_value: number(p_value) if p_value else "<1e-300"
     if (sizes % 1 == 0).all() or sizes.max() < 0.001 or sizes.max() > 1e7:
         return number
-    decimals = int(np.clip(2 - np.floor(np.log10(sizes.max())), 0, 3))
+    # Ratios span orders of magnitude, and a few large ones must not round the others away.
+    if sizes.max() >= 100 and sizes.min() < 10:
+        return number
+    decimals = int(np.clip(2 - np.floor(np.log10(min(sizes.max(), 10 * np.median(sizes)))), 0, 3))
     return f"{{:z,.{decimals}f}}".format

@@ -1,6 +1,6 @@
 """What a topic gives to a report."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -42,6 +42,14 @@ class Statement:
         return f"{self.answer} {self.detail}".strip()
 
 
+@dataclass(frozen=True)
+class NextStep:
+    """Something worth doing with a result, and the command that does it in the result folder."""
+
+    purpose: str
+    command: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Topic:
     """All that a report says on one subject. Each part is drawn from the findings alone.
@@ -58,6 +66,8 @@ class Topic:
         Adds figures and tables to the page.
     methods
         Sentences for the methods paragraph, on a step only if it ran.
+    next_steps
+        Commands to copy.
     """
 
     answer: Callable[[Findings], Statement] | None = None
@@ -65,6 +75,7 @@ class Topic:
     on_subtype: Callable[[Findings, Subtype], str | None] = lambda findings, subtype: None
     section: Callable[[Page], None] = lambda page: None
     methods: Callable[[Findings, References], Sentences] = lambda findings, cite: iter(())
+    next_steps: Callable[[Findings], Iterable[NextStep]] = lambda findings: []
 
 
 def sized(subtype: Subtype, size: int, findings: Findings, detail: str = "") -> Statement:

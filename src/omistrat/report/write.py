@@ -1,42 +1,82 @@
-"""A result as one HTML file that opens offline, and its figures as vector files."""
+"""A result as one HTML file that opens offline, and its figures as files."""
 
 from pathlib import Path
 
+import pandas as pd
+
+from omistrat.cohort import Cohort
 from omistrat.findings import Findings
 from omistrat.plot.palette import named_subtypes
+from omistrat.plot.style import styled
+from omistrat.report.cards import card_data
 from omistrat.report.cautions import CAUTION_TOPICS, cautions
 from omistrat.report.layouts import LAYOUTS
 from omistrat.report.markup import template
 from omistrat.report.methods import describe_methods
+from omistrat.report.options import ReportOptions
 from omistrat.report.page import Page
+from omistrat.report.privacy import Redaction
 from omistrat.report.tables import subtype_colours
 from omistrat.report.verdict import verdict
+from omistrat.storage import write_text
 
 
-def write_report(command: str, findings: Findings, folder: Path) -> None:
-    """Write ``report.html`` and ``figures/`` for run, compare, predict, outcome or diff."""
-    with named_subtypes(findings.summary.get("subtypes", ())):
-        _write_report(command, findings, folder)
+def write_report(
+    command: str,
+    findings: Findings,
+    folder: Path,
+    cohort: Cohort,
+    options: ReportOptions | None = None,
+) -> None:
+    """Write ``report.html`` and ``figures/``. The cohort's values serve the page's search."""
+    options, groups = options or ReportOptions(), _groups(findings, cohort)
+    with (
+        styled(options.palette, options.font_size),
+        named_subtypes(findings.summary.get("subtypes", groups)),
+    ):
+        cards = card_data(findings, cohort, groups, patients=not options.public)
+        page = _page(findings, cohort, options)
+        for topic in LAYOUTS[command]:
+            topic.section(page)
+        write_text(_html(command, page, cards), folder / "report.html")
+    (folder / "figures").mkdir(exist_ok=True)
+    for tab in page.tabs:
+        write_text(tab.drawing.svg, folder / "figures" / f"{tab.name}.svg")
+        for suffix, content in tab.drawing.files.items():
+            (folder / "figures" / f"{tab.name}.{suffix}").write_bytes(content)
 
 
-def _write_report(command: str, findings: Findings, folder: Path) -> None:
-    page = Page(findings)
+def _groups(findings: Findings, cohort: Cohort) -> pd.Series:
+    """What a feature's card divides the patients by."""
+    if "subtypes" in findings.tables:
+        return findings.tables["subtypes"].set_index("patient")["subtype"].dropna()
+    if "diff" in findings.summary and (by := findings.summary["diff"]["by"]) in cohort.clinical:
+        groups = cohort.clinical[by].dropna()
+        return groups.map(f"{by} {{}}".format if groups.dtype.kind in "iuf" else str)
+    return pd.Series("All patients", cohort.patients)
+
+
+def _page(findings: Findings, cohort: Cohort, options: ReportOptions) -> Page:
+    if options.public:
+        redaction = Redaction(findings, cohort)
+        undrawn, unlisted = redaction.undrawn(findings), redaction.unlisted(findings)
+        page = Page(redaction.applied(findings), options, undrawn=undrawn, unlisted=unlisted)
+    else:
+        page = Page(findings, options)
     page.noted.update(CAUTION_TOPICS)
-    for topic in LAYOUTS[command]:
-        topic.section(page)
+    return page
 
-    figures = [each for section in (page.lead, *page.sections) for each in section.figures]
-    tabs = [tab for each in figures for tab in each.tabs]
+
+def _html(command: str, page: Page, cards: object) -> str:
+    findings = page.findings
     tables = [each.table for section in page.sections for each in section.listings]
-    (folder / "figures").mkdir(parents=True, exist_ok=True)
-    for tab in tabs:
-        _write(folder / "figures" / f"{tab.name}.svg", tab.drawing.svg)
-    html = template("report.html").render(
+    return template("report.html").render(
         command=command,
         summary=findings.summary,
         views=page.get("views"),
         statements=verdict(command, findings),
         cautions=cautions(findings),
+        next_steps=[step for topic in LAYOUTS[command] for step in topic.next_steps(findings)],
         lead=page.lead.figures,
         assumptions=int((findings.tables["ledger"]["action"] == "assumed").sum()),
         sections=page.sections,
@@ -44,12 +84,8 @@ def _write_report(command: str, findings: Findings, folder: Path) -> None:
         methods=describe_methods(command, findings),
         data={
             "tables": {table.name: table.payload() for table in tables},
-            "names": {tab.name: tab.drawing.names for tab in tabs},
+            "names": {tab.name: tab.drawing.names for tab in page.tabs},
             "colours": subtype_colours(tables),
+            "cards": cards,
         },
     )
-    _write(folder / "report.html", html)
-
-
-def _write(path: Path, text: str) -> None:
-    path.write_text(text, encoding="utf-8", errors="replace", newline="\n")

@@ -46,6 +46,7 @@ from omistrat.workflows.labels import (
     renamed,
 )
 from omistrat.workflows.methods import as_method, configure, own_method
+from omistrat.workflows.neighbours import nearest_patients
 from omistrat.workflows.result import RecordSummary, SubtypeResult, conclude
 from omistrat.workflows.settings.base import k_bounds
 from omistrat.workflows.settings.run import RunSettings
@@ -327,10 +328,11 @@ def _figure_tables(
     associated = (
         tables["clinical_association"]["column"] if "clinical_association" in tables else []
     )
-    return figure_tables(
+    embedding = pd.DataFrame(space.embedding_, space.patients_).loc[space.views_.patients]
+    return nearest_patients(embedding) | figure_tables(
         cohort,
         found.subtypes,
-        pd.DataFrame(space.embedding_, space.patients_).loc[space.views_.patients],
+        embedding,
         graph=space.representation_ if isinstance(space.representation_, Graph) else None,
         resampled=tables.get("resampled_subtypes"),
         tracks=[*columns.compare_to, *columns.covariates],

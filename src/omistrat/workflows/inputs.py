@@ -41,6 +41,10 @@ def build_settings(kind: type[AnySettings], source: Any, options: dict[str, Any]
         check_destination(
             Path(settings.out), settings.command, overwrite=settings.overwrite, inputs=inputs
         )
+    if isinstance(settings, ResultSettings) and settings.palette:
+        from omistrat.plot.style import colours_of
+
+        colours_of(settings.palette)  # Refused now, and not once the work is done.
     return settings
 
 

@@ -80,7 +80,7 @@ class Result(Generic[Summary_co]):
                 write_table(table, home / f"{name}.tsv")
             write_json(self.summary, scratch / "summary.json")
             self._save_more(scratch)
-            write_report(self.settings.command, self.findings, scratch)
+            write_report(self.settings.command, self.findings, scratch, self.cohort, self.settings)
             files = [RECORD, *(path.as_posix() for path in files_in(scratch))]
             write_text(run_toml(self.settings, self.checksums, files), scratch / RECORD)
         return folder

@@ -17,7 +17,7 @@ _NOT_FOR_READING = {"heatmap_patients", "resampled_subtypes", "dendrogram"}
 
 def _section(page: Page) -> None:
     """The ledger and the settings. Tables and notes that no section took go before them."""
-    placed = page.shown | page.drawn | _NOT_FOR_READING | {"views", "ledger"}
+    placed = page.shown | page.drawn | set(page.unlisted) | _NOT_FOR_READING | {"views", "ledger"}
     more = page.section("more", "More tables", topics=_unplaced_topics(page))
     for name in page.findings.tables:
         if name not in placed:

@@ -6,6 +6,7 @@ from omistrat import plot
 from omistrat.errors import keyword
 from omistrat.findings import Findings
 from omistrat.plot.heatmaps import split_heatmap, track_column
+from omistrat.plot.overview import draw_overview
 from omistrat.report.cautions import cautions
 from omistrat.report.page import Page, Section
 from omistrat.report.references import References
@@ -126,6 +127,7 @@ def _section(page: Page) -> None:
     _add_heatmap(page, section)
     reading = "Confidence is the chance that the subtype is right, given the patient's views."
     section.table("subtypes", "Every patient", reading if split else "", whole=True)
+    section.table("nearest_patients", "Nearest patients")
     section.table("patient_map", "Places on the map")
     section.table("patient_consensus", "Consensus of each patient")
     section.table("method_agreement", "Agreement of each method with the consensus")
@@ -190,6 +192,19 @@ def _add_heatmap(page: Page, section: Section) -> None:
     )
 
 
+def _overview_section(page: Page) -> None:
+    if page.summary["k"] > 1:
+        page.section("overview", "Overview figure").figure(
+            lambda _, ax: draw_overview(
+                page.findings.tables, ax, unit=page.summary["survival"].get("unit")
+            ),
+            "patient_map",
+            "The subtypes at a glance",
+            "The patient map, any survival curves and the marker heatmap, composed for a paper.",
+            name="overview",
+        )
+
+
 def _statements(findings: Findings) -> list[Statement]:
     return [_headline(findings), *_convergence(findings), *_sizes(findings)]
 
@@ -200,5 +215,6 @@ def _sizes(findings: Findings) -> list[Statement]:
 
 
 SUBTYPES = Topic(statements=_statements, section=_section, methods=_methods)
+OVERVIEW = Topic(section=_overview_section)
 # The winner of a comparison, whose patients are not drawn.
 WINNER = Topic(statements=_sizes, methods=_methods)

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, PrivateAttr
 
 from omistrat.errors import InputError, keyword
 from omistrat.options import File, Files, Options, Texts, as_paths, as_source, option
+from omistrat.report.options import ReportOptions
 
 FORMAT_VERSION = 1
 # How a parameter of None is written, since TOML has no word for it.
@@ -122,7 +123,7 @@ class Settings(Options):
         return self._recorded_checksums
 
 
-class ResultSettings(Settings):
+class ResultSettings(Settings, ReportOptions):
     """Options of every command that writes a result folder."""
 
     seed: int = option(0, "The same seed gives the same result.", "Running", ge=0, lt=2**32)
