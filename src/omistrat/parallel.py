@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import platform
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -52,11 +53,15 @@ def using_jobs(jobs: int | None) -> Iterator[None]:
         _jobs.reset(token)
 
 
-@functools.cache
 def _thread_pools() -> ThreadpoolController:
-    """Finding the loaded libraries takes longer than a small task, so it is done once."""
-    import sklearn.utils  # noqa: F401  (loads SciPy's BLAS and OpenMP, so that they are found)
+    import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that it is found)
 
+    return _pools_found("sklearn" in sys.modules)
+
+
+@functools.cache
+def _pools_found(with_sklearn: bool) -> ThreadpoolController:
+    """Finding the loaded libraries takes long, so it is repeated only for scikit-learn's OpenMP."""
     return ThreadpoolController()
 
 

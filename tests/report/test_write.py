@@ -8,6 +8,7 @@ import pytest
 
 from omistrat import compare
 from omistrat.findings import Findings
+from omistrat.flags import with_flags
 from omistrat.report.methods import describe_methods
 from omistrat.report.tables import page_table
 from omistrat.report.write import write_report
@@ -34,8 +35,9 @@ def methods(result):
 def test_each_figure_file_is_the_one_in_the_page(any_saved):
     folder = any_saved[1]
     text = page(folder)
-    assert figures(folder) == set(re.findall(r'data-figure="(\w+)"', text))
-    assert all(path.read_text(encoding="utf-8") in text for path in (folder / "figures").iterdir())
+    assert figures(folder) - {"overview"} == set(re.findall(r'data-figure="(\w+)"', text))
+    for name in figures(folder) - {"overview"}:
+        assert (folder / "figures" / f"{name}.svg").read_text(encoding="utf-8") in text
 
 
 def test_no_placeholder_reaches_the_reader_and_no_note_is_lost(any_saved):
@@ -43,7 +45,7 @@ def test_no_placeholder_reaches_the_reader_and_no_note_is_lost(any_saved):
     text = words(folder)
     assert not re.findall(r"\b(?:nan|NaN|None|Undefined)\b|<NA>", text)
     for notes in result.findings.notes.values():
-        assert all(note.replace("`", "") in text.replace("`", "") for note in notes)
+        assert all(with_flags(note).replace("`", "") in text.replace("`", "") for note in notes)
 
 
 def test_references_are_numbered_as_they_are_cited(any_saved):
@@ -55,7 +57,7 @@ def test_references_are_numbered_as_they_are_cited(any_saved):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("run", "structure k_scores patient_map affinity consensus heatmap kaplan_meier "
+        ("run", "overview boundaries k_scores patient_map affinity consensus heatmap kaplan_meier "
          "hazard_ratios contingency_subtype view_contributions robustness model_accuracy"),
         ("genes", "volcano_subtype_1 variance_explained loadings_factor_1 go_similarity enrichment "
          "gene_correlation network"),
@@ -89,26 +91,26 @@ def test_after_selection_by_survival_only_the_permutation_p_value_is_shown(saved
     assert "selection and clustering repeated" in methods(result).paragraph
 
 
-def test_the_same_findings_give_the_same_bytes_wherever_they_were_saved(saved, tmp_path):
+def test_the_same_findings_give_the_same_bytes_wherever_they_were_saved(saved, planted, tmp_path):
     result, folder = saved("run")
     elsewhere = Findings({"settings": {"out": "other", "jobs": 7}})
-    write_report("run", result.findings | elsewhere, tmp_path)
+    write_report("run", result.findings.revised(elsewhere), tmp_path, planted)
     assert page(tmp_path) == page(folder)
 
 
-def test_an_unknown_table_or_note_is_still_shown(saved, tmp_path):
+def test_an_unknown_table_or_note_is_still_shown(saved, planted, tmp_path):
     findings = saved("bare")[0].findings
     extra = {"my_scores": pd.DataFrame({"name": ["unheard of"]})}
     changed = replace(findings, tables=findings.tables | extra, notes={"mine": ["Take care."]})
-    write_report("run", changed, tmp_path)
+    write_report("run", changed, tmp_path, planted)
     assert re.search(r"Take care\..*My scores.*unheard of", words(tmp_path), re.DOTALL)
 
 
-def test_features_picked_against_a_column_are_said_wherever_it_shows(saved, tmp_path):
+def test_features_picked_against_a_column_are_said_wherever_it_shows(saved, planted, tmp_path):
     findings = saved("run")[0].findings
     entry = {"source": "subtype", "action": "selected", "unit": "columns", "count": 1}
     ledger = pd.DataFrame([entry | {"reason": "Picked against SUBTYPE."}])
-    write_report("run", findings.revised(Findings(tables={"ledger": ledger})), tmp_path)
+    write_report("run", findings.revised(Findings(tables={"ledger": ledger})), tmp_path, planted)
     parts = re.findall(r'<(header|section) id="(\w+)">(.*?)</\1>', page(tmp_path), re.DOTALL)
     warned = {name for _, name, body in parts if "Picked against" in body}
     assert warned == {"summary", "subtypes", "clinical", "agreement", "ledger"}

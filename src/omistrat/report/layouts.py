@@ -54,7 +54,6 @@ _TOPICS: dict[str, list[Topic]] = {
         agreement.AGREEMENT,
         views.VIEWS,
         classifier.CLASSIFIER,
-        subtypes.OVERVIEW,
         next_steps.AFTER_RUN,
     ],
     "compare": [

@@ -92,15 +92,9 @@ class Section:
             own = self.page.free_name(f"{name or source} {label}")
             if self.page.summary.get("k") == 1:
                 label = label.replace(subtype_name(1), "all patients")
-            tabs.append(
-                Tab(
-                    own,
-                    label,
-                    self.page.draw(
-                        partial(plot, part, **options), own, f"{title}: {label}" if label else title
-                    ),
-                )
-            )
+            heading = f"{title}: {label}" if label else title
+            self.page.files[own] = self.page.draw(partial(plot, part, **options), own, heading)
+            tabs.append(Tab(own, label, self.page.files[own]))
         self.page.drawn.add(source)
         self.figures.append(
             Figure(title, reading, source, tabs, spread and 1 < len(tabs) <= _MOST_SPREAD)
@@ -159,6 +153,8 @@ class Page(Generic[Summary_co]):
         self.drawn: set[str] = set()
         self.shown: set[str] = set()
         self.noted: set[str] = set()
+        # Every drawing, by the name of its file.
+        self.files: dict[str, Drawing] = {}
         self._names: set[str] = set()
         self._sections: list[Section] = []
         # Its figure stands on the first screen.
@@ -188,13 +184,7 @@ class Page(Generic[Summary_co]):
         """The sections that have something to show."""
         return [each for each in self._sections if each.figures or each.listings or each.notes]
 
-    @property
-    def tabs(self) -> list[Tab]:
-        """Every drawing of the page."""
-        figures = (each for section in (self.lead, *self.sections) for each in section.figures)
-        return [tab for each in figures for tab in each.tabs]
-
-    def draw(self, plot: Callable[..., object], name: str, title: str) -> Drawing:
+    def draw(self, plot: Callable[..., object], name: str, title: str = "") -> Drawing:
         """A figure, in the formats and at the width that the options ask for."""
         formats, width = as_list(self.options.figure_format), self.options.figure_width
         widest = width and width * _POINTS_A_MILLIMETRE

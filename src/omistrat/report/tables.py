@@ -155,7 +155,7 @@ def _formatter(values: pd.Series) -> Callable[[Any], str]:
     if (sizes % 1 == 0).all() or sizes.max() < 0.001 or sizes.max() > 1e7:
         return number
     # Ratios span orders of magnitude, and a few large ones must not round the others away.
-    if sizes.max() >= 100 and sizes.min() < 10:
+    if (sizes.max() >= 100 and sizes.min() < 10) or "ratio" in str(values.name):
         return number
     decimals = int(np.clip(2 - np.floor(np.log10(min(sizes.max(), 10 * np.median(sizes)))), 0, 3))
     return f"{{:z,.{decimals}f}}".format

@@ -40,10 +40,10 @@ def write_report(
             topic.section(page)
         write_text(_html(command, page, cards), folder / "report.html")
     (folder / "figures").mkdir(exist_ok=True)
-    for tab in page.tabs:
-        write_text(tab.drawing.svg, folder / "figures" / f"{tab.name}.svg")
-        for suffix, content in tab.drawing.files.items():
-            (folder / "figures" / f"{tab.name}.{suffix}").write_bytes(content)
+    for name, drawing in page.files.items():
+        write_text(drawing.svg, folder / "figures" / f"{name}.svg")
+        for suffix, content in drawing.files.items():
+            (folder / "figures" / f"{name}.{suffix}").write_bytes(content)
 
 
 def _groups(findings: Findings, cohort: Cohort) -> pd.Series:
@@ -69,6 +69,7 @@ def _page(findings: Findings, cohort: Cohort, options: ReportOptions) -> Page:
 
 def _html(command: str, page: Page, cards: object) -> str:
     findings = page.findings
+    figures = [each for section in (page.lead, *page.sections) for each in section.figures]
     tables = [each.table for section in page.sections for each in section.listings]
     return template("report.html").render(
         command=command,
@@ -84,7 +85,7 @@ def _html(command: str, page: Page, cards: object) -> str:
         methods=describe_methods(command, findings),
         data={
             "tables": {table.name: table.payload() for table in tables},
-            "names": {tab.name: tab.drawing.names for tab in page.tabs},
+            "names": {tab.name: tab.drawing.names for each in figures for tab in each.tabs},
             "colours": subtype_colours(tables),
             "cards": cards,
         },

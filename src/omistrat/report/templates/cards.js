@@ -220,7 +220,7 @@ function featureCard(name) {
   const plots = shown.flatMap((each) => {
     const { view, feature } = each;
     const note = [view.features[feature] !== name && view.features[feature], view.logged && "log2"].filter(Boolean).join(", ");
-    const button = shown.length > 1 && data.names.patient_map && make("button", { type: "button", class: "about" }, "Colour the map");
+    const button = shown.length > 1 && data.names.patient_map && make("button", { type: "button", class: "recolour" }, "Colour the map");
     button && button.addEventListener("click", () => colourBy(each));
     return [make("h3", {}, view.name, " ", make("span", {}, note), " ", button), boxPlot(view, boxesOf(view, feature))];
   });

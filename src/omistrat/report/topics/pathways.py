@@ -46,7 +46,6 @@ def _section(page: Page[ActivitySummary]) -> None:
     enrichment = "Enrichment z says how far the set's genes stand out among all genes."
     section.table("pathways", "Each hallmark in each subtype", enrichment)
     section.table("signatures", "Each signature in each subtype", enrichment)
-    section.table("pathway_scores", "Hallmark scores of each patient")
     section.table("signature_scores", "Signature scores of each patient")
 
 

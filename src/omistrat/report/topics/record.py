@@ -11,8 +11,8 @@ from omistrat.report.tables import heading
 from omistrat.report.topic import Sentences, Topic
 from omistrat.report.words import counted, listed, sentences
 
-# A column for each patient, or a row for each pair: to be read as figures.
-_NOT_FOR_READING = {"heatmap_patients", "resampled_subtypes", "dendrogram"}
+# These are read as figures or in the cards.
+_NOT_FOR_READING = {"heatmap_patients", "resampled_subtypes", "dendrogram", "pathway_scores"}
 
 
 def _section(page: Page) -> None:

@@ -1,12 +1,13 @@
 """How many subtypes there are, how they were found, and how they look."""
 
 import re
+from functools import partial
 
 from omistrat import plot
 from omistrat.errors import keyword
 from omistrat.findings import Findings
+from omistrat.plot.composed import draw_overview
 from omistrat.plot.heatmaps import split_heatmap, track_column
-from omistrat.plot.overview import draw_overview
 from omistrat.report.cautions import cautions
 from omistrat.report.page import Page, Section
 from omistrat.report.references import References
@@ -110,6 +111,7 @@ def _section(page: Page) -> None:
         sentences(
             "Patients in two dimensions of the integrated views"
             + (". Gaps here are no test of the subtypes." if split else "."),
+            "figures/overview.svg joins this, the curves and the heatmap." if split else None,
             "At most 3,000 are drawn." if summary["n_patients"] > 3000 else None,
         ),
         titles=summary.get("map", {}).get("axes", ("", "")),
@@ -125,6 +127,7 @@ def _section(page: Page) -> None:
             subtypes=patients.sort_values("patient")["subtype"],
         )
     _add_heatmap(page, section)
+    _save_overview(page)
     reading = "Confidence is the chance that the subtype is right, given the patient's views."
     section.table("subtypes", "Every patient", reading if split else "", whole=True)
     section.table("nearest_patients", "Nearest patients")
@@ -192,16 +195,12 @@ def _add_heatmap(page: Page, section: Section) -> None:
     )
 
 
-def _overview_section(page: Page) -> None:
-    if page.summary["k"] > 1:
-        page.section("overview", "Overview figure").figure(
-            lambda _, ax: draw_overview(
-                page.findings.tables, ax, unit=page.summary["survival"].get("unit")
-            ),
-            "patient_map",
-            "The subtypes at a glance",
-            "The patient map, any survival curves and the marker heatmap, composed for a paper.",
-            name="overview",
+def _save_overview(page: Page) -> None:
+    """It repeats figures of the page, so it is only a file."""
+    if page.summary["k"] > 1 and "patient_map" not in page.undrawn:
+        unit = page.summary["survival"].get("unit")
+        page.files["overview"] = page.draw(
+            partial(draw_overview, page.findings.tables, unit=unit), "overview"
         )
 
 
@@ -215,6 +214,5 @@ def _sizes(findings: Findings) -> list[Statement]:
 
 
 SUBTYPES = Topic(statements=_statements, section=_section, methods=_methods)
-OVERVIEW = Topic(section=_overview_section)
 # The winner of a comparison, whose patients are not drawn.
 WINNER = Topic(statements=_sizes, methods=_methods)
