@@ -139,17 +139,19 @@ class Discriminant:
         # Under its own subtype, a patient's progress has `separations` as mean and as variance.
         far_short = separations - _FALLING_SHORT * np.sqrt(separations)
         between = (progress < np.minimum(_LEAST_PROGRESS * separations, far_short)).all(axis=1)
-        faults, at_home = self._faults(samples, n_patients), platforms == Platform.SAME
-        faults[between & at_home & (faults == Fault.NONE)] = Fault.BETWEEN_SUBTYPES
+        at_home = platforms == Platform.SAME
+        faults = self._faults(samples, between & at_home)
         log_priors = at_home[:, None] * np.log(self.sizes + 0.5)
         return Comparison(progress - separations / 2, log_priors, platforms, faults)
 
-    def _faults(self, samples: SamplesByView, n_patients: int) -> Array:
+    def _faults(self, samples: SamplesByView, between: Array) -> Array:
         """A faulty view costs a patient nothing while another clearly has the training pattern.
 
         Whether they are like the training tumours is judged on all their views together, whose
-        z-scores are taken to have a correlation of a half.
+        z-scores are taken to have a correlation of a half. A patient `between` the subtypes who is
+        otherwise an ordinary tumour, within half the limit, just gets a low confidence.
         """
+        n_patients = len(between)
         faults = np.full(n_patients, Fault.NONE)
         sound, recognised, called = np.zeros((3, n_patients), dtype=bool)
         excess, counts = np.zeros((n_patients, 2)), np.zeros(n_patients)
@@ -167,5 +169,7 @@ class Discriminant:
         )
         faults[~sound & ~called & (faults == Fault.NONE)] = Fault.TOO_FEW_FEATURES
         limits = LIMITS * np.sqrt(counts * (counts + 1) / 2)[:, None]
+        ordinary = excess[:, 0] < limits[:, 0] / 2
+        faults[between & ~ordinary & (faults == Fault.NONE)] = Fault.BETWEEN_SUBTYPES
         faults[(excess > limits).any(axis=1)] = Fault.UNLIKE_TRAINING
         return faults
