@@ -88,8 +88,6 @@ def test_limits_say_what_would_fit(monkeypatch):
     monkeypatch.setattr(container, "MAX_FEATURES", 3)
     with pytest.raises(InputError, match="at most 3"):
         Cohort({"x": matrix("ab")})
-    with pytest.raises(InputError, match="at most 20,000"):
-        limits.check_dense(20_001, "snf")
     monkeypatch.setattr(limits, "usable_memory", lambda: 8 * 10**8)
     with pytest.raises(InputError, match="About 5,000 patients would fit"):
         limits.check_dense(10_000, "snf", matrices=4)

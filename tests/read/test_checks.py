@@ -73,6 +73,17 @@ def test_a_row_of_words_shows_that_the_samples_are_columns(write, warned):
     assert "patients_in='x=columns'" in warned(read_cohort(write("x.tsv", *lines)))
 
 
+def test_a_longer_table_of_the_features_does_not_turn_a_matrix(write, logged, tmp_path):
+    otus = logged.iloc[:4].set_axis([f"otu{number}" for number in range(50)], axis=1)
+    write("x.tsv", otus.rename_axis(None))
+    write("meta.tsv", pd.DataFrame({"phylum": "x"}, otus.columns))
+    write("samples.tsv", pd.DataFrame({"site": "gut"}, otus.index))
+    with pytest.raises(InputError, match="patients_in='rows'"):
+        read_cohort(tmp_path)
+    write("samples.tsv", pd.DataFrame({"age": 50}, otus.index))
+    assert_only_view(read_cohort(tmp_path), otus)
+
+
 def test_a_table_of_the_features_is_not_joined_by_its_row_numbers(write, logged, tmp_path):
     write("x.tsv", logged.set_axis(pd.RangeIndex(1, 21, name="patient")))
     write("probes.tsv", pd.DataFrame({"probe": GENES, "arm": "p"}, range(1, 51)))

@@ -222,7 +222,8 @@ def test_limits_are_refused(write, view, monkeypatch, tmp_path):
         for file in (path, tmp_path / "x.parquet"):
             with pytest.raises(InputError, match="over 10 rows"):
                 read_cohort(file)
-    monkeypatch.setattr(limits, "usable_memory", lambda: 2**30)
+    for module in (limits, arrays):
+        monkeypatch.setattr(module, "usable_memory", lambda: 2**30)
     with pytest.raises(InputError, match="rows of 800 would fit"):
         arrays.check_shape("x.tsv", 900_000, 800)
 

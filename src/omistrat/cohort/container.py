@@ -194,7 +194,9 @@ class Cohort:
         profile = profile_values(name, frame)
         empty = profile.measured_per_patient == 0
         if empty.all():
-            raise InputError(f"{name}: every value is missing.")
+            raise InputError(
+                f"{name}: every value is missing. Leave it out with `ignore={name!r}`."
+            )
         self.ledger.record(name, "dropped", "samples", "No value at all.", frame.index[empty])
         self.views[name] = frame[~empty] if empty.any() else frame
         if declared is None:

@@ -8,6 +8,7 @@ import scipy.sparse
 from omistrat import limits
 from omistrat.errors import InputError
 from omistrat.linalg import Array
+from omistrat.machine import usable_memory
 
 # Past this many values (1.2 GB of doubles), a matrix is held in single precision.
 MOST_DOUBLES = 150_000_000
@@ -29,7 +30,7 @@ def check_shape(source: str, rows: float, columns: float, *, dense: bool = True)
         )
     if dense:
         size = np.dtype(precision_for(rows * columns)).itemsize
-        would_fit = limits.usable_memory() // (4 * columns) if rows * columns > 2**25 else 0
+        would_fit = usable_memory() // (4 * columns) if rows * columns > 2**25 else 0
         cure = (
             f"About {would_fit:,.0f} rows of {columns:,.0f} would fit; filter its features first."
         )

@@ -36,6 +36,7 @@ from omistrat.read.plausibility import (
     check_overlap,
     record_copies,
     skip_annotation_tables,
+    skip_empty_views,
 )
 from omistrat.read.sources import gather
 from omistrat.read.splitting import split_matrices
@@ -135,10 +136,13 @@ def assemble(intake: Intake) -> Cohort:
 def _assemble(intake: Intake) -> Cohort:
     intake.matrices = dict(sorted(intake.matrices.items()))
     _check_file_names(intake)
-    check_number_of_views(list(intake.matrices.values()))
+    # One new patient rightly has as many views as the model.
+    if not intake.options.known_features:
+        check_number_of_views(list(intake.matrices.values()))
     orient(intake)
     for matrix in intake.matrices.values():
         drop_non_data(matrix, intake)
+    skip_empty_views(intake)
     skip_annotation_tables(intake)
     split_matrices(intake)
     if not intake.matrices:

@@ -77,7 +77,7 @@ def index_tables(intake: Intake) -> None:
 
 def _view_described_by(table: ClinicalTable, intake: Intake) -> str | None:
     """The view whose features a table lists. Its row numbers may match numbered patients."""
-    if table.looks_clinical or table.id_column is not None:
+    if table.looks_clinical:
         return None
     for matrix in intake.matrices.values():
         listed = (table.frame[name] for name in table.frame.columns[:_FIRST_COLUMNS])

@@ -271,7 +271,8 @@ def _check_names(sheet: Sheet, roles: ColumnRoles, intake: Intake) -> None:
             )
     ids = [row[roles.ids] for row in sheet.preview]
     numeric = all(is_number_like(cell) or is_missing(cell) for cell in ids)
-    if numeric and not is_corner(corner) and not (_is_counter(tuple(ids)) and len(ids) > 1):
+    names_ids = is_corner(corner) or squash(corner).endswith("id")
+    if numeric and not names_ids and not (_is_counter(tuple(ids)) and len(ids) > 1):
         raise InputError(
             f"{sheet.source}: its first column, {corner!r}, holds values ({examples(ids)}) where "
             "ids belong. Add a first column that names the rows."

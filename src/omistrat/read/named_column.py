@@ -24,7 +24,7 @@ def named_column(
     ids or with one called subtype. A result folder stands for its ``subtypes.tsv``. Messages speak
     of the `option`, whose values end in `suffix`.
     """
-    if name := match_name(named, cohort.clinical):
+    if name := match_name(named, cohort.clinical.columns):
         return cohort.clinical[name].map(as_field), None
     location, _, column = (named, "", "") if Path(named).exists() else named.rpartition(":")
     if not location:
@@ -44,7 +44,7 @@ def named_column(
             f"{path} should have ids, and one more column. It has {examples(table.columns, 8)}. "
             f"Name the one to use: {keyword(option, f'{named}:COLUMN{suffix}')}."
         )
-    name = find_name(f"column in {path.name}", column, table)
+    name = find_name(f"column in {path.name}", column, table.columns)
     return by_patient(cohort, table.set_index(table.columns[0], drop=False)[name], str(path)), path
 
 

@@ -51,4 +51,7 @@ def _workbook_sheets(path: Path, view: str, intake: Intake) -> dict[str, Sheet]:
             intake.skip(source, "This sheet holds no table.")
     if not sheets:
         raise InputError(f"{path.name} holds no table on any sheet.")
-    return {view: next(iter(sheets.values()))} if len(sheets) == 1 else sheets
+    # A saved reading that leaves a sheet out must not rename the view beside it.
+    others = (f"{path.name} [{title}]" for title in grids if title not in sheets)
+    by_role = any(intake.options.of_file(source).role for source in others)
+    return {view: next(iter(sheets.values()))} if len(sheets) == 1 and not by_role else sheets

@@ -1,7 +1,7 @@
 """Which axis of each matrix holds the samples. Ids tell; the shape proves nothing."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 
 import pandas as pd
 
@@ -21,6 +21,8 @@ _FEATURE_CORNER = re.compile(
 _SAMPLE_CORNER = re.compile(r"sample.*|barcode")
 _MOST_IDS_COMPARED = 30_000
 _FEW_COLUMNS = 2
+# Features have these as well as patients.
+_OF_ANYTHING = {"class", "group", "label", "cluster", "tissue", "plate", "batch"}
 
 # Whether the samples are in the rows, or None where this evidence does not tell.
 Verdict = bool | None
@@ -32,13 +34,14 @@ def orient(intake: Intake) -> None:
         name and find_name("view", name, intake.offered_views): axis
         for name, axis in intake.options.orientations.items()
     }
-    clinical_ids = {key for table in intake.tables for key in clinical_id_keys(table)}
+    keys = {table: _id_keys(table) for table in intake.tables}
     known = {id_key(str(name)) for name in intake.options.known_features}
     matrices = list(intake.matrices.values())
 
     def by_samples_elsewhere(matrix: Matrix) -> Verdict:
         settled = {id_key(i) for m in matrices if m.oriented for i in _compared(m.rows)}
-        return _by_overlap(matrix, clinical_ids | settled)
+        by_views = _by_overlap(matrix, settled)
+        return _by_tables(matrix, keys) if by_views is None else by_views
 
     def as_given(matrix: Matrix) -> Verdict:
         own = intake.options.of_file(matrix.source).patients_in
@@ -73,7 +76,11 @@ def orient(intake: Intake) -> None:
 
 
 def clinical_id_keys(table: ClinicalTable) -> set[str]:
-    """The values of every column that could be a table's ids."""
+    """The values of every column that could be the ids of a table about patients."""
+    return _id_keys(table) if table.looks_clinical else set()
+
+
+def _id_keys(table: ClinicalTable) -> set[str]:
     frame = table.frame
     names = [table.id_column] if table.id_column else list(frame.columns[:1])
     names += [
@@ -81,8 +88,6 @@ def clinical_id_keys(table: ClinicalTable) -> set[str]:
         for c in frame.columns
         if squash(c) in vocabulary.PATIENT_COLUMNS + vocabulary.SAMPLE_COLUMNS
     ]
-    if not table.looks_clinical:
-        return set()
     if len(frame) > 1:
         names += [c for c in frame.columns[:50] if re.search(r"(?i)id$|barcode|accession", c)]
     return {id_key(str(value)) for name in names for value in frame[name].unique()}
@@ -118,6 +123,23 @@ def _by_overlap(matrix: Matrix, keys: Collection[str]) -> Verdict:
     if in_columns > 10 * in_rows and in_columns >= min(len(matrix.columns), len(keys)) / 10:
         return False
     return None
+
+
+def _by_tables(matrix: Matrix, keys: Mapping[ClinicalTable, set[str]]) -> Verdict:
+    """A table may describe the features. Where tables match both axes, clinical names decide."""
+    votes = {t: vote for t, ids in keys.items() if (vote := _by_overlap(matrix, ids)) is not None}
+    is_about_patients: list[Callable[[ClinicalTable], bool]] = [lambda t: t.looks_clinical]
+    if len(set(votes.values())) > 1:
+        is_about_patients = [_has_personal_columns, lambda t: t.named_clinical]
+    for test in is_about_patients:
+        if len(axes := {vote for table, vote in votes.items() if test(table)}) == 1:
+            return axes.pop()
+    return None
+
+
+def _has_personal_columns(table: ClinicalTable) -> bool:
+    names = vocabulary.clinical_names(list(table.frame.columns))
+    return bool({squash(name) for name in names} - _OF_ANYTHING)
 
 
 def _are_symbols(ids: pd.Index) -> bool:

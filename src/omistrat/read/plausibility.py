@@ -3,6 +3,7 @@
 from collections import Counter
 from itertools import combinations
 
+import numpy as np
 import pandas as pd
 
 from omistrat.cohort import Cohort
@@ -30,6 +31,19 @@ def check_number_of_views(matrices: list[Matrix]) -> None:
             f"{examples(matrix.source for matrix in narrow)}. If each holds one sample, its layout "
             "is not a known one. Join them into one table, with a column for each sample."
         )
+
+
+def skip_empty_views(intake: Intake) -> None:
+    """Pass over a table whose columns of numbers are all empty, if there is another view."""
+    for matrix in list(intake.matrices.values()):
+        is_dense = isinstance(matrix.values, np.ndarray) and matrix.values.dtype.kind == "f"
+        if (
+            len(intake.matrices) > 1
+            and is_dense
+            and all(np.isnan(row).all() for row in matrix.values)
+        ):
+            del intake.matrices[matrix.name]
+            intake.skip(matrix.source, "It holds no number.", warn=True)
 
 
 def skip_annotation_tables(intake: Intake) -> None:

@@ -23,7 +23,7 @@ _GROUPING = re.compile(r"type|group|condition|status|class|label|diagnosis|disea
 _NOT_PRIMARY = re.compile(r"(?i)metasta|recurr|relaps|xenograft|cell line")
 _MOST_LEVELS = 6
 _CONTROL = re.compile(
-    r"(?<![a-z])(?:[a-z]?qc|quality control|pool(?:ed)?|blank|ntc|nist|uhrr"
+    r"(?<![a-z])(?:[a-z]?qc|quality control|pool(?:ed)?|blank|ntc|nist|uhrr|calibrator"
     r"|(?:plate|negative|positive) control)(?![a-z])(?!.*(?:pass|fail|ok|warn))"
 )
 # Of a sample these say the same, but of a treatment or a group they do not.
