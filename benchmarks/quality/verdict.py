@@ -129,14 +129,14 @@ def complete(cohort: Cohort) -> pd.Index:
     return cohort.patients[cohort.presence.all(axis=1)].sort_values()
 
 
-def power(method: str, draws: int = 50, seed: int = 2027) -> pd.DataFrame:
+def power(method: str, draws: int = 25, seed: int = 1) -> pd.DataFrame:
     """The share of random draws of patients in which a boundary is distinct."""
     rows = []
     for name in ("tcga_lgg", "tcga_brca"):
         cohort, row = real(name), {"cohort": name}
         for size in (30, 50, 80, 150):
             rng, found = np.random.default_rng([seed, size]), []
-            for _ in range(draws * (2 if size == 50 else 1)):
+            for _ in range(draws * (4 if size == 50 else 1)):
                 drawn = cohort.subset(rng.choice(complete(cohort), size, replace=False))
                 fit = get_method(method).fit(drawn)
                 found.append(assess_structure(fit).summary["structure"]["significant"])

@@ -129,8 +129,9 @@ def test_slices_of_gradients_are_not_distinct(design):
 
 @pytest.mark.parametrize("k", [2, 3, 6])
 def test_planted_subtypes_are_all_distinct(k):
-    found = verdict(simulate_cohort(20 * k, k, n_features=100, lacking=0.1, effect=2), k)
-    assert found["distinct_groups"] == [[each + 1] for each in range(k)]
+    cohort = simulate_cohort(20 * k, k, n_features=100, lacking=0.1, effect=2)
+    found = graded(cohort, cohort.clinical["subtype"]).structure
+    assert found["distinct_groups"] == [[f"type {each + 1}"] for each in range(k)]
     assert (found["p_value"], found["at_limit"]) == (0.01, True)
 
 

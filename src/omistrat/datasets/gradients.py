@@ -58,6 +58,11 @@ def simulate_gradients(
     proportions, effect
         The relative sizes of subtypes, which ``clinical["subtype"]`` numbers, and the standard
         deviation of their differences in a fifth of the features.
+
+    Examples
+    --------
+    >>> simulate_gradients(50, widths=(30, 20), gradients="uniform").shape
+    (50, 50)
     """
     check_choice("distribution of gradients", gradients, _GRADIENTS)
     check_choice("distribution of features", features, _FEATURES)

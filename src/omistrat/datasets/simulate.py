@@ -38,6 +38,11 @@ def simulate_cohort(
         The share of patients who lack each view but the first.
     hazard_ratio
         The hazard of each subtype over that of the one before.
+
+    Examples
+    --------
+    >>> simulate_cohort(60, n_subtypes=2).clinical["subtype"].value_counts().tolist()
+    [30, 30]
     """
     rng = np.random.default_rng(seed)
     patients = pd.Index([f"P{number:05d}" for number in range(n_patients)])

@@ -8,6 +8,7 @@ import pandas as pd
 
 from omistrat.cohort import Cohort
 from omistrat.evaluate.folds import run_refits
+from omistrat.evaluate.separating import separating_views
 from omistrat.findings import Findings
 from omistrat.linalg import Array, one_hot
 from omistrat.methods.estimator import Method
@@ -46,7 +47,7 @@ def assess_views(
     gives the subtypes at an ARI of 0.7 or more, while the others, alone or together, fall 0.3 short
     of it. Tables: ``silhouettes`` (view, subtype, silhouette) and ``view_contributions`` (view,
     silhouette, variance_explained beyond chance, its share over views, ari_alone, ari_without, and
-    batch_variance_explained).
+    batch_variance_explained), and `separating_views`.
     """
     if not views.patients.isin(subtypes.index).all():
         views = views.subset(np.flatnonzero(views.patients.isin(subtypes.index)))
@@ -70,7 +71,8 @@ def assess_views(
         [(view, names[code], means[view][code]) for view in views for code in means.index],
         columns=["view", "subtype", "silhouette"],
     ).dropna(ignore_index=True)
-    return Findings(summary, {"silhouettes": silhouette, "view_contributions": table})
+    tables = {"silhouettes": silhouette, "view_contributions": table}
+    return Findings(summary, tables | {"separating_views": separating_views(views, subtypes)})
 
 
 def view_silhouettes(method: Method) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from omistrat.linalg import Array, principal_components
 from omistrat.stats.separation import TwoGaussians
 
 _COMPONENTS = 20
+_PENALTY = 0.5
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Cloud:
     def directions(self, sides: Array) -> Array:
         """Ridge coefficients on `basis` for each row of `sides`, which is 0 or 1 for each patient.
 
-        The penalty equals the first variance. It keeps the axis among the strong components, where
+        The penalty is half the first variance. It keeps the axis among the strong components, where
         a few patients cannot be fitted into a gap.
         """
         return np.asarray(sides @ self.basis * self._shrinkage)
@@ -57,7 +58,7 @@ class Cloud:
 
     @property
     def _shrinkage(self) -> Array:
-        return np.asarray(self.variances / (self.variances + 1))
+        return np.asarray(self.variances / (self.variances + _PENALTY))
 
 
 @dataclass(frozen=True)

@@ -96,8 +96,11 @@ def _splits(clouds: Cloud, labels: Array, k: int) -> tuple[Array, Array, TwoGaus
     splits = np.array([_branches(each) for each in _centroids(members, clouds.points)])
     splits = splits.astype(members.dtype)
     sides = splits @ members
-    positions = clouds.positions(sides).reshape(-1, labels.shape[1])
-    mixtures = TwoGaussians.fit(positions, sides.sum(axis=2).ravel())
+    # A cluster often holds a few patients from across the gap, so the axis is drawn a second time.
+    for _ in range(2):
+        positions = clouds.positions(sides).reshape(-1, labels.shape[1])
+        mixtures = TwoGaussians.fit(positions, sides.sum(axis=2).ravel())
+        sides = (mixtures.upper > 0.5).astype(sides.dtype).reshape(sides.shape)
     above = mixtures.upper.reshape(sides.shape) @ np.swapaxes(members, 1, 2)
     sizes = members.sum(axis=2)[:, None]
     # A gap belongs to a split only if most of every subtype lies on its own side.
