@@ -48,6 +48,13 @@ class Cohort:
         Everyone with at least one view, as text, in order of first appearance.
     clinical
         A row for each of `patients`; no columns if none was given.
+
+    Examples
+    --------
+    >>> mrna = pd.DataFrame({"TP53": [1.5, -0.2], "ESR1": [0.3, 2.1]}, index=["P1", "P2"])
+    >>> clinical = pd.DataFrame({"os_days": [420, 910], "os_event": [1, 0]}, index=["P1", "P2"])
+    >>> Cohort({"mrna": mrna}, clinical).survival.table["event"].tolist()
+    [True, False]
     """
 
     def __init__(

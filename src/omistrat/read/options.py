@@ -112,6 +112,17 @@ Conditions = Annotated[
 class FileOptions(Options):
     """What one file, or one sheet of a workbook, is taken for. What is left out is recognised.
 
+    Parameters
+    ----------
+    role
+        ``"view"``, ``"clinical"`` or ``"ignore"``.
+    encoding, delimiter, decimal, header_row
+        How its text is laid out. The header's line counts from 1.
+    patients_in, id_column
+        Where its patients and its ids are.
+    clinical_columns, annotation_columns
+        In a view, all that describes the patients, and all that describes the features.
+
     Examples
     --------
     >>> FileOptions(role="clinical", delimiter=";", header_row=3).role
