@@ -16,7 +16,7 @@ plugins:
           paths: [src]
           options:
             docstring_style: numpy
-            docstring_options: { warn_unknown_params: false, warnings: false }
+            docstring_options: { warn_missing_types: false }
             heading_level: 3
             merge_init_into_class: true
             show_root_heading: true
@@ -27,31 +27,42 @@ nav:
   - tutorial.md
   - Data:
       - input-files.md
+      - formats.md
       - downloads.md
+      - sample-checks.md
   - Finding subtypes:
-      - choosing-a-method.md
       - auto.md
+      - choosing-a-method.md
       - methods/graphs.md
       - methods/kernels.md
       - methods/factors.md
       - methods/mixtures.md
       - methods/consensus.md
+      - methods/ensemble.md
       - cluster.md
+      - labels.md
   - Do they hold up?:
-      - report.md
-      - results.md
-      - p-values.md
+      - verdict.md
       - evaluation.md
+      - survival.md
+      - p-values.md
   - What are they?:
       - biology.md
+      - diff.md
       - knowledge.md
   - New patients:
       - predict.md
       - outcome.md
       - proteins.md
+  - What comes out:
+      - report.md
+      - results.md
   - Reference:
-      - from-r.md
+      - glossary.md
+      - options.md
+      - summary.md
       - api.md
+      - from-r.md
       - architecture.md
       - benchmarks.md
       - studies.md
