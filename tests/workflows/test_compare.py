@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -8,12 +9,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.cluster import KMeans
 
 import omistrat
 from omistrat import InputError, simulate_cohort
+from omistrat.datasets.gradients import simulate_gradients
 from omistrat.integrate.stack import Stack
 from omistrat.prepare.step import Prepare
 from omistrat.workflows.comparison.tasks import Job
@@ -55,7 +58,9 @@ def test_the_planted_k_wins(serial):
     table = serial.tables["comparison"]
     assert len(table) == 6
     assert table.iloc[0][["k", "stability", "ari_subtype", "pareto"]].tolist() == [3, 1, 1, True]
-    np.testing.assert_allclose(table["score"], (table["jaccard"] + table["silhouette"]) / 2)
+    total = 8 * table["modularity"] + 2 * table["stability"] + table["boundaries"]
+    np.testing.assert_allclose(table["score"], total / 11)
+    assert table.iloc[0][["boundaries", "distinct_groups"]].tolist() == [1, 3]
     assert serial.summary["survival"]["test"] == "log-rank"
 
 
@@ -73,14 +78,10 @@ def test_preparation_and_integration_are_shared(planted, monkeypatch):
         original = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *a, o=original, n=name: calls.append(n) or o(*a))
     options = OPTIONS | {"method": ["em", "em-star", "snf"], "grid": {"n_starts": [1, 5]}}
-    monkeypatch.setattr(
-        "omistrat.workflows.comparison.winner.assess_structure",
-        lambda *_: omistrat.findings.Findings(),
-    )
     table = omistrat.compare(planted, jobs=1, **options).tables["comparison"]
     assert {"em (n_starts=1)", "em (n_starts=5)"} < set(table["method"])
-    # Three folds, everyone, and at most the winner again.
-    assert calls.count("fit_transform") == 5
+    # The search for copies, three folds, everyone, and at most the winner again.
+    assert calls.count("fit_transform") == 6
     assert calls.count("represent") <= 5
 
 
@@ -123,7 +124,7 @@ def test_selection_by_survival_shows_no_circular_p_value(planted):
     [
         ({"weight": {"stabilty": 1}}, "Did you mean 'stability'"),
         ({"weight": {"stability": -1}}, "positive"),
-        ({"weight": {"stability": 1}, "quick": True}, "--quick skips"),
+        ({"weight": {"stability": 1}, "quick": True}, "quick=True` skips"),
         ({"grid": {"no_such": [1]}}, "no parameter"),
         ({"k": 1}, "between 2"),
     ],
@@ -191,10 +192,10 @@ def test_a_killed_command_resumes(planted_folder, tmp_path, monkeypatch, command
     with subprocess.Popen(
         [sys.executable, "-m", "omistrat", *arguments, tmp_path / "resumed"]
     ) as running:
-        while len(list(tmp_path.glob("cache/**/*.json"))) < 3 and running.poll() is None:
+        while len(list(tmp_path.glob("cache/**/*.task"))) < 3 and running.poll() is None:
             time.sleep(0.005)
         running.kill()
-    kept = len(list(tmp_path.glob("cache/**/*.json")))
+    kept = len(list(tmp_path.glob("cache/**/*.task")))
     assert 3 <= kept < 22
     assert not (tmp_path / "resumed").exists()
 
@@ -202,7 +203,7 @@ def test_a_killed_command_resumes(planted_folder, tmp_path, monkeypatch, command
     monkeypatch.setattr(Job, "run", lambda job, task: ran.append(task) or run(job, task))
     assert command(*arguments, tmp_path / "resumed").status == 0
     assert len(ran) == 22 - kept
-    assert not list(tmp_path.glob("cache/**/*.json"))
+    assert not list(tmp_path.glob("cache/**/*.task"))
     assert command(*arguments, tmp_path / "whole").status == 0
     for name in ("subtypes.tsv", "summary.json", "tables/comparison.tsv"):
         assert (tmp_path / "resumed" / name).read_text() == (tmp_path / "whole" / name).read_text()
@@ -212,7 +213,7 @@ def test_a_killed_command_resumes(planted_folder, tmp_path, monkeypatch, command
 def interrupt(planted, monkeypatch, **options):
     """Run every task of a comparison, and stop before its checkpoints are cleared."""
     with monkeypatch.context() as patch:
-        patch.setattr("omistrat.workflows.compare._judge", lambda *_: sys.exit(130))
+        patch.setattr("omistrat.workflows.compare._judge", lambda *_, **__: sys.exit(130))
         with pytest.raises(SystemExit):
             omistrat.compare(planted, **options)
 
@@ -264,7 +265,7 @@ def test_splitting_off_an_outlier_does_not_win(planted):
         "param": {"linkage": "average", "scale": "centre"},
     }
     table = omistrat.compare(mrna, k=2, quick=True, jobs=1, **options).tables["comparison"]
-    assert table["score"].idxmax() == 1
+    assert table["modularity"][1] < 0.01 < table["modularity"][0]
     assert table[["method", "lopsided", "pareto_front"]].to_numpy().tolist() == [
         ["snf", False, 1],
         ["hierarchical", True, 2],
@@ -290,3 +291,68 @@ def test_a_cache_that_cannot_be_written_stops_nothing(planted, tmp_path, monkeyp
     (tmp_path / "file").touch()
     monkeypatch.setenv("OMISTRAT_CACHE", str(tmp_path / "file"))
     assert omistrat.compare(planted, method="kmeans", k=3, quick=True, jobs=1).summary["k"] == 3
+
+
+def test_the_split_of_one_outlying_class_from_the_rest_does_not_win():
+    rng, truth = np.random.default_rng(0), np.arange(120) % 4
+    centres = rng.normal(0, 0.6, (4, 80)) * [[4], [1], [1], [1]]
+    values = centres[truth] + rng.standard_normal((120, 80))
+    options = {"method": "kmeans", "k": "2-6", "folds": 3, "repeats": 1, "jobs": 1}
+    table = omistrat.compare(values, **options).tables["comparison"]
+    assert table["k"][table["silhouette"].idxmax()] == 2
+    assert table["k"][0] == 4
+
+
+def test_the_winner_gets_the_verdict_of_a_run():
+    cohort, options = simulate_gradients(80), {"method": "kmeans", "k": 4, "repeats": 1, "jobs": 1}
+    compared, run = omistrat.compare(cohort, **options), omistrat.analyse(cohort, **options)
+    assert compared.summary["structure"] == run.summary["structure"]
+    pd.testing.assert_frame_equal(compared.tables["boundaries"], run.tables["boundaries"])
+
+
+def test_the_reported_command_runs_the_winner(planted_folder, tmp_path, monkeypatch, command):
+    options = {"method": "snf", "k": 5, "grid": {"n_neighbours": [7]}, "features": 20, "seed": 3}
+    result = omistrat.compare(planted_folder, quick=True, jobs=1, **options)
+    line = result.summary["compare"]["command"]
+    assert str(planted_folder.parent) not in line
+    monkeypatch.chdir(planted_folder.parent)
+    assert command(*shlex.split(line)[1:], "--quick", "--out", tmp_path / "run").status == 0
+    again = pd.read_csv(tmp_path / "run" / "subtypes.tsv", sep="\t")
+    assert again["subtype"].tolist() == result.subtypes["subtype"].tolist()
+
+
+def test_an_altered_checkpoint_is_computed_again(planted, tmp_path, monkeypatch):
+    monkeypatch.setenv("OMISTRAT_CACHE", str(tmp_path))
+    options = {"method": "kmeans", "k": 3, "quick": True, "jobs": 1}
+    interrupt(planted, monkeypatch, **options)
+    (kept,) = tmp_path.glob("**/*.task")
+    kept.write_text(kept.read_text().replace('"train"', '"other"'))
+    assert omistrat.compare(planted, **options).summary["k"] == 3
+
+
+def test_workers_end_with_a_killed_command(planted_folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("OMISTRAT_CACHE", str(tmp_path))
+    arguments = ["compare", planted_folder, "--jobs", "2", "--out", tmp_path / "out"]
+    with subprocess.Popen([sys.executable, "-m", "omistrat", *arguments]) as running:
+        while not list(tmp_path.glob("**/*.task")) and running.poll() is None:
+            time.sleep(0.05)
+        children = psutil.Process(running.pid).children()
+        running.kill()
+    _, left = psutil.wait_procs(children, timeout=30)
+    assert len(children) >= 2
+    assert [child for child in left if child.status() != psutil.STATUS_ZOMBIE] == []
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+def test_a_cluster_without_workers_warns_and_a_lost_one_is_named(planted, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr("omistrat.workflows.comparison.execute._QUIET_SECONDS", 0.2)
+    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
+        said = []
+        monkeypatch.setattr(
+            "omistrat.workflows.comparison.execute.warn",
+            lambda message: (said.append(message), cluster.close()),
+        )
+        with pytest.raises(InputError, match="scheduler has stopped"):
+            omistrat.compare(planted, scheduler=cluster.scheduler_address, **OPTIONS)
+    assert "no workers" in said[0]

@@ -10,8 +10,8 @@ from omistrat.linalg import Array
 
 def weighted_scores(metrics: pd.DataFrame, weights: Mapping[str, float]) -> pd.Series:
     """The weighted mean of metrics in which higher is better; NaN where one of them is missing."""
-    total = sum(weight * metrics[name] for name, weight in weights.items())
-    return total / sum(weights.values())
+    shares = np.array(list(weights.values())) / sum(weights.values())
+    return (metrics[list(weights)] * shares).sum(axis=1, skipna=False)
 
 
 def pareto_fronts(values: Array) -> Array:

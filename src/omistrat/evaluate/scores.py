@@ -8,8 +8,11 @@ import pandas as pd
 from omistrat.cohort import Cohort
 from omistrat.evaluate.contributions import view_silhouettes
 from omistrat.evaluate.follow_up import FollowUp
+from omistrat.evaluate.modularity import modularity
 from omistrat.evaluate.permutation import best_of_test, small_group_test
+from omistrat.limits import ALPHA
 from omistrat.methods.estimator import Method
+from omistrat.methods.structure import grade_boundaries, outcome_free_views
 from omistrat.prepare.views import Views
 from omistrat.stats import agreement
 from omistrat.stats.logrank import chi_squared_z, logrank
@@ -17,7 +20,15 @@ from omistrat.stats.logrank import chi_squared_z, logrank
 _PERMUTATIONS = 999
 # A fold's p-value only has to fall on the right side of 0.05.
 _PERMUTATIONS_IN_A_FOLD = 200
-_ALPHA = 0.05
+# What the share of significant folds is called, for each test.
+_REJECTION_RATES = {
+    "lrt_p": "rejection_rate",
+    "logrank_p": "logrank_rejection_rate",
+    "held_out_lrt_p": "held_out_rejection_rate",
+    "held_out_logrank_p": "held_out_logrank_rejection_rate",
+}
+# What a boundary of each grade counts for.
+_CREDITS = {"distinct": 1.0, "overlapping": 0.5, "unsupported": 0.0}
 
 
 @dataclass(frozen=True)
@@ -61,17 +72,26 @@ def score_split(fit: Method, held_out: Cohort | Views, outcome: FollowUp | None)
 
 
 def summarise_splits(rows: pd.DataFrame) -> dict[str, float]:
-    """Means over rows of `SplitScore` figures and agreement, p-values as the share under 0.05.
-
-    lrt_p gives rejection_rate and logrank_p gives logrank_rejection_rate; held-out ones likewise.
-    """
+    """Means over rows of `SplitScore` figures and agreement, p-values as the share under 0.05."""
     summary = {}
-    for name, column in rows.drop(columns=["repeat", "fold"], errors="ignore").items():
-        known = column.dropna()
-        if name.endswith("_p"):
-            name, known = f"{name[:-1].replace('lrt_', '')}rejection_rate", known < _ALPHA
-        summary[name] = float(known.mean()) if len(known) else np.nan
+    for name in rows.columns.drop(["repeat", "fold"], errors="ignore"):
+        known = rows[name].dropna()
+        if name in _REJECTION_RATES:
+            known = known < ALPHA
+        summary[_REJECTION_RATES.get(name, name)] = float(known.mean()) if len(known) else np.nan
     return summary
+
+
+def score_division(fit: Method, cohort: Cohort) -> dict[str, float]:
+    """modularity, boundaries (their mean credit, without refits) and distinct_groups of a fit."""
+    views = outcome_free_views(fit, cohort)
+    graded = grade_boundaries(views, fit.subtypes_)
+    credits = [_CREDITS[grade] for grade in graded.table["grade"]]
+    return {
+        "modularity": modularity(views, fit.subtypes_),
+        "boundaries": float(np.mean(credits or 0)),
+        "distinct_groups": len(graded.structure["distinct_groups"]),
+    }
 
 
 def score_fit(fit: Method, outcome: FollowUp | None) -> dict[str, float]:

@@ -3,15 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypedDict
 
 import pandas as pd
 
 from omistrat.cohort import Cohort
-from omistrat.errors import InputError, check_choice
+from omistrat.errors import InputError, check_choice, keyword
+from omistrat.evaluate.assess import VerdictSummary
+from omistrat.evaluate.contributions import ViewSummary
+from omistrat.evaluate.copies import Copies, find_copies
 from omistrat.evaluate.folds import make_splits
 from omistrat.evaluate.follow_up import FollowUp
+from omistrat.evaluate.survival import SurvivalSummary
 from omistrat.findings import Findings
+from omistrat.limits import MIN_SUBTYPE_SIZE
 from omistrat.methods.estimator import Method
 from omistrat.options import takes
 from omistrat.parallel import count_jobs, using_jobs
@@ -19,18 +24,20 @@ from omistrat.progress import stage
 from omistrat.workflows.comparison import execute
 from omistrat.workflows.comparison.candidates import as_methods, make_candidates
 from omistrat.workflows.comparison.checkpoints import Checkpoints
+from omistrat.workflows.comparison.rerun import run_command
 from omistrat.workflows.comparison.table import (
-    FEWEST_IN_SUBTYPE,
     LARGEST_SHARE,
     OMICS_METRICS,
     SURVIVAL_METRICS,
+    WHOLE_FIT_METRICS,
     method_agreement,
     rank,
+    refits_of,
     tabulate,
 )
 from omistrat.workflows.comparison.tasks import Job, Record, Task
 from omistrat.workflows.comparison.winner import assess_winner
-from omistrat.workflows.fit import describe_fit
+from omistrat.workflows.fit import FitSummary, describe_fit
 from omistrat.workflows.inputs import (
     CohortSource,
     build_settings,
@@ -44,11 +51,37 @@ from omistrat.workflows.result import RecordSummary, SubtypeResult, conclude
 from omistrat.workflows.settings.base import k_bounds
 from omistrat.workflows.settings.compare import CompareSettings
 
-_NEED_NO_FOLDS = ("silhouette", "balance", "survival")
+# Modularity differs far less between rows than the other two do.
+_DEFAULT_WEIGHTS = {"modularity": 8.0, "stability": 2.0, "boundaries": 1.0}
 
 
-class CompareSummary(RecordSummary):
-    """The keys of ``summary.json``."""
+class Best(TypedDict):
+    """The first row of the ranking."""
+
+    method: str
+    k: int
+    score: float
+
+
+class Comparison(TypedDict):
+    """The ranking. `command` runs the winner, if its data are files and it has a name."""
+
+    best: Best
+    command: str | None
+    weights: dict[str, float]
+    objectives: list[str]
+    ranked_on_clinical: bool
+    rows: int
+    failed: int
+    folds: int | None
+    repeats: int | None
+
+
+class CompareSummary(RecordSummary, FitSummary, VerdictSummary, ViewSummary, SurvivalSummary):
+    """The keys of ``summary.json``. All but `compare` describe the winner."""
+
+    compare: Comparison
+    stability: float | None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -74,6 +107,13 @@ def compare(cohort: CohortSource = None, **options: Any) -> CompareResult:
     -------
     A result whose table ``comparison`` has a row for each method and k, best first, and whose
     `subtypes` and `method` are the winner's.
+
+    Examples
+    --------
+    >>> from omistrat import simulate_cohort
+    >>> result = compare(simulate_cohort(), method="kmeans", k="2-4", quick=True, jobs=1)
+    >>> result.summary["compare"]["best"]["k"]
+    3
     """
     scheduler, wanted = options.get("scheduler"), options.get("method")
     listed = (
@@ -89,19 +129,20 @@ def compare(cohort: CohortSource = None, **options: Any) -> CompareResult:
     with using_jobs(settings.jobs):
         patients = load_cohort(cohort, settings)
         settings = _with_columns_of(patients, settings)
-        job = _make_job(patients, methods, settings)
+        copies = find_copies(patients)
+        job = _make_job(copies.once(patients), methods, settings)
         weights = _weights(settings, job)
         digests = sorted(checksums(job.cohort, settings).values())
         design = job.ks, len(job.splits), settings.folds, settings.covariates
         checkpoints = Checkpoints(job, versions(), digests, design)
         finished = _run(job, checkpoints, settings.jobs, scheduler or settings.scheduler)
         try:
-            findings, winner = _judge(job, finished, weights, settings)
+            findings, winner = _judge(job, finished, weights, settings, copies, named=own is None)
         except InputError:
             checkpoints.clear()
             raise
         make = partial(CompareResult, method=winner)
-        result = conclude(make, findings, settings, job.cohort, ledger=winner.ledger_)
+        result = conclude(make, findings, settings, patients, ledger=winner.ledger_)
     checkpoints.clear()
     return result
 
@@ -118,7 +159,8 @@ def _make_job(cohort: Cohort, methods: list[Method], settings: CompareSettings) 
     least, most = k_bounds(settings.k)
     if not 2 <= least < len(cohort):
         raise InputError(
-            f"With {len(cohort):,} patients, --k must start between 2 and {len(cohort) - 1:,}."
+            f"With {len(cohort):,} patients, {keyword('k')} must start between 2 and "
+            f"{len(cohort) - 1:,}."
         )
     folds = settings.folds, settings.repeats, settings.seed
     return Job(
@@ -131,17 +173,22 @@ def _make_job(cohort: Cohort, methods: list[Method], settings: CompareSettings) 
 
 
 def _weights(settings: CompareSettings, job: Job) -> dict[str, float]:
-    default = {"silhouette": 1.0} if settings.quick else {"jaccard": 1.0, "silhouette": 1.0}
-    weights = {name: weight for name, weight in (settings.weight or default).items() if weight}
     known = [f"{index}_{column}" for column in settings.compare_to for index in ("ari", "nmi")]
+    without_folds = (*WHOLE_FIT_METRICS, "survival", *known)
+    default = {n: w for n, w in _DEFAULT_WEIGHTS.items() if n in without_folds or job.splits}
+    weights = {name: weight for name, weight in (settings.weight or default).items() if weight}
     if not weights or not all(0 < weight < float("inf") for weight in weights.values()):
-        raise InputError("Each --weight must be positive, since higher is better in every metric.")
+        raise InputError(
+            f"Each {keyword('weight')} must be positive, since higher is better in every metric."
+        )
     for name in weights:
         check_choice("metric", name, [*OMICS_METRICS, *SURVIVAL_METRICS, *known])
         if name in SURVIVAL_METRICS and job.outcome is None:
-            raise InputError(f"--weight {name} needs survival, and the cohort shows no deaths.")
-        if settings.quick and name not in (*_NEED_NO_FOLDS, *known):
-            raise InputError(f"--weight {name} needs cross-validation, which --quick skips.")
+            raise InputError(f"The metric {name} needs survival, and the cohort shows no deaths.")
+        if settings.quick and name not in without_folds:
+            raise InputError(
+                f"The metric {name} needs cross-validation, which {keyword('quick', True)} skips."
+            )
     return weights
 
 
@@ -172,44 +219,55 @@ def _judge(
     finished: dict[Task, list[Record]],
     weights: dict[str, float],
     settings: CompareSettings,
+    copies: Copies,
+    *,
+    named: bool,
 ) -> tuple[Findings, Method]:
-    table, subtypes = tabulate(job, finished, settings.compare_to)
+    table, subtypes = tabulate(job, finished, list(settings.compare_to))
     ranked = rank(table, subtypes, weights)
     _check_someone_won(ranked, list(weights))
-    best = position, k = ranked.index[0]
+    best, first = ranked.index[0], ranked.iloc[0]
+    candidate, k = job.candidates[best[0]], int(best[1])
+    # Known labels may go with survival, so ranking on them counts as ranking on it.
+    on_clinical = not weights.keys() <= set(OMICS_METRICS)
     with stage("Testing the winner"):
-        winner = job.candidates[position].method.fit_each(job.cohort, [int(k)])[k]
+        winner = candidate.method.fit_each(job.cohort, [k])[k]
         rivals = [labels for key, labels in subtypes.items() if key != best]
-        findings = assess_winner(winner, rivals, job, weights, settings)
-    everyones = {
-        f"{table.loc[key, 'method']}, k={key[1]}": labels for key, labels in subtypes.items()
-    }
-    summary = {
-        "best": ranked.iloc[0][["method", "k", "score"]].to_dict(),
-        "weights": weights,
-        "objectives": list(weights),
-        "rows": len(ranked),
-        "failed": int(ranked["error"].notna().sum()),
-        "folds": None if settings.quick else settings.folds,
-        "repeats": None if settings.quick else settings.repeats,
-    }
-    comparison = Findings(
-        {"compare": summary, "stability": ranked.iloc[0].get("stability")},
+        refits = refits_of(job, finished, best)
+        findings = assess_winner(
+            winner, rivals, refits, job, settings, ranked_on_clinical=on_clinical
+        )
+    summary = Comparison(
+        best=Best(method=first["method"], k=k, score=first["score"]),
+        command=run_command(candidate, k, settings) if named else None,
+        weights=weights,
+        objectives=list(weights),
+        ranked_on_clinical=on_clinical,
+        rows=len(ranked),
+        failed=int(ranked["error"].notna().sum()),
+        folds=None if settings.quick else settings.folds,
+        repeats=None if settings.quick else settings.repeats,
+    )
+    methods = table["method"].to_dict()
+    everyones = {f"{methods[key]}, k={key[1]}": labels for key, labels in subtypes.items()}
+    comparison: Findings = Findings(
+        {"compare": summary, "stability": None if settings.quick else first["stability"]},
         {
             "comparison": ranked.reset_index(drop=True),
             "method_agreement": method_agreement(ranked, subtypes),
-            "comparison_subtypes": pd.DataFrame(everyones).reset_index(),
+            "comparison_subtypes": copies.restored(pd.DataFrame(everyones)).reset_index(),
         },
         {"compare": _on_lopsided_rows(ranked)},
     )
-    return findings | describe_fit(winner, job.cohort) | comparison, winner
+    described = describe_fit(winner, job.cohort, copies=copies)
+    return (copies.findings | findings | comparison).revised(described), winner
 
 
 def _on_lopsided_rows(ranked: pd.DataFrame) -> list[str]:
     if not (count := int(ranked["lopsided"].sum())):
         return []
     return [
-        f"{count:,} of {len(ranked):,} rows have a subtype of under {FEWEST_IN_SUBTYPE} patients, "
+        f"{count:,} of {len(ranked):,} rows have a subtype of under {MIN_SUBTYPE_SIZE} patients, "
         f"or one of over {LARGEST_SHARE:.0%}. Outliers make such splits score well, so they rank "
         "after the others."
     ]
@@ -221,6 +279,7 @@ def _check_someone_won(ranked: pd.DataFrame, metrics: Sequence[str]) -> None:
         raise InputError(f"Every method failed. {first['method']} said: {first['error']}")
     if pd.isna(first["score"]):
         raise InputError(
-            f"No method has every weighted metric ({', '.join(metrics)}). With --select cox, only "
-            "the held-out survival metrics exist. Change --weight."
+            f"No method has every weighted metric ({', '.join(metrics)}). With "
+            f"{keyword('select', 'cox')}, only the held-out survival metrics exist. Change "
+            f"{keyword('weight')}."
         )

@@ -19,8 +19,8 @@ class Neighbourhood:
     Without the second, patients with the same few mutations would link only to each other.
     """
 
-    share: float
-    cosine: float
+    share: float = 0.2
+    cosine: float = 0.25
 
     def links(self, directions: Array, known: Array) -> Array:
         """Weights (cosine − cutoff)² to the `known` patients; each row sums to 1.

@@ -111,8 +111,8 @@ class WeightedGraphs(Integrator):
         weight_floor: float = 0.05,
         feature_power: float = 0.25,
         view_power: float = 1.0,
-        neighbour_share: float = 0.2,
-        neighbour_cosine: float = 0.25,
+        neighbour_share: float = Neighbourhood.share,
+        neighbour_cosine: float = Neighbourhood.cosine,
         gap_width: float = 7.0,
     ) -> None:
         self.n_components = n_components

@@ -5,7 +5,7 @@ from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Topic
 from omistrat.report.words import listed, percent
 
-_MODULARITY = "Reichardt and Bornholdt, Phys. Rev. E 74, 016110 (2006)"
+_MODULARITY = "Reichardt and Bornholdt, Phys. Rev. E 74, 016110 (2006)."
 
 
 def _methods(findings: Findings, cite: References) -> Sentences:

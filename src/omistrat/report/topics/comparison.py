@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from omistrat import plot
+from omistrat.errors import keyword
 from omistrat.findings import Findings
 from omistrat.report.page import Page
 from omistrat.report.references import References
@@ -11,10 +12,16 @@ from omistrat.report.topic import Sentences, Statement, Topic
 from omistrat.report.topics.stability import stability_statement
 from omistrat.report.words import counted, folds, known, listed, sentences
 
-_CLOSE_SCORE = 0.02
-_METRICS = {"jaccard": "stability (Jaccard index)", "silhouette": "separation (silhouette)"}
+_CLOSE_SCORE = 0.01
+_METRICS = {
+    "stability": "stability (adjusted Rand index)",
+    "jaccard": "stability (Jaccard index)",
+    "silhouette": "separation (silhouette)",
+    "boundaries": "the grades of the boundaries",
+}
+_MODULARITY = "Newman and Girvan, Phys. Rev. E 69, 026113 (2004)."
 _HIGH_ARI, _FAIR_ARI = 0.7, 0.4
-_SECOND_AXES = ("silhouette", "jaccard", "balance")
+_SECOND_AXES = ("modularity", "stability", "silhouette")
 
 
 def _statements(findings: Findings) -> list[Statement]:
@@ -29,17 +36,32 @@ def _statements(findings: Findings) -> list[Statement]:
         f"{counted(findings.summary['n_patients'], 'patient')}, by {score_recipe(findings)}.",
         f"Within {_CLOSE_SCORE} of its score: {listed(names, 3)}." if names else None,
         f"{summary['failed']:,} failed." if summary["failed"] else None,
+        "A ranking has a winner even where there are no subtypes.",
     )
     stability = stability_statement(findings)
     if not known(findings.summary.get("stability")):
-        stability = replace(stability, detail="--quick skips cross-validation.")
+        stability = replace(stability, detail=f"{keyword('quick', True)} skips cross-validation.")
     elif len(rivals) and {"jaccard", "stability", "nmi"} & set(summary["weights"]):
         stability = replace(stability, detail=f"{stability.detail} Ranking on it flatters it.")
     return [
         Statement("Best", f"{best['method']} at k = {best['k']} ranks first.", detail),
+        _next_step(findings),
         replace(stability, section="compare"),
         *_agreement(findings),
     ]
+
+
+def _next_step(findings: Findings) -> Statement:
+    summary = findings.summary["compare"]
+    how = f"run `{summary['command']}` in the folder that holds the data"
+    if summary["command"] is None:
+        how = "call omistrat.analyse(cohort, method=result.method)"
+    caution = "Its p-values will not allow for this ranking, which looked at the clinical table."
+    detail = sentences(
+        f"For its markers, biology and classifier, {how}.",
+        caution if summary["ranked_on_clinical"] else None,
+    )
+    return Statement("Next", "Analyse the winner.", detail)
 
 
 def score_recipe(findings: Findings) -> str:
@@ -77,7 +99,12 @@ def _section(page: Page) -> None:
     if table is None:
         return
     finding = f"Each method and k is scored by {score_recipe(page.findings)}; higher is better."
-    if table["k"].iloc[0] == table["k"].min() < table["k"].max():
+    if "modularity" in page.summary["compare"]["weights"]:
+        finding += (
+            " Modularity is the share of neighbours who are in the same subtype, less what chance "
+            "gives to subtypes of those sizes, so a coarse or lopsided split gains nothing."
+        )
+    elif table["k"].iloc[0] == table["k"].min() < table["k"].max():
         finding += " Such scores tend to favour few subtypes, so look at the best of each k too."
     section = page.section("compare", "Ranking", finding)
     wanted = [*page.summary["compare"]["objectives"], *_SECOND_AXES]
@@ -104,13 +131,14 @@ def _section(page: Page) -> None:
             f"Agreement between methods at k = {agreement['k'].iloc[0]}",
             "Where very different methods agree, the subtypes come from the data.",
         )
-    # The winner's hazard ratios are withheld exactly when survival had a say in the ranking.
-    if "logrank_p" in table and page.get("hazard_ratios") is None:
+    if "logrank_p" in table and page.summary["compare"]["ranked_on_clinical"]:
         reading = "Survival helped to rank these rows, so only the winner's valid p-value is given."
         rows = table.drop(columns=["logrank_p", "lrt_p"], errors="ignore")
     else:
         reading, rows = "A p-value here is for its row alone: the least of many is no test.", table
-    leading = dict.fromkeys(["method", "k", "score", *wanted, "smallest_subtype", "pareto"])
+    leading = dict.fromkeys(
+        ["method", "k", "score", *wanted, "distinct_groups", "smallest_subtype", "pareto"]
+    )
     if "lopsided" in rows and rows["lopsided"].any():
         leading["lopsided"] = None
     ranking = rows[[name for name in leading if name in rows]]
@@ -133,6 +161,10 @@ def _methods(findings: Findings, cite: References) -> Sentences:
         f"{table['k'].max()}{validated}, and ranked them by {score_recipe(findings)}. We kept "
         f"{design['best']['method']} at k = {design['best']['k']}."
     )
+    if "modularity" in design["weights"]:
+        yield f"Modularity{cite.mark(_MODULARITY)} was the mean over each view's neighbour graph."
+    if "boundaries" in design["weights"]:
+        yield "A distinct boundary counted 1, an overlapping one ½ and an unsupported one 0."
 
 
 COMPARISON = Topic(statements=_statements, section=_section, methods=_methods)

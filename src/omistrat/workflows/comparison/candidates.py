@@ -21,10 +21,11 @@ from omistrat.workflows.settings.compare import CompareSettings
 
 @dataclass(frozen=True)
 class Candidate:
-    """A method with one value of each parameter of the grid, which `parameters` spells out."""
+    """A method with the parameters that were `given`; `parameters` spells out those of the grid."""
 
     method: Method
     parameters: str
+    given: dict[str, Any]
 
     @property
     def label(self) -> str:
@@ -64,9 +65,8 @@ def make_candidates(
             varied = dict(zip(grid, values, strict=True))
             configured = configure(clone(method), settings, cohort, fixed | varied)
             configured.set_params(random_state=settings.seed)
-            candidate = Candidate(
-                configured, ", ".join(f"{n}={_shown(v, grid[n])}" for n, v in varied.items())
-            )
+            spelled = ", ".join(f"{n}={_shown(v, grid[n])}" for n, v in varied.items())
+            candidate = Candidate(configured, spelled, fixed | varied)
             candidates[candidate.label] = candidate
     return list(candidates.values())
 

@@ -33,21 +33,23 @@ class Checkpoints:
         self._own_code = [runs_own_code(candidate.method) for candidate in job.candidates]
 
     def load(self, task: Task) -> list[Record] | None:
-        """A task's records, if it has finished before."""
+        """A task's records, if it has finished before and its file is as it was written."""
         try:
-            return json.loads(self._path(task).read_text(encoding="utf-8"))
-        except (OSError, ValueError):
+            written, _, content = self._path(task).read_bytes().partition(b"\n")
+        except OSError:
             return None
+        return json.loads(content) if written == self._checksum(task, content) else None
 
     def keep(self, task: Task, records: list[Record]) -> None:
         """Store a task's records, whole or not at all."""
-        if any("error" in record or self._own_code[record["candidate"]] for record in records):
+        if any(record["error"] or self._own_code[record["candidate"]] for record in records):
             return
         # A cache that is full or read-only costs the chance to resume, and no more.
         with contextlib.suppress(OSError):
             self.folder.mkdir(parents=True, exist_ok=True)
             part = self.folder / f"{uuid.uuid4()}.part"
-            part.write_text(json.dumps(records), encoding="utf-8")
+            content = json.dumps(records).encode()
+            part.write_bytes(self._checksum(task, content) + b"\n" + content)
             part.replace(self._path(task))
 
     def clear(self) -> None:
@@ -55,4 +57,7 @@ class Checkpoints:
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def _path(self, task: Task) -> Path:
-        return self.folder / f"{task.split}-{task.candidates[0]}.json"
+        return self.folder / f"{task.split}-{task.candidates[0]}.task"
+
+    def _checksum(self, task: Task, content: bytes) -> bytes:
+        return hashlib.sha256(self._path(task).name.encode() + content).hexdigest().encode()

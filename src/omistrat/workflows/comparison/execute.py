@@ -1,6 +1,9 @@
 """Running a comparison's tasks: in this process, on this machine's cores, or on a Dask cluster."""
 
 import contextlib
+import logging
+import os
+import threading
 import uuid
 from collections.abc import Iterator
 from concurrent.futures.process import BrokenProcessPool
@@ -9,8 +12,9 @@ from typing import Any
 import cloudpickle
 import joblib
 import numpy as np
+import psutil
 
-from omistrat.errors import InputError, import_extra
+from omistrat.errors import InputError, import_extra, keyword, warn
 from omistrat.linalg import Array
 from omistrat.parallel import using_jobs
 from omistrat.progress import showing
@@ -20,7 +24,9 @@ from omistrat.workflows.comparison.tasks import Job, Record, Task
 Finished = Iterator[tuple[Task, list[Record]]]
 
 _WORKER_DIED = "Its worker was killed each time, most likely for lack of memory."
+_GO_ON = "Finished tasks are kept: repeat the command to go on."
 _CONNECT_SECONDS = 15
+_QUIET_SECONDS = 10
 
 # The job of a worker process on this machine.
 _received: list[Job] = []
@@ -51,7 +57,7 @@ def run_on_cores(job: Job, tasks: list[Task], jobs: int) -> Finished:
 
 def run_on_cluster(job: Job, tasks: list[Task], scheduler: Any) -> Finished:
     """The same on Dask, given a `Client` or a scheduler's address."""
-    distributed = import_extra("distributed", extra="dask", needed_for="--scheduler")
+    distributed = import_extra("distributed", extra="dask", needed_for=keyword("scheduler"))
     with _client(distributed, scheduler) as client:
         # A task, where scattered data would be lost for good with the worker that holds it.
         shared = client.submit(_same, job, pure=False)
@@ -60,9 +66,8 @@ def run_on_cluster(job: Job, tasks: list[Task], scheduler: Any) -> Finished:
             for rank, task in enumerate(tasks)
         }
         try:
-            for future in distributed.as_completed(futures, loop=client.loop):
-                task = futures[future]
-                yield task, _collect(distributed, future, job, task)
+            for future in _as_completed(client, set(futures)):
+                yield futures[future], _collect(distributed, future, job, futures[future])
         finally:
             with contextlib.suppress(OSError, RuntimeError):
                 client.cancel([shared, *futures])
@@ -70,7 +75,8 @@ def run_on_cluster(job: Job, tasks: list[Task], scheduler: Any) -> Finished:
 
 def _run(job: Job, task: Task) -> list[Record]:
     with using_jobs(1), showing(None):
-        return as_plain(job.run(task))
+        records: list[Record] = as_plain(job.run(task))
+    return records
 
 
 def _on_new_workers(job: Job, tasks: list[Task], jobs: int) -> Finished:
@@ -83,13 +89,23 @@ def _on_new_workers(job: Job, tasks: list[Task], jobs: int) -> Finished:
             return_as="generator_unordered",
             batch_size=1,
             initializer=_start,
-            initargs=(uuid.uuid4(),),
+            initargs=(os.getpid(), uuid.uuid4()),
         )
         yield from workers(joblib.delayed(_run_packed)(packed, task) for task in tasks)
 
 
-def _start(round_id: uuid.UUID) -> None:
-    """Nothing: joblib starts new workers, which hold no earlier job, when `round_id` differs."""
+def _start(parent: int, round_id: uuid.UUID) -> None:
+    """End this worker when its parent ends, even by SIGKILL.
+
+    For each `round_id` joblib starts new workers, which hold no earlier job.
+    """
+
+    def follow() -> None:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            psutil.Process(parent).wait()
+        os._exit(1)
+
+    threading.Thread(target=follow, daemon=True).start()
 
 
 def _run_packed(packed: Array, task: Task) -> tuple[Task, list[Record]]:
@@ -106,25 +122,68 @@ def _run_numbers(job: Job, split: int | None, candidates: tuple[int, ...]) -> li
     return _run(job, Task(split, candidates))
 
 
-def _client(distributed: Any, scheduler: Any) -> contextlib.AbstractContextManager[Any]:
+@contextlib.contextmanager
+def _client(distributed: Any, scheduler: Any) -> Iterator[Any]:
     if isinstance(scheduler, distributed.Client):
-        return contextlib.nullcontext(scheduler)
+        yield scheduler
+        return
     try:
-        return distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
-            f"No Dask scheduler answers at {scheduler}. Give --scheduler the address that "
-            "`dask scheduler` prints, such as tcp://host:8786."
+            f"No Dask scheduler answers at {scheduler}. Give {keyword('scheduler')} the address "
+            "that `dask scheduler` prints, such as tcp://host:8786."
         ) from error
+    # Dask logs a lost connection as a traceback, and `_collect` says it in a sentence.
+    logger = logging.getLogger("distributed")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        with client:
+            yield client
+    finally:
+        logger.setLevel(level)
+
+
+def _as_completed(client: Any, futures: set[Any]) -> Iterator[Any]:
+    """Each future as it ends. A cluster may regain its workers, so without any this only warns."""
+    changed, warned = threading.Event(), False
+    for future in futures:
+        future.add_done_callback(lambda _: changed.set())
+    while futures:
+        quiet = not changed.wait(_QUIET_SECONDS)
+        changed.clear()
+        done = {future for future in futures if future.done()}
+        yield from done
+        futures = futures - done
+        if quiet and futures and not warned and not _count_workers(client):
+            warned = True
+            warn(f"The Dask cluster has no workers, so the comparison waits for some. {_GO_ON}")
+
+
+def _count_workers(client: Any) -> int:
+    try:
+        return len(client.nthreads())
+    except Exception as error:  # Dask raises several kinds, a bare Exception among them.
+        raise _scheduler_lost() from error
 
 
 def _collect(distributed: Any, future: Any, job: Job, task: Task) -> list[Record]:
+    if future.cancelled():
+        raise _scheduler_lost()
     try:
-        return future.result()
+        records: list[Record] = future.result()
     except distributed.KilledWorker:
         return job.failed(task, _WORKER_DIED)
     except Exception as error:  # A method's own failures are records, so this is the cluster's.
+        if future.cancelled() or future.client.status != "running":
+            raise _scheduler_lost() from error
         raise InputError(
             f"The cluster could not run a task: {error!r}. Its workers need the same omistrat and "
-            "Python as this machine. Finished tasks are kept: repeat the command to go on."
+            f"Python as this machine. {_GO_ON}"
         ) from error
+    return records
+
+
+def _scheduler_lost() -> InputError:
+    return InputError(f"The Dask scheduler has stopped, or cancelled the tasks. {_GO_ON}")

@@ -9,6 +9,7 @@ import pandas as pd
 
 from omistrat.evaluate.ranking import pareto_fronts, weighted_scores
 from omistrat.evaluate.scores import SplitScore, summarise_splits
+from omistrat.limits import MIN_SUBTYPE_SIZE
 from omistrat.stats.agreement import adjusted_rand, normalised_mutual_information
 from omistrat.workflows.comparison.tasks import Job, Record, Task
 
@@ -16,24 +17,22 @@ from omistrat.workflows.comparison.tasks import Job, Record, Task
 Key = tuple[int, int]
 
 # The metrics that can be ranked on. Each is at most 1, and higher is better.
-OMICS_METRICS = ("stability", "jaccard", "nmi", "ari_held_out", "silhouette", "balance")
+WHOLE_FIT_METRICS = ("modularity", "boundaries", "silhouette", "balance")
+OMICS_METRICS = (*WHOLE_FIT_METRICS, "stability", "jaccard", "nmi", "ari_held_out")
 SURVIVAL_METRICS = ("survival", "rejection_rate", "held_out_rejection_rate", "held_out_concordance")
 _EVIDENCE_CAP = 10
-FEWEST_IN_SUBTYPE, LARGEST_SHARE = 5, 0.95
+LARGEST_SHARE = 0.95
 
 
 def tabulate(
     job: Job, finished: Mapping[Task, list[Record]], compare_to: list[str]
 ) -> tuple[pd.DataFrame, dict[Key, pd.Series]]:
     """Every candidate's metrics at every k, by `Key`, and the subtypes of those that ran."""
-    by_split: dict[Key, dict[int | None, Record]] = defaultdict(dict)
-    for task in job.tasks():
-        for record in finished[task]:
-            by_split[record["candidate"], record["k"]][task.split] = record
+    by_split = _by_split(job, finished)
     rows, subtypes = {}, {}
     for key, records in sorted(by_split.items()):
-        errors = [record["error"] for record in records.values() if "error" in record]
-        row = {"method": job.candidates[key[0]].label, "k": key[1]}
+        errors = [record["error"] for record in records.values() if record["error"]]
+        row: dict[str, Any] = {"method": job.candidates[key[0]].label, "k": key[1]}
         if not errors:
             subtypes[key] = pd.Series(records[None]["train"], job.cohort.patients, name="subtype")
             row |= _across_splits(job, records, subtypes[key]) | _whole(
@@ -44,7 +43,26 @@ def tabulate(
         rows[key] = row | {"error": errors[0] if errors else None}
     table = pd.DataFrame(list(rows.values()), index=pd.MultiIndex.from_tuples(rows))
     figures = table.drop(columns=["method", "k", "error"]).astype(float).dropna(axis=1, how="all")
+    counts = figures.columns.intersection(["distinct_groups", "smallest_subtype"])
+    figures = figures.astype(dict.fromkeys(counts, "Int64"))
     return pd.concat([table[["method", "k"]], figures, table["error"]], axis=1), subtypes
+
+
+def refits_of(job: Job, finished: Mapping[Task, list[Record]], key: Key) -> pd.DataFrame | None:
+    """Patients × splits: each refit's own labels, the held-out patients' included."""
+    scores = _split_scores(job, _by_split(job, finished)[key])
+    labels = {number: pd.concat([each.train, each.test]) for number, each in enumerate(scores)}
+    return pd.DataFrame(labels) if labels else None
+
+
+def _by_split(
+    job: Job, finished: Mapping[Task, list[Record]]
+) -> dict[Key, dict[int | None, Record]]:
+    by_split: dict[Key, dict[int | None, Record]] = defaultdict(dict)
+    for task in job.tasks():
+        for record in finished[task]:
+            by_split[record["candidate"], record["k"]][task.split] = record
+    return by_split
 
 
 def rank(
@@ -52,7 +70,7 @@ def rank(
 ) -> pd.DataFrame:
     """The table with `score`, `pareto_front`, `pareto` and `lopsided`, best first.
 
-    Splitting off a few outliers is stable and has a wide silhouette, so rows that are `lopsided`
+    Splitting off a few outliers is stable and leaves a gap, so rows that are `lopsided`
     come after the others, on later fronts. Those without a score follow, and failures come last.
     """
     metrics = table.reindex(columns=list(weights))
@@ -74,7 +92,7 @@ def rank(
 
 def _is_lopsided(subtypes: pd.Series) -> bool:
     sizes = subtypes.value_counts()
-    return bool(sizes.min() < FEWEST_IN_SUBTYPE or sizes.max() > LARGEST_SHARE * len(subtypes))
+    return bool(sizes.min() < MIN_SUBTYPE_SIZE or sizes.max() > LARGEST_SHARE * len(subtypes))
 
 
 def method_agreement(ranked: pd.DataFrame, subtypes: Mapping[Key, pd.Series]) -> pd.DataFrame:

@@ -2,22 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from omistrat.cohort import Cohort
 from omistrat.errors import InputError
 from omistrat.evaluate.folds import Split
 from omistrat.evaluate.follow_up import FollowUp
-from omistrat.evaluate.scores import score_fit, score_split
+from omistrat.evaluate.scores import score_division, score_fit, score_split
 from omistrat.integrate.base import Representation
-from omistrat.methods.estimator import Method
 from omistrat.prepare.step import Prepare
 from omistrat.prepare.views import Views
 from omistrat.workflows.comparison.candidates import Candidate
 from omistrat.workflows.fingerprint import fingerprint
 
-# What one fit left, in JSON's types: candidate, k, and either error or figures and labels.
-Record = dict[str, Any]
+
+class Record(TypedDict):
+    """What one fit left, in JSON's types: an `error`, or its figures and each patient's subtype."""
+
+    candidate: int
+    k: int
+    error: str | None
+    figures: dict[str, float]
+    train: list[int]
+    test: list[int]
 
 
 class Task(NamedTuple):
@@ -55,45 +62,49 @@ class Job:
     def run(self, task: Task) -> list[Record]:
         """A record for each of the task's candidates and each k. A failure is a record too."""
         integrated: dict[int, Representation] = {}
-        return [
-            {"candidate": position} | record
-            for position in task.candidates
-            for record in self._try(self.candidates[position].method, self.ks, task, integrated)
-        ]
+        return [each for c in task.candidates for each in self._try(c, self.ks, task, integrated)]
 
     def failed(self, task: Task, reason: str) -> list[Record]:
         """The records of a task that could not finish."""
-        return [{"candidate": c, "k": k, "error": reason} for c in task.candidates for k in self.ks]
+        return [_failure(c, k, reason) for c in task.candidates for k in self.ks]
 
     def _try(
-        self, method: Method, ks: Sequence[int], task: Task, integrated: dict[int, Representation]
+        self, candidate: int, ks: Sequence[int], task: Task, integrated: dict[int, Representation]
     ) -> list[Record]:
         try:
-            return self._score(method, ks, task, integrated)
+            return self._score(candidate, ks, task, integrated)
         except Exception as error:  # A user's own method may raise anything.
             if len(ks) > 1:
                 # One impossible k must not take the others with it.
-                return [record for k in ks for record in self._try(method, [k], task, integrated)]
+                return [each for k in ks for each in self._try(candidate, [k], task, integrated)]
             reason = str(error) if isinstance(error, InputError) else repr(error)
-            return [{"k": ks[0], "error": reason}]
+            return [_failure(candidate, ks[0], reason)]
 
     def _score(
-        self, method: Method, ks: Sequence[int], task: Task, integrated: dict[int, Representation]
+        self, candidate: int, ks: Sequence[int], task: Task, integrated: dict[int, Representation]
     ) -> list[Record]:
+        method = self.candidates[candidate].method
         split = None if task.split is None else self.splits[task.split]
         training = self.cohort if split is None else self.cohort.subset(split.train)
         key = task.split, fingerprint(method.prepare)
         prepared = self._prepared.get(key) or method.prepare_cohort(training)
         self._prepared = {key: prepared}
-        fits = method.fit_each(training, ks, prepared, integrated)
-        if split is None:
-            return [
-                {"k": k, "figures": score_fit(fit, self.outcome), "train": fit.subtypes_.tolist()}
-                for k, fit in fits.items()
-            ]
-        held_out = prepared[0].transform(self.cohort.subset(split.test))
-        scores = {k: score_split(fit, held_out, self.outcome) for k, fit in fits.items()}
-        return [
-            {"k": k, "figures": s.figures, "train": s.train.tolist(), "test": s.test.tolist()}
-            for k, s in scores.items()
-        ]
+        held_out = None if split is None else prepared[0].transform(self.cohort.subset(split.test))
+        records = []
+        for k, fit in method.fit_each(training, ks, prepared, integrated).items():
+            if held_out is None:
+                figures, test = score_division(fit, training) | score_fit(fit, self.outcome), []
+            else:
+                score = score_split(fit, held_out, self.outcome)
+                figures, test = score.figures, score.test.tolist()
+            train = fit.subtypes_.tolist()
+            records.append(
+                Record(
+                    candidate=candidate, k=k, error=None, figures=figures, train=train, test=test
+                )
+            )
+        return records
+
+
+def _failure(candidate: int, k: int, reason: str) -> Record:
+    return Record(candidate=candidate, k=k, error=reason, figures={}, train=[], test=[])

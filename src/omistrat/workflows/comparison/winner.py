@@ -1,19 +1,19 @@
 """The winner's tests, allowing for how it was chosen."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
 from omistrat.cohort import Cohort
-from omistrat.evaluate.assess import assess_columns, without_p_values
+from omistrat.evaluate.assess import assess_division, clinical_inputs
+from omistrat.evaluate.contributions import assess_views
 from omistrat.evaluate.follow_up import FollowUp
 from omistrat.evaluate.permutation import best_of_test
-from omistrat.evaluate.structure import assess_structure
 from omistrat.evaluate.survival import assess_survival, describe_permutations
 from omistrat.findings import Findings
 from omistrat.methods.estimator import Method
-from omistrat.workflows.comparison.table import OMICS_METRICS
+from omistrat.methods.structure import outcome_free_views
 from omistrat.workflows.comparison.tasks import Job
 from omistrat.workflows.settings.compare import CompareSettings
 
@@ -25,18 +25,27 @@ _PERMUTATIONS_A_ROW = 125
 def assess_winner(
     winner: Method,
     rivals: Sequence[pd.Series],
+    refits: pd.DataFrame | None,
     job: Job,
-    weights: Mapping[str, float],
     settings: CompareSettings,
+    *,
+    ranked_on_clinical: bool,
 ) -> Findings:
-    """Structure, survival and clinical columns, with p-values that hold after beating `rivals`."""
-    # Known labels may go with survival, so ranking on them counts as ranking on it.
-    ranked_on_clinical = not weights.keys() <= set(OMICS_METRICS)
-    columns = assess_columns(winner, job.cohort, settings.compare_to, settings.batch)
+    """What `run` says of the same labels, with p-values that hold after beating `rivals`."""
+    chosen_by = "Survival" if winner.uses_outcome else None
     if ranked_on_clinical and rivals:
-        columns = without_p_values(
-            columns, "clinical", "Clinical columns helped to pick the winner"
-        )
+        chosen_by = "Known labels or survival"
+    division = assess_division(
+        winner.subtypes_,
+        outcome_free_views(winner, job.cohort),
+        job.cohort,
+        refits=refits,
+        covariates=settings.covariates,
+        compare_to=settings.compare_to,
+        batch=settings.batch,
+        built_from=clinical_inputs(winner),
+        chosen_by=chosen_by,
+    )
     survival = _survival(
         winner,
         rivals,
@@ -45,7 +54,8 @@ def assess_winner(
         ranked_on_survival=ranked_on_clinical,
         any_selected_by_survival=any(each.method.uses_outcome for each in job.candidates),
     )
-    return assess_structure(winner, job.cohort) | columns | survival
+    views = assess_views(winner.views_, winner.subtypes_, job.cohort, batch=settings.batch)
+    return winner.findings_.revised(division | survival | views)
 
 
 def _survival(
@@ -60,6 +70,7 @@ def _survival(
     if any_selected_by_survival and "permutations" not in settings.model_fields_set:
         enough = _PERMUTATIONS_A_ROW * (len(rivals) + 1)
         settings = settings.resolved(permutations=max(settings.permutations, enough))
+    outcome_chose = bool(rivals) and (ranked_on_survival or any_selected_by_survival)
     plain = assess_survival(
         winner.subtypes_,
         cohort,
@@ -67,18 +78,22 @@ def _survival(
         method=winner,
         permutations=settings.permutations,
         seed=settings.seed,
+        chosen_by_outcome=outcome_chose,
     )
     tested = plain.summary["survival"]
     outcome = FollowUp.of(cohort, settings.covariates)
-    outcome_chose = ranked_on_survival or any_selected_by_survival
-    if outcome is None or tested["p_value"] is None or not rivals or not outcome_chose:
+    if outcome is None or tested["p_value"] is None or not outcome_chose:
         return plain
 
     def corrected(test: dict[str, Any], among: FollowUp) -> dict[str, Any]:
         if any_selected_by_survival:
             # The rivals' labels depend on the outcome, so permuting them would not be valid.
             p_value = min(1.0, test["p_value"] * (len(rivals) + 1))
-            return {"p_value": p_value, "test": f"{test['test']}, Bonferroni-corrected"}
+            return {
+                "p_value": p_value,
+                "test": f"{test['test']}, Bonferroni-corrected",
+                "correction": "bonferroni",
+            }
         best = best_of_test(
             [winner.subtypes_, *rivals],
             among,
@@ -86,16 +101,15 @@ def _survival(
             permutations=max(_PERMUTATIONS, settings.permutations),
             seed=settings.seed,
         )
-        return describe_permutations("permutation test of the best of all rows", best)
+        name = "permutation test of the best of all rows"
+        return {**describe_permutations(name, best), "correction": "best_of"}
 
     summary = corrected(tested, outcome.unadjusted())
     if "p_value" in tested.get("adjusted", {}):
         summary["adjusted"] = corrected(tested["adjusted"], outcome.with_all_covariates())
     note = (
         f"Survival or known labels helped to choose the winner among {len(rivals) + 1} rows, and "
-        "its p-value allows for that. Its hazard ratios would be exaggerated, and are left out."
+        "its p-value allows for that. Hazard ratios and further tests would be exaggerated, and "
+        "are left out."
     )
-    tables = {name: table for name, table in plain.tables.items() if name != "hazard_ratios"}
-    return Findings(plain.summary, tables, plain.notes).revised(
-        Findings({"survival": summary}, notes={"survival": [note]})
-    )
+    return plain.revised(Findings({"survival": summary}, notes={"survival": [note]}))

@@ -21,8 +21,8 @@ class CompareSettings(EvaluationSettings, PreparationSettings, InputSettings):
     )
     weight: dict[str, float] = option(
         {},
-        "METRIC=WEIGHT in the score, such as stability=2 or survival=0.5; by default jaccard and "
-        "silhouette weigh 1 each. These metrics also span the Pareto front.",
+        "METRIC=WEIGHT in the score, such as stability=2 or survival=0.5; by default modularity=8, "
+        "stability=2 and boundaries=1. These metrics also span the Pareto front.",
         "Evaluation",
     )
     scheduler: str | None = option(
