@@ -1,4 +1,4 @@
-"""Write docs/options.md from the commands' settings, and docs/summary.md from their summary types.
+"""Write the tables of docs/options.md and docs/summary.md, from the settings and the summary types.
 
 Run it after changing either: python scripts/build_reference.py
 """
@@ -33,7 +33,7 @@ from omistrat.workflows.settings.predict import PredictSettings
 from omistrat.workflows.settings.run import RunSettings
 
 DOCS = Path(__file__).parents[1] / "docs"
-NOTICE = "<!-- Written by scripts/build_reference.py. Change the code, and run that. -->"
+NOTICE = "<!-- scripts/build_reference.py writes all below. Change the code, and run that. -->"
 
 SETTINGS = (
     RunSettings,
@@ -51,36 +51,6 @@ SUMMARIES = {
     "outcome": OutcomeSummary,
     "diff": DiffSummary,
 }
-
-OPTIONS = """\
-# Options
-
-Each option is a flag (`--compare-to pam50`), a keyword in Python (`compare_to="pam50"`) and a key of
-a [settings file](results.md#settings-files). `demo` takes those of `run`. In Python, `run` is
-`analyse` and `predict` is `assign`, and `read_cohort` takes those of `inspect` that concern reading.
-
-`omistrat methods NAME` lists what `--param` can set for a method, and [Downloads](downloads.md) has
-the options of `download`."""
-
-SUMMARY = """\
-# The keys of summary.json
-
-`result.summary` holds the same in Python, where an editor completes the keys. Most programs need only
-these, from `run`:
-
-| key | meaning |
-| --- | --- |
-| `k`, `subtypes`, `sizes` | The number of subtypes, their numbers or names, and their patients |
-| `structure.significant`, `structure.p_value` | Whether they hold two or more [distinct groups](verdict.md) |
-| `stability` | The mean adjusted Rand index between the refits and the fit on all patients |
-| `survival.p_value`, `survival.test` | Whether they differ in survival, and [by which test](p-values.md) |
-| `confounders` | What else they follow, such as a batch. Empty if nothing was called out |
-| `model.accuracy` | That of the saved classifier, on held-out patients |
-| `notes` | By topic, why a step was skipped and what to be careful of |
-
-Below, `[]` stands for each item of a list, and `*` for a name such as a view's or a column's. An
-optional key is absent where its step did not run. A subtype is a whole number, or text if it has a
-[name](labels.md)."""
 
 _JSON = {bool: "true or false", int: "whole number", float: "number", str: "text", Any: "any"}
 
@@ -109,7 +79,7 @@ def listed(commands: list[str]) -> str:
     return {0: "all", 1: f"all but {''.join(others)}"}.get(len(others), ", ".join(commands))
 
 
-def options_page() -> str:
+def option_tables() -> str:
     panels: dict[str, dict[tuple[str, ...], list[str]]] = defaultdict(lambda: defaultdict(list))
     for settings in SETTINGS:
         for name, field in settings.model_fields.items():
@@ -121,7 +91,7 @@ def options_page() -> str:
         if name not in InspectSettings.model_fields:
             row = (f"`{name}`", default_of(field), meaning_of(field))
             panels["Without a flag"][row].append("`read_cohort`")
-    parts = [NOTICE, OPTIONS]
+    parts = []
     for panel in sorted(panels, key=lambda panel: (panel != "Input", panel)):
         rows = (
             [name, listed(commands), *rest]
@@ -144,7 +114,7 @@ def in_json(kind: Any) -> str:
     if origin is list:
         return f"list of {in_json(inner[0])}"
     if origin is dict:
-        return f"{in_json(inner[1])}, by name"
+        return f"name → {in_json(inner[1])}"
     return "object" if is_typeddict(kind) else "null" if kind is type(None) else _JSON[kind]
 
 
@@ -171,10 +141,10 @@ def describe(kind: Any, path: str, command: str, seen: dict[Any, str]) -> Iterat
     hints = typing.get_type_hints(kind, localns={"Survival": Survival})
     keys = {key: each for key, each in hints.items() if key not in inherited}
     rows = (
-        [f"`{key}`", in_json(each), "optional" if key in kind.__optional_keys__ else ""]
+        [f"`{key}`", in_json(each), "optional" if key in kind.__optional_keys__ else "always"]
         for key, each in keys.items()
     )
-    yield table(("key", "type", ""), rows)
+    yield table(("key", "type", "presence"), rows)
     for key, each in keys.items():
         for inner_path, inner in objects_in(each, f"{path}.{key}".lstrip(".")):
             yield f"### `{inner_path}`"
@@ -186,16 +156,23 @@ def describe(kind: Any, path: str, command: str, seen: dict[Any, str]) -> Iterat
             yield from describe(inner, inner_path, command, seen)
 
 
-def summary_page() -> str:
-    parts, seen = [NOTICE, SUMMARY], {}
+def summary_tables() -> str:
+    parts, seen = [], {}
     for command, kind in SUMMARIES.items():
         parts.append(f"## {command}" if kind is RecordSummary else f"## `{command}`")
         parts += describe(kind, "", command, seen)
     return "\n\n".join(parts) + "\n"
 
 
-PAGES = {"options.md": options_page, "summary.md": summary_page}
+TABLES = {"options.md": option_tables, "summary.md": summary_tables}
+
+
+def current(name: str) -> str:
+    """A page's own introduction, and the tables as the code now gives them."""
+    introduction = (DOCS / name).read_text("utf-8").partition(NOTICE)[0]
+    return f"{introduction}{NOTICE}\n\n{TABLES[name]()}"
+
 
 if __name__ == "__main__":
-    for name, make in PAGES.items():
-        (DOCS / name).write_text(make(), encoding="utf-8")
+    for page in TABLES:
+        (DOCS / page).write_text(current(page), encoding="utf-8")
