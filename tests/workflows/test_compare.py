@@ -311,7 +311,7 @@ def test_the_winner_gets_the_verdict_of_a_run():
 
 
 def test_the_reported_command_runs_the_winner(planted_folder, tmp_path, monkeypatch, command):
-    options = {"method": "snf", "k": 5, "grid": {"n_neighbours": [7]}, "features": 20, "seed": 3}
+    options = {"method": "snf", "k": 5, "grid": {"n_neighbours": [7]}, "select": "mad", "seed": 3}
     result = omistrat.compare(planted_folder, quick=True, jobs=1, **options)
     line = result.summary["compare"]["command"]
     assert str(planted_folder.parent) not in line
