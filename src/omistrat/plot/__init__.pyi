@@ -40,6 +40,7 @@ from .risk import risk_groups as risk_groups
 from .risk import time_dependent_auc as time_dependent_auc
 from .scores import effect_heatmap as effect_heatmap
 from .scores import score_boxes as score_boxes
+from .separating import separating_views as separating_views
 from .survival import hazard_ratios as hazard_ratios
 from .survival import kaplan_meier as kaplan_meier
 from .validation import calibration as calibration

@@ -4,6 +4,7 @@ from omistrat.report.topic import Topic
 from omistrat.report.topics import (
     agreement,
     assignments,
+    auto,
     classifier,
     clinical,
     comparison,
@@ -35,6 +36,7 @@ _TOPICS: dict[str, list[Topic]] = {
     "run": [
         preparation.PREPARATION,
         subtypes.SUBTYPES,
+        auto.AUTO,
         structure.STRUCTURE,
         stability.STABILITY,
         survival.SURVIVAL,
@@ -60,11 +62,13 @@ _TOPICS: dict[str, list[Topic]] = {
         comparison.COMPARISON,
         preparation.PREPARATION,
         subtypes.WINNER,
+        auto.AUTO,
         structure.STRUCTURE,
         survival.SURVIVAL,
         confounders.CONFOUNDERS,
         clinical.CLINICAL,
         agreement.AGREEMENT,
+        views.VIEWS,
     ],
     "predict": [
         assignments.ASSIGNMENTS,

@@ -26,7 +26,13 @@ def _after_run(findings: Findings) -> Iterator[NextStep]:
     if summary["k"] == 1:
         yield NextStep("Split the patients regardless.", _again("run", findings, "split", k=2))
         return
-    batches = [each["name"] for each in summary["confounders"] if each["recorded"]]
+    technical = [each["name"] for each in summary["confounders"] if each["cause"] == "technical"]
+    checked = findings.tables["confounders"] if technical else None
+    batches = (
+        []
+        if checked is None
+        else list(checked["name"][checked["recorded"] & checked["name"].isin(technical)])
+    )
     if numbered and batches and not settings["batch"]:
         again = _again("run", findings, "corrected", batch=batches[0])
         yield NextStep(
