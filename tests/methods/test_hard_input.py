@@ -126,7 +126,7 @@ def test_factors_come_as_a_data_frame_when_asked(cohort):
 
 @pytest.mark.parametrize(
     ("name", "wrong", "message"),
-    [("snf", {"random_state": -1}, "random_state"), ("mkkm-mr", {"gamma": 2}, "kernel=rbf")],
+    [("snf", {"random_state": -1}, "random_state"), ("mkkm-mr", {"gamma": 2}, "'kernel': 'rbf'")],
 )
 def test_a_setting_that_cannot_apply_is_refused(name, wrong, message, cohort):
     with pytest.raises(InputError, match=message):

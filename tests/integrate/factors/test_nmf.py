@@ -135,7 +135,7 @@ def test_intnmf_weights_views_by_their_inverse_norm(views):
 
 
 def test_negative_values_are_refused_by_name_when_no_transform_is_wanted(planted):
-    with pytest.raises(InputError, match=r"methylation: .*negative.*nonnegative=offset"):
+    with pytest.raises(InputError, match=r"methylation: .*negative.*'nonnegative': 'offset'"):
         get_method("jnmf", n_clusters=3, nonnegative="none").fit(planted)
 
 
