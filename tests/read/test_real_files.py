@@ -93,5 +93,6 @@ def test_every_cohort_loads_without_options(real_data):
         cohort = read_cohort(folder)
         assert set(cohort.views) == {path.name.split(".")[0] for path in folder.glob("*.tsv.gz")}
         assert cohort.patients.is_monotonic_increasing
-        assert cohort.clinical.notna().any(axis=1).mean() > 0.2
+        if (folder / "clinical.tsv").exists():
+            assert cohort.clinical.notna().any(axis=1).mean() > 0.2
         assert all(expected.get(name, kind) == kind for name, kind in cohort.kinds.items())

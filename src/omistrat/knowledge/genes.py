@@ -39,6 +39,11 @@ def to_symbols(ids: Iterable[object]) -> pd.Series:
 
     Several ids may give the same symbol.
 
+    Parameters
+    ----------
+    ids
+        Names of genes, transcripts or proteins, of any mixture of kinds.
+
     Examples
     --------
     >>> to_symbols(["ENSG00000141510.17", "MLL3", "HLA.A"]).tolist()

@@ -15,7 +15,22 @@ _DATABASE_TAGS = {"sp", "tr", "ref", "gi", "gb", "emb", "dbj", "pdb", ""}
 
 
 def read_fasta(path: str | Path) -> dict[str, str]:
-    """The sequences of a FASTA file, gzipped or not, under every name that their headers give."""
+    r"""The sequences of a FASTA file, gzipped or not, under every name that their headers give.
+
+    Parameters
+    ----------
+    path
+        A file of unaligned proteins.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = Path(folder, "proteins.fasta")
+    ...     _ = path.write_text(">sp|P04637|P53_HUMAN GN=TP53\nMEEPQ\n")
+    ...     read_fasta(path)["TP53"]
+    'MEEPQ'
+    """
     path = Path(path).expanduser()
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from omistrat.cohort.faults import Faults
-from omistrat.errors import InputError, keyword
+from omistrat.errors import InputError
 from omistrat.read import annotated
 from omistrat.read.generic import read_generic
 from omistrat.read.header import NoTableError
@@ -76,11 +76,8 @@ def _read_table_file(file: DataFile, intake: Intake) -> None:
         intake.sources.append(file.path)
     except NoTableError as error:
         # A note in a data folder is no fault, but an empty table is.
-        if not file.in_folder:
+        if not file.in_folder or (file.suffix in TABLES and file.suffix != ".txt"):
             raise
-        if file.suffix in TABLES and file.suffix != ".txt":
-            cure = f"If it is not needed, pass {keyword('ignore', file.path.name)}."
-            raise InputError(f"{error} {cure}") from None
         intake.skip(file.path.name, str(error), warn=True)
 
 
