@@ -1,6 +1,8 @@
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 from omistrat import Cohort, InputError, plot
 from omistrat.evaluate import assess_survival
@@ -112,11 +114,16 @@ def test_refusals(cohort, options, message):
 
 
 def test_curves_take_a_unit_breaks_and_colours_for_names(findings):
-    from matplotlib.figure import Figure
-
     table = findings.tables["kaplan_meier"]
     ax = plot.kaplan_meier(table, Figure().subplots(), unit="months", bands=False, breaks=[0, 60])
     assert (ax.get_xlabel(), list(ax.get_xticks()), len(ax.collections)) == ("Months", [0, 60], 0)
     steps = [line for line in ax.lines if line.get_drawstyle() == "steps-post"]
     assert len({line.get_color() for line in steps}) == 3
     assert max(line.get_xdata()[-1] for line in steps) == table["time"].max() / 30.4375
+
+
+def test_curves_follow_the_font_size_that_was_set(findings):
+    with matplotlib.rc_context({"font.size": 14}):
+        ax = plot.kaplan_meier(findings.tables["kaplan_meier"], Figure().subplots())
+    assert ax.xaxis.label.get_fontsize() == pytest.approx(14)
+    assert min(text.get_fontsize() for text in [*ax.texts, *ax.get_xticklabels()]) > 12

@@ -27,6 +27,7 @@ def cohort_of(values, name="view"):
         ("gene_counts", COUNTS[:, :50] + 0.37, "counts"),
         ("blood", COUNTS[:, :10] / np.tile([1, 10], 5), "linear"),
         ("lipids", np.where(INTENSITIES > 1e6, INTENSITIES // 1e4, INTENSITIES / 1e4), "linear"),
+        ("floored", np.where(INTENSITIES > 1e5, INTENSITIES, 1), "linear"),
         ("normalized_counts", COUNTS * 1.01, "linear"),
         ("mrna", PER_MILLION, "linear"),
         ("mrna", PER_MILLION - 0.2, "linear"),

@@ -71,7 +71,8 @@ class ValueProfile:
     up_to_one
         The share of values up to 1, among those above zero.
     whole
-        The share of whole numbers among values between 0 and 100. Rounding makes larger ones whole.
+        The share of whole numbers above zero, or among those under 100 if that is less, since
+        rounding makes large values whole.
     """
 
     low: float
@@ -136,9 +137,10 @@ def profile_values(name: str, frame: pd.DataFrame) -> ValueProfile:
     skewness = (third - 3 * mean * variance - mean**3) / variance**1.5
     whole, small, small_whole, negative, zero, up_to_one = tallies.tolist()
     positive = max(1, count - negative - zero)
+    whole_share = min((whole - zero) / positive, small_whole / max(1, small))
     return ValueProfile(
         low, high, mean, skewness, whole == measured.sum(), measured, negative / count,
-        zero / count, small_whole / max(1, small), (up_to_one - negative - zero) / positive,
+        zero / count, whole_share, (up_to_one - negative - zero) / positive,
     )  # fmt: skip
 
 

@@ -118,6 +118,18 @@ def _ratio_of_totals(frame: pd.DataFrame, typical: Array) -> Array:
 
 
 def transformed_view(cohort: Cohort, name: str) -> pd.DataFrame:
-    """All features of a view on the scale of the analysis: logged if need be, not scaled."""
+    """All features of a view on the scale of the analysis: logged if need be, not scaled.
+
+    Parameters
+    ----------
+    cohort, name
+        The cohort, and the view's name.
+
+    Examples
+    --------
+    >>> counts = Cohort({"mrna": np.array([[3, 255], [3, 255]])}, kinds={"mrna": "counts"})
+    >>> transformed_view(counts, "mrna").iloc[0].tolist()
+    [2.0, 8.0]
+    """
     frame = cohort.views[name]
     return ValueTransform.learn(frame, cohort.kinds[name]).apply_to_frame(frame)

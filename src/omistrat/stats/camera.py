@@ -43,8 +43,22 @@ def camera_test(
     mean that part is multiplied by the set's `variance_inflation`, which rests on `df` degrees
     of freedom. The rest of the spread of z is true differences, which are not inflated.
 
-    `as_limma` inflates the whole spread, as limma does. The two agree where no gene differs.
-    Where thousands do, as between tumours and normal tissue, limma's test finds no set at all.
+    Parameters
+    ----------
+    z, membership
+        A statistic for each gene, and a 0/1 matrix of sets × genes.
+    inflation, df
+        From `variance_inflation`, and the degrees of freedom of its residuals.
+    as_limma
+        Inflate the whole spread, as limma does. The two agree where no gene differs. Where
+        thousands do, as between tumours and normal tissue, limma's test may find no set at all.
+
+    Examples
+    --------
+    >>> z = np.random.default_rng(0).normal(size=200) + 2 * (np.arange(200) < 20)
+    >>> first = scipy.sparse.csr_array([1.0 * (np.arange(200) < 20)])
+    >>> [bool(camera_test(z, first, np.array([v]), 30).p_value < 0.01) for v in (1, 20)]
+    [True, False]
     """
     genes, inside = len(z), np.diff(membership.indptr)
     outside = genes - inside
