@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from omistrat import Cohort, InputError, plot
 from omistrat.evaluate import assess_survival
 from omistrat.findings import Findings
+from omistrat.report.options import ReportOptions
 from omistrat.report.page import Page
 from omistrat.report.topics.survival import SURVIVAL
 
@@ -77,7 +78,7 @@ def test_a_treatment_that_helps_one_subtype_is_found(findings):
 
 def test_the_report_credits_the_subtypes_only_with_what_they_add(findings):
     figures = {"held_out_concordance": 0.85, "held_out_concordance_covariates": 0.82}
-    page = Page(findings | Findings({"cross_validation": figures}))
+    page = Page(findings | Findings({"cross_validation": figures}), ReportOptions())
     SURVIVAL.section(page)
     assert "add 0.03 to the concordance: from 0.82 with age alone" in page.sections[0].finding
     assert page.shown | page.drawn == set(findings.tables)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -25,7 +24,6 @@ from omistrat.plot.canvas import (
     write,
 )
 from omistrat.plot.palette import ACCENT, MUTED, subtype_colours
-from omistrat.plot.text import FONT_SIZE, SMALL
 from omistrat.subtypes import subtype_name, subtype_names
 
 _DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 30.4375, "years": 365.25}
@@ -46,8 +44,6 @@ def kaplan_meier(
     note: str = "",
 ) -> Axes:
     """Curves, censoring marks, bands and numbers at risk, from the table `kaplan_meier`.
-
-    The text follows ``font.size`` in matplotlib's rcParams, if that has been changed.
 
     Parameters
     ----------
@@ -85,8 +81,7 @@ def kaplan_meier(
         subtype_name(each): _draw_curve(ax, curve, colours[each], banded)
         for each, curve in curves.items()
     }
-    scale = _font_scale()
-    _write_numbers_at_risk(ax, curves, colours, ticks, scale)
+    _write_numbers_at_risk(ax, curves, colours, ticks)
     if len(curves) > 1:
         legend(ax, entries, 250)
     if note:
@@ -95,18 +90,7 @@ def kaplan_meier(
         above = 1 - max(_survival_at(curve, 0.45 * end) for curve in curves.values())
         x, y, align = (0.99, 0.97, "right") if below < min(0.12, above) else (0.03, 0.05, "left")
         write(ax, x, y, note, 60, transform=ax.transAxes, ha=align)
-    if scale != 1:
-        key = ax.get_legend()
-        for text in (*ax.texts, ax.xaxis.label, ax.yaxis.label, *(key.get_texts() if key else ())):
-            text.set_fontsize(scale * text.get_fontproperties().get_size_in_points())
-        ax.tick_params(labelsize=scale * SMALL)
     return ax
-
-
-def _font_scale() -> float:
-    """How much larger the text must be to have a font size that the caller has set."""
-    size = matplotlib.rcParams["font.size"]
-    return 1.0 if size == matplotlib.rcParamsDefault["font.size"] else float(size / FONT_SIZE)
 
 
 def in_unit(table: pd.DataFrame, wanted: str | None) -> tuple[pd.DataFrame, str | None]:
@@ -145,16 +129,12 @@ def _draw_curve(ax: Axes, curve: pd.DataFrame, colour: str, band: bool) -> Line2
 
 
 def _write_numbers_at_risk(
-    ax: Axes,
-    curves: dict[Any, pd.DataFrame],
-    colours: dict[Any, str],
-    times: list[float],
-    scale: float,
+    ax: Axes, curves: dict[Any, pd.DataFrame], colours: dict[Any, str], times: list[float]
 ) -> None:
-    heading = shifted(ax, ax.transAxes, -8, -37 * scale)
+    heading = shifted(ax, ax.transAxes, -8, -37)
     write(ax, 0, 0, "At risk", transform=heading, ha="right", weight="bold")
     for row, (subtype, curve) in enumerate(curves.items()):
-        down = (-48 - 10.5 * row) * scale
+        down = -48 - 10.5 * row
         below = shifted(ax, ax.get_xaxis_transform(), up=down)
         for time, count in zip(times, _at_risk(curve, times), strict=True):
             write(ax, time, 0, f"{count:,.0f}", transform=below, ha="center")
