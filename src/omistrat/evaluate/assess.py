@@ -1,9 +1,7 @@
 """Every check of whether subtypes hold up."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from omistrat.cohort import Cohort
@@ -38,9 +36,7 @@ _GIVEN = (
 )
 
 
-class VerdictSummary(
-    BoundarySummary, FinerSummary, ConfounderSummary, AgreementSummary, total=False
-):
+class VerdictSummary(BoundarySummary, FinerSummary, ConfounderSummary, AgreementSummary):
     """The keys of `assess_division`."""
 
 
@@ -268,39 +264,3 @@ def _resample(
         tables = {"robustness": robustness} if len(robustness) else {}
     more: Findings = Findings(tables=tables, notes={"stability": notes})
     return Stability(stability.findings | more, stability.refits)
-
-
-def assess_columns(
-    method: Method, cohort: Cohort, compare_to: Sequence[str], batch: str | None
-) -> Findings:
-    """The subtypes beside known labels, the clinical table and whatever may confound them."""
-    subtypes, used, tested = method.subtypes_, clinical_inputs(method), not method.uses_outcome
-    findings = assess_agreement(subtypes, cohort, compare_to, built_from=used, tested=tested)
-    if method.n_clusters_ == 1:
-        return findings | Findings({"confounders": []})
-    findings |= assess_clinical(subtypes, cohort, built_from=used, tested=tested)
-    return findings | assess_confounders(
-        subtypes, cohort, batch=batch, ignore=compare_to, built_from=used, tested=tested
-    )
-
-
-def without_p_values(
-    findings: Findings, topic: str, cause: str = "Survival chose the features"
-) -> Findings:
-    """Subtypes fitted to a column also follow whatever goes with that column, even on noise."""
-
-    def blank(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: None if key == "p_value" else blank(v) for key, v in value.items()}
-        return [blank(item) for item in value] if isinstance(value, list) else value
-
-    tables = {
-        name: table.assign(**dict.fromkeys(table.filter(regex="p_value|p_adjusted"), np.nan))
-        for name, table in findings.tables.items()
-    }
-    note = (
-        f"{cause}, so the subtypes lean towards whatever is related, even by chance. "
-        "Effect sizes are shown without p-values."
-    )
-    notes = {topic: [note]} if tables else {}
-    return Findings(blank(findings.summary), tables, findings.notes | notes)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from omistrat.errors import keyword
-from omistrat.evaluate.confounders import ALL_BUT_EQUAL, LARGELY, Confounder
+from omistrat.evaluate.confounders import ALL_BUT_EQUAL, LARGELY, Confounder, ConfounderSummary
 from omistrat.findings import Findings
 from omistrat.report.page import Page
 from omistrat.report.references import References
@@ -15,10 +15,10 @@ _PARTLY_SHARED = 0.2
 _NAME_IT = f"If there were batches, name their column with {keyword('batch')}."
 
 
-def _statement(findings: Findings) -> Statement:
+def _statement(findings: Findings[ConfounderSummary]) -> Statement:
     """Whether the subtypes follow anything technical, all but equal a column, or rest on a view."""
     say = partial(Statement, "Confounders", question="Are they confounded?", section="confounders")
-    called_out: list[Confounder] = findings.summary["confounders"]
+    called_out = findings.summary["confounders"]
     technical, columns, views = (
         [each for each in called_out if each["cause"] == cause]
         for cause in ("technical", "column", "one view")
@@ -92,8 +92,8 @@ def _section(page: Page) -> None:
     )
 
 
-def _methods(findings: Findings, cite: References) -> Sentences:
-    if checked := findings.summary.get("confounders_checked"):
+def _methods(findings: Findings[ConfounderSummary], cite: References) -> Sentences:
+    if checked := findings.summary["confounders_checked"]:
         yield (
             "Confounding was checked by the chance-adjusted mutual information of the subtypes "
             f"with {listed(checked, 20)}."

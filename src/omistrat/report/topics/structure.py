@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import NotRequired
 
 import pandas as pd
 
 from omistrat import plot
+from omistrat.evaluate.assess import VerdictSummary
 from omistrat.evaluate.structure import Finer
 from omistrat.findings import Findings
 from omistrat.limits import MIN_SUBTYPE_SIZE
@@ -38,9 +40,16 @@ _SURVIVAL = {
 }
 
 
-def _statement(findings: Findings) -> Statement:
+class _Keys(VerdictSummary):
+    k: int
+    k_given: bool
+    sizes: list[int]
+    n_copies: NotRequired[int]
+
+
+def _statement(findings: Findings[_Keys]) -> Statement:
     """Which subtypes stand apart, and what the other boundaries are."""
-    test: Structure = findings.summary["structure"]
+    test = findings.summary["structure"]
     table = findings.tables.get("boundaries")
     if table is None:
         say = partial(Statement, "Structure", question="Are there any?", section="structure")
@@ -103,7 +112,7 @@ def _about_events(test: Structure) -> Iterator[str]:
         )
 
 
-def _about_purity(findings: Findings) -> str | None:
+def _about_purity(findings: Findings[_Keys]) -> str | None:
     continua = findings.tables.get("continua")
     if continua is None or "purity_correlation" not in continua:
         return None
@@ -114,9 +123,9 @@ def _about_purity(findings: Findings) -> str | None:
     return f"The position between {pair} follows tumour purity (r = {strength:.2f})."
 
 
-def _with_finer_groups(findings: Findings) -> Statement:
+def _with_finer_groups(findings: Findings[_Keys]) -> Statement:
     """The statement, and the distinct groups that lie beside the division."""
-    statement, found = _statement(findings), findings.summary.get("finer_groups", [])
+    statement, found = _statement(findings), findings.summary["finer_groups"]
     if not found:
         return statement
     sizes = listed((f"{each['patients']:,}" for each in found), 4)
@@ -135,7 +144,7 @@ def _about_finer_group(group: Finer, split: bool) -> str:
     )
 
 
-def _about_continua(page: Page) -> Iterator[str]:
+def _about_continua(page: Page[_Keys]) -> Iterator[str]:
     continua = page.get("continua")
     for row in [] if continua is None else continua.to_dict("records"):
         if (follows := row.get("survival_follows")) in _SURVIVAL:
@@ -143,9 +152,9 @@ def _about_continua(page: Page) -> Iterator[str]:
             yield f"Between {pair}, {_SURVIVAL[follows]}."
 
 
-def _section(page: Page) -> None:
+def _section(page: Page[_Keys]) -> None:
     """The boundaries, the continua, finer groups, and the choice of k."""
-    test: Structure = page.summary["structure"]
+    test = page.summary["structure"]
     split = page.summary["k"] > 1
     section = page.section(
         "structure",
@@ -164,7 +173,7 @@ def _section(page: Page) -> None:
         for gap in test["gaps"]
         if gap["strays"] >= MIN_SUBTYPE_SIZE and not gap["lone_event"]
     ]
-    section.notes += [_about_finer_group(g, split) for g in page.summary.get("finer_groups", [])]
+    section.notes += [_about_finer_group(g, split) for g in page.summary["finer_groups"]]
     section.figure(
         boundaries,
         "boundaries",
@@ -233,7 +242,7 @@ def _each_boundary(
     )
 
 
-def _choice_of_k(page: Page) -> str | None:
+def _choice_of_k(page: Page[_Keys]) -> str | None:
     scores, k = page.get("k_scores"), page.summary["k"]
     if scores is None or len(scores) < 2 or k == 1 or page.summary["k_given"]:
         return None
@@ -244,8 +253,8 @@ def _choice_of_k(page: Page) -> str | None:
     )
 
 
-def _methods(findings: Findings, cite: References) -> Sentences:
-    test: Structure = findings.summary["structure"]
+def _methods(findings: Findings[_Keys], cite: References) -> Sentences:
+    test = findings.summary["structure"]
     if copies := findings.summary.get("n_copies"):
         yield f"{capitalised(counted(copies, 'copy', 'copies'))} of other patients counted once."
     if "boundaries" not in findings.tables:
