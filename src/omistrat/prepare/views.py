@@ -73,6 +73,13 @@ class View:
 class Views(Mapping[str, View]):
     """Prepared views by name. Every patient is in at least one; any view may be absent.
 
+    Attributes
+    ----------
+    patients
+        Everyone, in the order that each view's `rows` refer to.
+    by_name
+        The views.
+
     Examples
     --------
     >>> from omistrat import get_method, simulate_cohort

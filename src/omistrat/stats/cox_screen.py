@@ -38,6 +38,21 @@ def univariate_cox(time: Array, event: Array, features: Array) -> UnivariateCox:
     """Fit each column of patients × features alone, with Efron ties, as R's ``coxph`` does.
 
     A feature with missing values is fitted on the patients who have it.
+
+    Parameters
+    ----------
+    time, event
+        Each patient's follow-up, and whether it ended in the event.
+    features
+        Patients × features.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> features = rng.standard_normal((100, 2))
+    >>> time = rng.exponential(np.exp(-features[:, 0]))
+    >>> (univariate_cox(time, np.ones(100, dtype=bool), features).score_p < 0.001).tolist()
+    [True, False]
     """
     features = np.asarray(features, dtype=float)
     if features.ndim != 2:

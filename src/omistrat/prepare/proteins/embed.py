@@ -35,6 +35,8 @@ def embed_proteins(
 
     Parameters
     ----------
+    sequences
+        Amino acids in one-letter code, by the protein's name.
     model
         A Hugging Face name, or a folder. By default ESM-2 (8M) for mean, and ProtGPT2 for first.
     pooling
@@ -45,6 +47,11 @@ def embed_proteins(
         As torch names it. By default a GPU when there is one.
     jobs
         Threads on a processor. By default torch's own choice.
+
+    Examples
+    --------
+    >>> embed_proteins({"INS": "MALWMRLLPLLALLALWGPDPAAA"}).shape  # doctest: +SKIP
+    (1, 320)
     """
     check_choice("pooling", pooling, DEFAULT_MODELS)
     check_choice("precision", precision, ("auto", "float32"))
