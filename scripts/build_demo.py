@@ -41,7 +41,7 @@ def tidy_clinical(clinical: pd.DataFrame, pam50: pd.Series) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "os_days": days.where(days >= 0).astype("Int64"),
-            "os_event": clinical["vital_status.1"],
+            "os_event": clinical["vital_status.1"].astype("Int64").where(days.notna()),
             "age": clinical["years_to_birth"].astype("Int64"),
             "stage": clinical["pathologic_stage"].str.extract(r"stage (iv|i+)")[0].str.upper(),
             "histology": clinical["histological_type"],

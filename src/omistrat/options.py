@@ -83,7 +83,7 @@ def types_within(annotation: Any) -> list[Any]:
 def choices_of(annotation: Any) -> list[str]:
     """The words that an option of this type takes, or none if it takes any."""
     literals = [t for t in types_within(annotation) if typing.get_origin(t) is typing.Literal]
-    return [str(choice) for literal in literals for choice in typing.get_args(literal)]
+    return list(dict.fromkeys(str(word) for each in literals for word in typing.get_args(each)))
 
 
 class Options(BaseModel):

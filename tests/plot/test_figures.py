@@ -4,6 +4,7 @@ import io
 import itertools
 import subprocess
 import sys
+from functools import partial
 from xml.etree import ElementTree
 
 import matplotlib
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from matplotlib.image import imread
 from scipy.cluster import hierarchy
 
 from omistrat import InputError, plot
@@ -49,7 +51,37 @@ ESTIMATES = {"lower": [np.nan, 1.2, 1e-4, np.nan], "upper": [np.nan, 3.3, 900, n
 POINTS = frame(patient=NAME, subtype=[1, 2, 2, "unassigned"], x=[0, 1, 2, 3], y=[1, 0, 2, 1])
 METHODS = frame(method=NAME, k=2, score=[0.9, 0.8, 0.5, np.nan], pareto=[True, True, False, False])
 SIGNED = [2.0, -1.5, 1.2, 0.1]
+RISKS = {"lower": [0.1, 0.4], "upper": [0.5, 0.9]}
 CASES = {
+    "copy_number_profile": frame(
+        subtype=[1, 1, 2, 2], chromosome=["1", "2"] * 2, start=0, end=10**8, gain=0.5, loss=0.1
+    ),
+    "effect_heatmap": frame(
+        subtype=[1, 1, 2, 2], pathway=NAME[:2] * 2, effect=SIGNED, notable=True
+    ),
+    "links": frame(
+        feature=NAME,
+        direction="up",
+        view="cnv",
+        partner=NAME,
+        correlation=0.6,
+        correlation_within=0.4,
+    ),
+    "oncoprint": frame(
+        view="mutation",
+        feature=NAME[0],
+        alteration="mutated",
+        patient=NAME,
+        subtype=[1, 1, 2, 2],
+        state=["mutated", "", "", "mutated"],
+    ),
+    "panel_accuracy": frame(features=[5, 30, 400], accuracy=[0.6, 0.8, 0.9]),
+    "recurring_effects": frame(subtype=1, feature=NAME, expected=SIGNED, observed=SIGNED[::-1]),
+    "risk_calibration": frame(model=NAME[2], predicted=[0.2, 0.7], observed=[0.3, 0.6], **RISKS),
+    "risk_groups": CURVES.drop(columns="subtype").assign(risk_group=["low"] * 3 + ["high"] * 2),
+    "score_boxes": frame(patient=NAME, subtype=[1, 1, 2, 2], purity=SIGNED),
+    "separating_views": frame(subtype=[1, 1, 2, 2], view=NAME[:2] * 2, accuracy=0.8),
+    "time_dependent_auc": frame(model=NAME[2], time=[100, 400], auc=[0.4, 0.7], **RISKS),
     "affinity_matrix": wide(frame(patients=NAME, subtype=[1, 1, 2, 2]), NAME),
     "calibration": frame(confidence=[0.5, 0.9], accuracy=[0.4, 1], patients=[3, 50]),
     "clinical_profile": frame(column="c", level=NAME, subtype=[1, 1, 2, 2], patients=[1, 3, 2, 2]),
@@ -105,7 +137,10 @@ CASES = {
         call=["up", "down", "up", ""],
     ),
 }
-OPTIONS = {"marker_heatmap": {"patients": POINTS.assign(x=NAME)}}
+OPTIONS = {
+    "score_boxes": {"columns": {"purity": "Purity"}},
+    "marker_heatmap": {"patients": POINTS.assign(x=NAME)},
+}
 
 
 def draw(name, ax, table=None):
@@ -120,13 +155,19 @@ def texts(drawing):
     return [node.text for node in ElementTree.fromstring(drawing.svg).iterfind(".//{*}text")]
 
 
+def cells_of(image, rows, columns):
+    """An image repeats the pixel of each cell."""
+    pixels = image.get_array()
+    return pixels[:: len(pixels) // rows, :: pixels.shape[1] // columns]
+
+
 @pytest.fixture
 def ax():
     return Figure().subplots()
 
 
 def test_every_public_figure_has_a_case():
-    assert set(CASES) == set(plot.__all__) - {"subtype_colour"}
+    assert set(CASES) == set(plot.__all__) - {"subtype_colour", "overview"}
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -211,7 +252,7 @@ def test_dendrogram_orders_leaves_as_scipy_does(ax):
     subtypes = pd.Series(rng.integers(1, 5, 30))
     table = pd.DataFrame(linkage, columns=["left", "right", "height", "size"])
     plot.dendrogram(table, ax, subtypes=subtypes)
-    strip = [matplotlib.colors.to_hex(pixel / 255) for pixel in ax.images[0].get_array()[0]]
+    strip = [matplotlib.colors.to_hex(pixel / 255) for pixel in cells_of(ax.images[0], 1, 30)[0]]
     assert strip == [plot.subtype_colour(each) for each in subtypes[hierarchy.leaves_list(linkage)]]
 
 
@@ -244,11 +285,50 @@ def test_a_large_map_is_thinned_but_keeps_its_smallest_subtype():
     assert drawn[1] == 5
 
 
-def test_the_users_matplotlib_settings_neither_change_a_figure_nor_are_changed():
+def test_only_the_users_fonts_and_colours_change_a_saved_figure():
     plain = rendered("kaplan_meier")
-    with matplotlib.rc_context({"axes.grid": True, "font.size": 30, "svg.image_inline": False}):
+    with matplotlib.rc_context({"axes.grid": True, "svg.image_inline": False}):
         assert rendered("kaplan_meier") == plain
-        assert matplotlib.rcParams["font.size"] == 30
+        assert matplotlib.rcParams["axes.grid"]
+    own = {"font.size": 17, "axes.prop_cycle": matplotlib.cycler(color=["#123456", "#abcdef"])}
+    with matplotlib.rc_context(own):
+        svg = rendered("kaplan_meier").svg
+    assert all(each in svg for each in ("17px", "#123456", "#abcdef"))
+    assert not any(each in svg for each in ("8.5px", plot.subtype_colour(1)))
+
+
+def test_a_figure_on_the_users_axes_takes_their_font_sizes():
+    with matplotlib.rc_context({"axes.labelsize": 14, "xtick.labelsize": 11}):
+        ax = plot.kaplan_meier(CURVES, Figure().subplots())
+    assert (ax.xaxis.label.get_fontsize(), ax.get_xticklabels()[0].get_fontsize()) == (14, 11)
+
+
+def test_files_for_a_journal_have_a_title_editable_text_and_the_width_asked_for():
+    def save():
+        heatmap = partial(draw, "marker_heatmap")
+        return render(heatmap, title="Markers: Basal", formats=["pdf", "png"], widest=400)
+
+    drawing = save()
+    assert "Markers: Basal" in texts(drawing)
+    assert drawing.width == pytest.approx(400, abs=1)
+    assert b"/FontFile2" in drawing.files["pdf"]
+    assert imread(io.BytesIO(drawing.files["png"])).shape[1] == pytest.approx(
+        400 / 72 * 600, abs=10
+    )
+    assert save() == drawing
+
+
+def test_the_panels_of_the_overview_lie_inside_it_and_apart():
+    tables = {
+        "patient_map": POINTS,
+        "kaplan_meier": CURVES,
+        "heatmap": CASES["marker_heatmap"],
+        "heatmap_patients": POINTS[["patient", "subtype"]],
+    }
+    figure = plot.overview(tables)
+    boxes = [ax.get_tightbbox() for ax in figure.axes]
+    assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
+    assert [a.overlaps(b) for a, b in itertools.combinations(boxes, 2)] == [False] * 3
 
 
 def test_only_a_figure_without_axes_uses_pyplot():
@@ -296,6 +376,6 @@ def test_mutations_are_drawn_dark_on_light_whatever_their_frequency(ax):
     labels = frame(view="mutation", feature=["rare", "common"], gene=None, subtype=1)
     cells = pd.DataFrame([[1, 0, 0, 0], [1, 1, 1, 0]], columns=NAME)
     plot.marker_heatmap(labels.join(cells), ax, patients=POINTS[["patient", "subtype"]])
-    pixels = next(each.get_array() for each in ax.images if each.get_array().shape[:2] == (2, 4))
+    pixels = cells_of(ax.images[1], 2, 4)
     assert len(np.unique(pixels.reshape(-1, 4), axis=0)) == 2
     assert ((pixels[..., :3].mean(axis=2) < 100) == cells.to_numpy()).all()

@@ -1,3 +1,4 @@
+import shutil
 from functools import cache
 
 import numpy as np
@@ -93,3 +94,37 @@ def saved(planted, tmp_path_factory):
 )
 def any_saved(request, saved):
     return saved(request.param)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not on PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens a copy of a report, away from its folder. Any error or request fails the test."""
+    faults, contexts = [], []
+
+    def open_report(folder, fragment="", **options):
+        address = shutil.copy(folder / "report.html", tmp_path / "report.html").as_uri()
+        contexts.append(browser.new_context(offline=True, **options))
+        page = contexts[-1].new_page()
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on(
+            "request",
+            lambda r: r.url == address or r.url[:5] in ("data:", "blob:") or faults.append(r.url),
+        )
+        page.goto(address + fragment)
+        return page
+
+    yield open_report
+    for context in contexts:
+        context.close()
+    assert not faults

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import shutil
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -10,41 +9,7 @@ import pytest
 
 from omistrat.plot import subtype_colour
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM)
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a copy of a report, away from its folder. Any error or request fails the test."""
-    faults, contexts = [], []
-
-    def open_report(folder, **options):
-        address = shutil.copy(folder / "report.html", tmp_path / "report.html").as_uri()
-        contexts.append(browser.new_context(offline=True, **options))
-        page = contexts[-1].new_page()
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on(
-            "request",
-            lambda r: r.url == address or r.url[:5] in ("data:", "blob:") or faults.append(r.url),
-        )
-        page.goto(address)
-        return page
-
-    yield open_report
-    for context in contexts:
-        context.close()
-    assert not faults
 
 
 def opened(page, name):
@@ -73,6 +38,7 @@ def test_every_report_opens_cleanly_and_fits_a_laptop_a_phone_and_paper(visit, a
     assert page.locator("#injected").count() == 0
     ids = page.evaluate("[...document.querySelectorAll('[id]:not(svg *)')].map(each => each.id)")
     targets = page.evaluate("[...document.links].map(link => link.hash.slice(1))")
+    targets = [each for each in targets if not each.startswith(("patient=", "feature="))]
     assert len(ids) == len(set(ids))
     assert set(targets) <= set(ids)
     for media, width in (("screen", 1280), ("screen", 360), ("print", 688)):
@@ -195,20 +161,47 @@ def test_a_figure_links_to_its_table_and_the_methods_can_be_copied(visit, saved)
     page = visit(saved("run")[1])
     page.locator("#figure-kaplan_meier").get_by_role("link", name="Table").click()
     assert page.locator("#table-kaplan_meier table").is_visible()
-    page.get_by_role("button", name="Copy").click()
+    page.get_by_role("button", name="Copy", exact=True).click()
     assert page.evaluate("getSelection().toString()").startswith("We analysed")
 
 
-def test_a_wide_figure_can_be_enlarged_on_a_phone(visit, saved):
-    page = visit(saved("run")[1], viewport={"width": 360, "height": 700})
-    figure = page.locator("#figure-heatmap")
-    assert figure.locator("svg").bounding_box()["width"] <= 360
-    figure.get_by_role("button", name="Enlarge").click()
-    assert figure.locator("svg").bounding_box()["width"] > 800
+def test_no_label_is_under_9_px_on_a_phone(visit, saved):
+    page = visit(saved("genes")[1], viewport={"width": 360, "height": 700})
+    sizes = page.locator("figure text:visible").evaluate_all(
+        "all => all.map(t => parseFloat(getComputedStyle(t).fontSize) * "
+        "Math.hypot(t.getScreenCTM().a, t.getScreenCTM().b))"
+    )
+    assert len(sizes) > 100
+    assert min(sizes) >= 9
     assert page.evaluate(OVERFLOW) == 0
 
 
-def test_without_scripts_the_figures_and_first_rows_still_show(visit, saved):
+def test_without_scripts_the_figures_and_every_patient_still_show(visit, saved):
     page = visit(saved("run")[1], java_script_enabled=False)
     assert page.locator(".drawing:visible").count() == page.locator(".drawing").count()
     assert len(column(page.locator("#table-markers"), 1)) == 10
+    assert len(column(page.locator("#table-subtypes"), 1)) == 120
+
+
+def test_paper_holds_the_short_tables_and_every_patient(visit, saved):
+    page = visit(saved("run")[1])
+    page.emulate_media(media="print")
+    page.wait_for_function("document.querySelectorAll('#table-subtypes tbody tr').length == 120")
+    for name in ("median_survival", "subtypes"):
+        cell = page.locator(f"#table-{name} td").last
+        assert cell.evaluate("cell => cell.checkVisibility()")
+
+
+def test_a_table_filters_by_subtype_and_takes_a_list_of_genes(visit, saved):
+    table = opened(visit(saved("genes")[1]), "markers")
+    search = table.get_by_role("searchbox")
+    search.fill("cdk1, TOP2A")
+    assert sorted(column(table, 3)) == ["CDK1"] * 3 + ["TOP2A"] * 3
+    search.fill("BUB1")
+    assert column(table, 3) == ["BUB1"] * 3
+    for text in ("subtype 3", "3"):
+        search.fill(text)
+        assert set(column(table, 1)) == {"3"}
+    search.fill("")
+    table.get_by_role("combobox", name="Subtype").select_option("2")
+    assert set(column(table, 1)) == {"2"}

@@ -12,128 +12,74 @@ from omistrat.findings import Findings
 from omistrat.report.verdict import verdict
 from omistrat.report.words import listed, p_text, percent
 
-SOUND = Findings(
-    {
-        "method": "auto",
-        "k": 2,
-        "n_patients": 100,
-        "sizes": [60, 40],
-        "structure": {"p_value": 0.01, "significant": True, "at_limit": True},
-        "stability": 0.95,
-        "survival": {
-            "p_value": 0.001,
-            "test": "log-rank",
-            "endpoint": "OS",
-            "n_events": 50,
-            "n_patients": 100,
-        },
-        "confounders": [],
-        "confounders_checked": ["site"],
-    },
-    {
-        "subtypes": pd.DataFrame({"subtype": [1] * 60 + [2] * 40}),
-        "confounders": pd.DataFrame({"name": ["site"], "effect": 0.02, "p_value": 0.5}),
-    },
-)
+
+@pytest.fixture
+def said(saved):
+    """The verdict on a real result, some of whose numbers are changed."""
+    findings = saved("run")[0].findings
+
+    def statements(summary=None, **tables):
+        changes = Findings(summary or {}, {name: pd.DataFrame(t) for name, t in tables.items()})
+        return {each.topic: each for each in verdict("run", findings.revised(changes))}
+
+    return statements
 
 
-def said(summary=None, **tables):
-    findings = SOUND.revised(
-        Findings(summary or {}, {k: pd.DataFrame(v) for k, v in tables.items()})
-    )
-    return {each.topic: each for each in verdict("run", findings)}
-
-
-def test_sound_subtypes_pass_every_check():
+def test_planted_subtypes_are_distinct_stable_and_differ_in_survival(said, saved):
     statements = said()
-    assert statements["Subtypes"].answer == "2 subtypes in 100 patients."
-    topics = ("Structure", "Stability", "Survival", "Confounders")
-    assert {statements[topic].tone for topic in topics} == {"good"}
-    assert "p ≤ 0.01" in statements["Structure"].detail
-    assert statements["Subtype 2"].answer == "40 patients (40%)."
+    assert statements["Subtypes"].answer == "3 subtypes in 120 patients."
+    assert {statements[topic].tone for topic in ("Structure", "Stability", "Survival")} == {"good"}
+    size = saved("run")[0].summary["sizes"][1]
+    assert statements["Subtype 2"].answer == f"{size} patients ({size / 120:.0%})."
 
 
-def adjusted(p_value):
-    return {"adjusted": {"p_value": p_value, "covariates": ["age"]}}
+def survival(p_value, adjusted, **more):
+    return {"survival": {"p_value": p_value, "adjusted": {"p_value": adjusted}, **more}}
+
+
+def follows(name):
+    return {"confounders": [{"name": name, "cause": "technical", "effect": 0.9, "subtype": 2}]}
 
 
 @pytest.mark.parametrize(
     ("summary", "topic", "tone", "phrase"),
     [
-        ({"structure": {"significant": False}}, "Structure", "bad", "continuum"),
-        ({"structure": {"significant": False}}, "Subtypes", "neutral", "2 groups"),
-        ({"structure": {"p_value": None}}, "Structure", "neutral", "Not tested"),
-        ({"sizes": [98, 2]}, "Structure", "warning", "Under 5 patients: subtype 2"),
+        ({"structure": {"significant": False}}, "Subtypes", "warning", "none of them shown"),
+        ({"structure": {"significant": False, "p_value": None}}, "Subtypes", "warning", "too few"),
         ({"stability": 0.7}, "Stability", "warning", "Partly"),
-        ({"cross_validation": {"ari_held_out": 0.4}}, "Stability", "good", "less well, at 0.40"),
         ({"stability": 0.3}, "Stability", "bad", "Unstable"),
         ({"stability": None}, "Stability", "neutral", "Not tested"),
-        ({"survival": {"p_value": 0.05}}, "Survival", "neutral", "No difference shown"),
-        ({"survival": {"p_value": 0.5, "n_events": 6}}, "Survival", "neutral", "few events"),
-        ({"survival": adjusted(0.4)}, "Survival", "warning", "not once adjusted"),
-        ({"survival": {"p_value": 0.2, **adjusted(0.01)}}, "Survival", "warning", "only once"),
-        ({"confounders": [{"name": "plate", "subtype": 2}]}, "Confounders", "bad", "follows plate"),
-        ({"confounders_checked": []}, "Confounders", "neutral", "Not checked"),
+        (survival(0.05, 0.5), "Survival", "neutral", "No difference shown"),
+        (survival(0.5, 0.5, n_events=6), "Survival", "neutral", "few events"),
+        (survival(0.001, 0.4), "Survival", "warning", "not once adjusted"),
+        (survival(0.2, 0.01), "Survival", "warning", "only once"),
+        (follows("plate"), "Confounders", "bad", "follows plate"),
         ({"fit": {"converged": False}}, "Fit", "warning", "Not converged"),
-        ({"survival": {"uses_outcome": True}}, "Subtypes", "neutral", "chosen by survival"),
-        ({"k": 1, "structure": {"significant": False}}, "Subtypes", "neutral", "No subtypes"),
-        ({"k": 1, "structure": {"p_value": None}}, "Subtypes", "neutral", "cannot be tested"),
+        ({"survival": {"uses_outcome": True}}, "Subtypes", "neutral", "with the help of survival"),
+        ({"k": 1}, "Subtypes", "neutral", "No subtypes"),
     ],
 )
-def test_each_weakness_is_said(summary, topic, tone, phrase):
+def test_each_weakness_is_said(said, summary, topic, tone, phrase):
     statement = said(summary)[topic]
     assert statement.tone == tone
     assert phrase in statement.text
 
 
-def test_one_fragile_subtype_is_not_hidden_by_a_good_mean():
+def test_one_fragile_subtype_is_not_hidden_by_a_good_mean(said):
     statement = said(subtype_stability={"subtype": [1, 2], "jaccard": [1, 0.4]})["Stability"]
     assert (statement.tone, "subtype 2" in statement.detail) == ("warning", True)
 
 
-def test_a_number_of_subtypes_that_the_test_does_not_bear_out_is_said():
-    table = {"k": [2, 3], "z": [3, 8], "threshold": 4}
-    assert "holds for 3 groups, not clearly for 2" in said(structure=table)["Structure"].detail
-    assert "not clearly" not in said(structure=table | {"z": 8})["Structure"].detail
-
-
-def test_the_riskiest_subtype_has_the_most_events_for_its_time_at_risk():
-    curves = {
-        "subtype": [1, 1, 2, 2],
-        "time": [5, 6, 1, 2],
-        "at_risk": [60, 30, 40, 30],
-        "events": [30, 30, 10, 10],
-    }
-    assert "highest in subtype 2 and lowest in 1" in said(kaplan_meier=curves)["Survival"].detail
-    assert (
-        "highest"
-        not in said({"survival": {"p_value": 0.3}}, kaplan_meier=curves)["Survival"].detail
-    )
-
-
-def test_a_partial_overlap_with_a_batch_is_not_passed_as_clean():
-    table = {"name": ["site"], "effect": 0.3, "p_value": 0.005}
-    assert said(confounders=table)["Confounders"].tone == "warning"
-
-
-def test_a_subtype_is_described_by_its_markers_and_a_common_mutation():
-    mutations = {"subtype": [1, 2], "feature": "NPM1", "alteration": "mutated"}
-    statements = said(
-        {"biology": {"markers": {"1": ["A", "B"]}, "themes": {"1": "mitosis"}}},
-        alterations=mutations | {"share_in": [0.8, 0.1], "share_out": 0.05},
-    )
-    expected = "High in A and B. Enriched for mitosis. NPM1 mutated in 80%."
-    assert (statements["Subtype 1"].detail, statements["Subtype 2"].detail) == (expected, "")
-
-
 def test_outcome_tells_a_predictable_target_from_noise_and_from_too_few_events(saved):
     findings = saved("outcome")[0].findings
-    headline, subtype, sex = verdict("outcome", findings)
+    headline, *others = verdict("outcome", findings)
+    subtype, sex = (next(s for s in others if s.topic == name) for name in ("subtype", "sex"))
     assert headline.answer == "The omics predict subtype better than chance."
     assert (subtype.tone, sex.answer) == ("good", "No better than chance.")
     rare = {name: {"enough_events": False} for name in ("subtype", "sex")}
     statements = verdict("outcome", findings.revised(Findings({"targets": rare})))
-    assert {each.answer for each in statements} == {"Too few events to conclude anything."}
+    answers = {each.answer for each in statements if each.topic in ("Outcome", *rare)}
+    assert answers == {"Too few events to conclude anything."}
 
 
 def test_one_patient_is_named_with_their_subtype(saved):

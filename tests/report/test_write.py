@@ -77,7 +77,7 @@ def test_what_did_not_run_has_no_section_and_is_not_in_the_methods(saved):
     result, folder = saved("bare")
     assert not {"kaplan_meier", "consensus", "view_contributions"} & figures(folder)
     assert 'id="stability"' not in page(folder)
-    assert not re.search("Kaplan|Cox|cross-validation|Markers|ComBat", methods(result).paragraph)
+    assert not re.search("Kaplan|Cox|Stability|Markers|ComBat", methods(result).paragraph)
     assert re.search("Kaplan.*Cox.*adjusted for age", methods(saved("run")[0]).paragraph)
 
 
@@ -91,10 +91,10 @@ def test_after_selection_by_survival_only_the_permutation_p_value_is_shown(saved
     assert "selection and clustering repeated" in methods(result).paragraph
 
 
-def test_the_same_findings_give_the_same_bytes_wherever_they_were_saved(saved, planted, tmp_path):
+def test_the_same_findings_give_the_same_bytes_wherever_they_were_saved(saved, tmp_path):
     result, folder = saved("run")
     elsewhere = Findings({"settings": {"out": "other", "jobs": 7}})
-    write_report("run", result.findings.revised(elsewhere), tmp_path, planted)
+    write_report("run", result.findings.revised(elsewhere), tmp_path, result.cohort)
     assert page(tmp_path) == page(folder)
 
 

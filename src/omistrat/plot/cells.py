@@ -36,7 +36,7 @@ def paint(ax: Axes, pixels: Array, box: Box, transform: Transform | None = None)
     """Fill (left, right, bottom, top) with RGBA cells, leaving the axes' limits alone."""
     image = AxesImage(ax, interpolation="none", origin="upper", clip_on=False)
     # Some viewers smooth an image whatever it asks for. Repeated pixels keep the edges sharp there.
-    down, across = (np.clip(_SHARP_PIXELS // each, 1, 8) for each in pixels.shape[:2])
+    down, across = (np.clip(_SHARP_PIXELS // each, 1, 40) for each in pixels.shape[:2])
     image.set_data(pixels.repeat(down, axis=0).repeat(across, axis=1))
     image.set_transform(transform or ax.transData)
     ax.set_autoscale_on(False)

@@ -14,15 +14,17 @@ from omistrat.plot.sheet import Sheet
 from omistrat.plot.survival import kaplan_meier
 
 
-def overview(tables: Mapping[str, pd.DataFrame], *, unit: str | None = None) -> Figure:
+def overview(
+    tables: Mapping[str, pd.DataFrame], *, endpoint: str = "Survival", note: str = ""
+) -> Figure:
     """The patient map, any survival curves and the marker heatmap, as lettered panels.
 
     Parameters
     ----------
     tables
         Those of a result of `analyse`.
-    unit
-        That of follow-up, as in ``summary["survival"]["unit"]``.
+    endpoint, note
+        The title of the survival axis, and a remark beside the curves, such as their p-value.
 
     Examples
     --------
@@ -33,17 +35,21 @@ def overview(tables: Mapping[str, pd.DataFrame], *, unit: str | None = None) -> 
     if "patient_map" not in tables:
         raise InputError("The overview needs the tables of a result of `analyse`.")
     sheet = Sheet()
-    draw_overview(tables, sheet.panel(), unit=unit)
+    draw_overview(tables, sheet.panel(), endpoint=endpoint, note=note)
     sheet.crop()
     return sheet
 
 
-def draw_overview(tables: Mapping[str, pd.DataFrame], ax: Axes, *, unit: str | None) -> None:
+def draw_overview(
+    tables: Mapping[str, pd.DataFrame], ax: Axes, *, endpoint: str, note: str
+) -> None:
     """Draw the map on `ax`, and the other panels beside it on its `Sheet`."""
     sheet = cast(Sheet, ax.figure)
     rows = [[patient_map(tables["patient_map"], ax)]]
     if "kaplan_meier" in tables:
-        rows[0].append(kaplan_meier(tables["kaplan_meier"], sheet.panel(), unit=unit))
+        rows[0].append(
+            kaplan_meier(tables["kaplan_meier"], sheet.panel(), title=endpoint, note=note)
+        )
     if "heatmap" in tables:
         patients = tables["heatmap_patients"]
         rows.append([marker_heatmap(tables["heatmap"], sheet.panel(), patients=patients)])

@@ -7,7 +7,8 @@ _PAPERS = {
     "cox": "Cox, J. R. Stat. Soc. B 34, 187-220 (1972).",
     "ease": "Hosack et al., Genome Biol. 4, R70 (2003).",
     "efron": "Efron, J. Am. Stat. Assoc. 72, 557-565 (1977).",
-    "go": "Ashburner et al., Nat. Genet. 25, 25-29 (2000).",
+    "go": "Ashburner et al., Nat. Genet. 25, 25-29 (2000); The Gene Ontology Consortium, "
+    "Nucleic Acids Res., doi:10.1093/nar/gkaf1292.",
     "golub": "Golub et al., Science 286, 531-537 (1999).",
     "gsea": "Subramanian et al., PNAS 102, 15545-15550 (2005).",
     "gsva": "Hänzelmann, Castelo and Guinney, BMC Bioinformatics 14, 7 (2013).",

@@ -74,7 +74,7 @@ function mapPoints() {
 
 /** Lay marks over the page's map, and return a copy of it for the card. */
 function markMap(marks) {
-  const frame = document.querySelector('[data-figure="patient_map"] [role="img"]');
+  const frame = document.querySelector('[data-figure=patient_map] [role="img"]');
   if (!frame || !marks.length) return null;
   frame.firstElementChild.append(make("g", { class: "mark" }, marks));
   const copy = frame.cloneNode(true);
@@ -107,7 +107,7 @@ function featureMap(view, feature) {
 
 function markPatient(id) {
   const stroke = { fill: "none", stroke: "#1f2933", "stroke-width": 1.4 };
-  for (const drawing of document.querySelectorAll('[data-figure="heatmap"], [data-figure="oncoprint"]')) {
+  for (const drawing of document.querySelectorAll('[data-figure=heatmap], [data-figure=oncoprint]')) {
     const grids = data.names[drawing.dataset.figure].filter((layer) => layer.columns);
     const grid = grids.find(({ columns }) => columns.includes(id));
     if (!grid) continue;

@@ -15,9 +15,12 @@ from omistrat.report.topic import Sentences, Statement, Topic, first_note, sized
 from omistrat.report.words import (
     clipped,
     counted,
+    endpoint_name,
     k_criterion,
+    known,
     listed,
     sentences,
+    tested,
     uncapitalised,
 )
 
@@ -198,9 +201,11 @@ def _add_heatmap(page: Page, section: Section) -> None:
 def _save_overview(page: Page) -> None:
     """It repeats figures of the page, so it is only a file."""
     if page.summary["k"] > 1 and "patient_map" not in page.undrawn:
-        unit = page.summary["survival"].get("unit")
+        test = page.summary["survival"]
+        note = f"{test['test']} {tested(test)}" if known(test["p_value"]) else ""
+        titles = {"endpoint": endpoint_name(test.get("endpoint")), "note": note}
         page.files["overview"] = page.draw(
-            partial(draw_overview, page.findings.tables, unit=unit), "overview"
+            partial(draw_overview, page.findings.tables, **titles), "overview"
         )
 
 
