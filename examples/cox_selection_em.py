@@ -18,9 +18,15 @@ VIEWS = ["mrna", "methylation", "mirna"]
 NAMED = ["COL10A1", "CD300LG", "RGMA", "KRT19", "FMO2", "CCL11", "MMP13", "HJURP", "CASQ2"]
 
 
+def as_published(name: str, **parameters: object) -> Method:
+    """The study's mixtures have full covariances, and leave extreme patients where they are."""
+    own = {"covariance": "full", "winsorise": False} if name in ("em", "em-star") else {}
+    return get_method(name, **own, **parameters)
+
+
 def cox_em_star(cohort: Cohort, seed: int = 0) -> Method:
     """The study's main analysis."""
-    return get_method("em-star", n_clusters=4, select="cox", random_state=seed).fit(cohort)
+    return as_published("em-star", n_clusters=4, select="cox", random_state=seed).fit(cohort)
 
 
 def circular_p(method: Method, cohort: Cohort) -> float:
@@ -35,14 +41,14 @@ def survival(cohorts: dict[str, Cohort], ks: list[int], permutations: int, out: 
     with panels(out / "survival.png", titles) as axes:
         for (cancer, name, k), ax in zip(runs, axes, strict=True):
             cohort = cohorts[cancer]
-            method = get_method(name, n_clusters=k, select="cox").fit(cohort)
+            method = as_published(name, n_clusters=k, select="cox").fit(cohort)
             found = evaluate.assess_survival(
                 method.subtypes_, cohort, method=method, permutations=permutations
             )
             test, circular = found.summary["survival"], circular_p(method, cohort)
             note = f"valid p {'≤' if test['at_limit'] else '='} {test['p_value']:.2g}"
             note += f" (circular: {circular:.2g})"
-            plot.kaplan_meier(found.tables["kaplan_meier"], ax, unit=test["unit"], note=note)
+            plot.kaplan_meier(found.tables["kaplan_meier"], ax, note=note)
             rows.append((cancer, name, k, circular, test["p_value"], test["at_limit"]))
     columns = ["cohort", "method", "k", "circular_p", "valid_p", "at_limit"]
     save(pd.DataFrame(rows, columns=columns), out / "survival.tsv")
@@ -88,7 +94,7 @@ def run_time(widths: list[int], out: Path) -> None:
     for width in widths:
         cohort = omistrat.simulate_cohort(276, 4, n_features=width)
         for name in ("em-star", "em", "icluster"):
-            fit = partial(get_method(name, n_clusters=4, select="none").fit, cohort)
+            fit = partial(as_published(name, n_clusters=4, select="none").fit, cohort)
             seconds = min(timeit.repeat(fit, timer=time.process_time, repeat=3, number=1))
             rows.append((name, cohort.shape[1], seconds))
     table = pd.DataFrame(rows, columns=["method", "features", "cpu_seconds"])
@@ -102,8 +108,8 @@ def pam50(cohort: Cohort, subtypes: pd.Series, out: Path) -> None:
     pair = cohort.only_views(["mrna", "methylation"])
     found = {
         "em-star, Cox selection": subtypes,
-        "em-star, variance selection": get_method("em-star", n_clusters=4).fit(cohort).subtypes_,
-        **{n: get_method(n, n_clusters=4).fit(pair).subtypes_ for n in ("icluster", "snf")},
+        "em-star, variance selection": as_published("em-star", n_clusters=4).fit(cohort).subtypes_,
+        **{n: as_published(n, n_clusters=4).fit(pair).subtypes_ for n in ("icluster", "snf")},
     }
     scored, rows = cohort.patients[cohort.clinical["subtype"] != "Normal"], []
     with panels(out / "pam50.png", list(found), 2, (4.4, 3)) as axes:

@@ -20,7 +20,8 @@ args = parser.parse_args()
 cohort = omistrat.read_cohort(args.cohort)
 cohort = cohort.only_views(args.views or cohort.views)
 cohort = cohort[cohort.presence.all(axis=1)]
-design = {"target": "pfi_event", "k": args.k}
+# The study predicts progression as a plain label, whenever it came.
+design = {"target": "pfi_event", "endpoint": "none", "k": args.k}
 design |= {"folds": 2 if args.quick else 5, "repeats": args.repeats}
 forest = {"learner": "random-forest", "learner_param": {"n_estimators": args.trees}}
 

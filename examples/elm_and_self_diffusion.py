@@ -55,7 +55,7 @@ def side_by_side(cohorts: dict[str, Cohort], methods: list[str], stem: Path) -> 
             test = found.summary["survival"]
             if test["p_value"] is not None:
                 note = f"{test['test']} p = {test['p_value']:.2g}"
-                plot.kaplan_meier(found.tables["kaplan_meier"], ax, unit=test["unit"], note=note)
+                plot.kaplan_meier(found.tables["kaplan_meier"], ax, note=note)
             else:
                 agreement = evaluate.assess_agreement(subtypes, cohort, ["subtype"])
                 plot.contingency(agreement.tables["contingency"], ax)
