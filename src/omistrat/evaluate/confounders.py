@@ -246,9 +246,8 @@ def _in_one_view(gaps: Sequence[Split]) -> list[Confounder]:
     for gap in gaps:
         if gap["unconfirmed"] and gap["lone_event"] is None:
             (view,), apart = gap["views"], gap["subtypes"]
-            subtype = apart[0] if len(apart) == 1 else None
-            lone.setdefault(
-                view,
-                Confounder(name=view, cause="one view", effect=1.0, subtype=subtype, p_value=None),
+            subtype = apart[0] if len(apart) == 1 and view not in lone else None
+            lone[view] = Confounder(
+                name=view, cause="one view", effect=1.0, subtype=subtype, p_value=None
             )
     return list(lone.values())

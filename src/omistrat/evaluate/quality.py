@@ -9,13 +9,16 @@ from omistrat.cohort import Cohort, Kind
 from omistrat.cohort.blocks import dense_values, feature_blocks
 from omistrat.linalg import Array, one_hot
 from omistrat.methods.structure.copies import DISCRETE_KINDS, holds_events
+from omistrat.methods.structure.support import correlations
 from omistrat.prepare.transform import ValueTransform
 
 _LEAST_FEATURES = 30
 # The level of a smaller panel is the biology that it was chosen for.
 _PANEL = 100
 _MOST_FEATURES, _MOST_VALUES = 1000, 10_000_000
+_MOST_MISSING = 0.3
 _EXPLAINS = 0.25
+_SHARED_PROFILE = 0.5
 
 
 @dataclass(frozen=True)
@@ -49,12 +52,15 @@ def sample_measures(cohort: Cohort, codes: pd.Series) -> list[Measure]:
         gaps = np.isnan(values)
         missing = pd.Series(gaps.mean(axis=1), frame.index)
         measures.append(Measure(f"missing values in {name}", missing, True))
-        if frame.shape[1] < _PANEL or holds_events(name, frame.columns, kind):
+        common = gaps.mean(axis=0) <= _MOST_MISSING
+        if frame.shape[1] < _PANEL or not common.any() or holds_events(name, frame.columns, kind):
             continue
+        values, gaps = values[:, common], gaps[:, common]
         means = np.nansum(values, axis=0) / np.maximum((~gaps).sum(axis=0), 1)
         values = np.where(gaps, means, values)
         groups = codes.reindex(frame.index, fill_value=-1).to_numpy()
-        level, spread = np.median(values - means, axis=1), _residuals(values, groups).std(axis=1)
+        level = np.ma.median(np.ma.array(values - means, mask=gaps), axis=1).filled(0)
+        spread = values.std(axis=1)
         shapes.append((name, frame.index, level, spread, _shares(values, groups)))
     best = max((shares[0] for *_, shares in shapes), default=0)
     for name, patients, level, spread, (separates, by_level, by_spread) in shapes:
@@ -65,14 +71,6 @@ def sample_measures(cohort: Cohort, codes: pd.Series) -> list[Measure]:
                 Measure(f"{what} of {name}", series, separates == best and share >= _EXPLAINS)
             )
     return measures
-
-
-def _residuals(values: Array, groups: Array) -> Array:
-    """What is left without each group's own markers, which would pass for spread."""
-    members = one_hot(groups + 1)
-    return np.asarray(
-        values - members @ (members.T @ values / np.maximum(members.sum(0), 1)[:, None])
-    )
 
 
 def _shares(values: Array, groups: Array) -> tuple[float, float, float]:
@@ -86,4 +84,8 @@ def _shares(values: Array, groups: Array) -> tuple[float, float, float]:
     shape = profile - profile.mean()
     shift = np.sum(np.median(differences, axis=1) ** 2) * len(profile)
     stretch = np.sum((differences @ shape) ** 2) / (shape @ shape or 1)
+    # Markers on a flat baseline also add spread, but only a profile that all share is stretched.
+    own = (members.T @ values)[members.any(axis=0)]
+    if correlations(own.T, profile).min() < _SHARED_PROFILE:
+        stretch = 0
     return between / values.var(axis=0).sum() / len(values), shift / between, stretch / between

@@ -130,7 +130,9 @@ def _with_finer_groups(findings: Findings[_Keys]) -> Statement:
         return statement
     sizes = listed((f"{each['patients']:,}" for each in found), 4)
     groups = "a distinct group" if len(found) == 1 else "distinct groups"
-    missed = f"The division misses {groups} of {sizes} patients."
+    followed = dict.fromkeys(each["follows"] for each in found if each["follows"])
+    cause = f", set apart by {listed(followed, 3)}" if followed else ""
+    missed = f"The division misses {groups} of {sizes} patients{cause}."
     return replace(statement, detail=sentences(statement.detail, missed))
 
 
