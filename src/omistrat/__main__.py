@@ -7,6 +7,9 @@ import sys
 def main() -> None:
     """Run the command line."""
     try:
+        from omistrat.cli.process import tune_process
+
+        tune_process()
         from omistrat.cli import app
 
         app.main()

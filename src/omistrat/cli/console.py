@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 AnyResult = TypeVar("AnyResult", bound="Result")
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_inside_stage = ContextVar("inside_stage", default=False)
 
 
 class _Console(Console):
@@ -104,12 +106,13 @@ def progress_bars() -> Iterator[None]:
 
     @contextmanager
     def display(description: str, total: int | None) -> Iterator[Advance]:
-        if bars.disable and not bars.tasks:
+        if bars.disable and not _inside_stage.get():
             err.print(f"{description}...", soft_wrap=True)
-        task = bars.add_task(description, total=total)
+        task, token = bars.add_task(description, total=total), _inside_stage.set(True)
         try:
             yield lambda done: bars.advance(task, done)
         finally:
+            _inside_stage.reset(token)
             bars.remove_task(task)
 
     with bars, showing(display):
@@ -122,10 +125,8 @@ def run_workflow(
     """Run a workflow, save its result (by default in `folder`), and print the verdict."""
     from rich.table import Table
 
-    from omistrat.parallel import share_one_heap
     from omistrat.report.verdict import verdict
 
-    share_one_heap()
     with _default_out(folder, options) as destination, progress_bars():
         result = workflow(**(destination | options))
 

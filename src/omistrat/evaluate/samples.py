@@ -13,6 +13,7 @@ from omistrat.evaluate.sample_profiles import SampleProfiles
 from omistrat.findings import Findings
 from omistrat.knowledge.assays import assay_of
 from omistrat.linalg import Array
+from omistrat.parallel import one_blas_thread
 from omistrat.prepare.sex import recorded_sex, sex_by_view
 from omistrat.stats.matching import Link, Mismatches, find_mismatches
 
@@ -62,6 +63,7 @@ class _Flag(NamedTuple):
     detail: str
 
 
+@one_blas_thread()
 def check_samples(cohort: Any) -> Findings[SampleSummary]:
     """Find samples that deserve a second look. Nothing is changed or left out.
 

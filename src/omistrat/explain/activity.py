@@ -18,6 +18,7 @@ from omistrat.knowledge.gene_views import choose_gene_view, count_genes
 from omistrat.knowledge.genes import count_foreign, gene_keys
 from omistrat.knowledge.go_files import as_gene_sets
 from omistrat.knowledge.hallmarks import THEMES, hallmarks
+from omistrat.parallel import one_blas_thread
 from omistrat.prepare.scores import StandardView, standardised
 
 _FEWEST_OF_HALLMARK, _FEWEST_OF_SIGNATURE = 5, 2
@@ -47,6 +48,7 @@ class ActivitySummary(TypedDict, total=False):
     signatures: Activity
 
 
+@one_blas_thread()
 def pathway_activity(
     cohort: Any, gene_sets: Any = None, *, view: str | None = None
 ) -> pd.DataFrame:

@@ -27,6 +27,7 @@ from omistrat.knowledge.gene_sets import GeneSets
 from omistrat.knowledge.gene_views import choose_gene_view
 from omistrat.knowledge.go_files import as_gene_sets
 from omistrat.knowledge.labels import feature_labels
+from omistrat.parallel import one_blas_thread
 
 _HEADLINE_MARKERS = 5
 
@@ -46,6 +47,7 @@ class BiologySummary(
     biology: Biology
 
 
+@one_blas_thread()
 def explain_subtypes(
     cohort: Any,
     subtypes: Any,

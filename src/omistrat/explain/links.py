@@ -17,6 +17,7 @@ from omistrat.knowledge.genes import human_symbols
 from omistrat.knowledge.loci import locate_features
 from omistrat.limits import ALPHA
 from omistrat.linalg import Array, unit_rows
+from omistrat.parallel import one_blas_thread
 from omistrat.prepare.scores import StandardView
 
 Relation = Literal["same gene", "same locus", "any"]
@@ -31,6 +32,7 @@ _NEAR = 5_000_000
 _MARKER = ["subtype", "feature", "gene", "direction", "effect"]
 
 
+@one_blas_thread()
 def link_views(
     cohort: Any, subtypes: Any, *, view: str | None = None, top: int = _TOP
 ) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from omistrat.explain.labels import aligned, circular_views, labelled, membershi
 from omistrat.explain.lesions import DISCRETE_KINDS
 from omistrat.knowledge.genes import human_symbols
 from omistrat.linalg import Array
+from omistrat.parallel import one_blas_thread
 from omistrat.prepare.features import ranges_and_magnitudes, varies
 from omistrat.prepare.transform import ValueTransform
 from omistrat.stats.effect_sizes import against_the_rest
@@ -21,6 +22,7 @@ from omistrat.stats.multiple_testing import benjamini_hochberg
 RankBy = Literal["effect", "log2_fold_change", "auc"]
 
 
+@one_blas_thread()
 def find_markers(
     cohort: Any,
     subtypes: Any,

@@ -13,6 +13,7 @@ from omistrat.explain.scores import compare_scores
 from omistrat.findings import Findings
 from omistrat.knowledge.assays import expression_view
 from omistrat.knowledge.gene_views import count_genes
+from omistrat.parallel import one_blas_thread
 from omistrat.prepare.infiltration import FEWEST_MARKERS, POPULATIONS, Markers
 from omistrat.prepare.purity import Purity, tumour_purity
 
@@ -42,6 +43,7 @@ class _Estimate:
     notes: list[str]
 
 
+@one_blas_thread()
 def estimate_microenvironment(cohort: Any, *, view: str | None = None) -> pd.DataFrame:
     """Each patient's tumour purity, immune and stromal scores, and main populations.
 

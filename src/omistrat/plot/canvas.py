@@ -17,6 +17,7 @@ from omistrat.plot.palette import FAINT, INK, MUTED
 from omistrat.plot.sheet import Sheet
 from omistrat.plot.style import setting, text_scale
 from omistrat.plot.text import FONT_SIZE, SMALL, literal, shorten, text_width
+from omistrat.stats.thinning import evenly as evenly
 
 Size = tuple[float, float]
 
@@ -204,8 +205,3 @@ def legend(ax: Axes, entries: Mapping[Any, Any], width: float = PANEL[0]) -> Non
         columnspacing=1.2,
         labelspacing=0.35,
     )
-
-
-def evenly(count: int, most: int) -> np.ndarray:
-    """At most `most` evenly spaced positions among `count`, with the first and the last."""
-    return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int))

@@ -11,7 +11,7 @@ import pandas as pd
 from omistrat.cohort import Cohort, as_cohort
 from omistrat.errors import InputError, keyword
 from omistrat.linalg import Array
-from omistrat.parallel import run_tasks
+from omistrat.parallel import one_blas_thread, run_tasks
 from omistrat.predict.discriminant import Comparison, SamplesByView
 from omistrat.predict.file import StoredModel, read_model, write_model
 from omistrat.predict.matching import Match, match_views
@@ -131,6 +131,7 @@ class SubtypeModel(StoredModel):
         """The model with a sentence or two on each subtype, for the reports that it is used in."""
         return replace(self, descriptions=tuple(descriptions.get(s, "") for s in self.subtypes))
 
+    @one_blas_thread()
     def predict(self, cohort: Any, *, views: Mapping[str, str] | None = None) -> pd.DataFrame:
         """Assign a cohort, named views, one matrix with patients in rows, or one patient's Series.
 
@@ -147,6 +148,7 @@ class SubtypeModel(StoredModel):
         """
         return self.explain(cohort, views=views).patients
 
+    @one_blas_thread()
     def explain(self, cohort: Any, *, views: Mapping[str, str] | None = None) -> Assignment:
         """`predict`, with how each view of each patient was read."""
         cohort = as_cohort(cohort)
@@ -160,6 +162,7 @@ class SubtypeModel(StoredModel):
         patients, readings = zip(*parts, strict=True)
         return Assignment(pd.concat(patients), pd.concat(readings, ignore_index=True), matches)
 
+    @one_blas_thread()
     def for_platform(self, reference: Any, *, views: Mapping[str, str] | None = None) -> Self:
         """The model for another platform, given a fixed `reference` cohort measured on it.
 

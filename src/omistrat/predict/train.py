@@ -10,7 +10,7 @@ import pandas as pd
 from omistrat.cohort import Cohort
 from omistrat.errors import InputError, check_at_least, examples
 from omistrat.findings import Findings
-from omistrat.parallel import random_stream
+from omistrat.parallel import one_blas_thread, random_stream
 from omistrat.predict.crossval import FEWEST_TO_AVERAGE, FOLDS, CrossValidation, Design
 from omistrat.predict.discriminant import Discriminant
 from omistrat.predict.model import ModelSummary, SubtypeModel
@@ -77,6 +77,7 @@ class Training:
     held_out: HeldOutCalls
 
 
+@one_blas_thread()
 def train_model(
     cohort: Cohort,
     subtypes: pd.Series,

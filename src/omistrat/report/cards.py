@@ -10,10 +10,10 @@ from omistrat.cohort import Cohort, Kind
 from omistrat.cohort.blocks import dense_values, feature_blocks
 from omistrat.findings import Findings
 from omistrat.linalg import Array
-from omistrat.plot.canvas import evenly
 from omistrat.plot.palette import subtype_colours
 from omistrat.prepare.transform import ValueTransform
 from omistrat.report.tables import heading
+from omistrat.stats.thinning import evenly
 from omistrat.subtypes import subtype_name
 
 MOST_PATIENTS = 3000

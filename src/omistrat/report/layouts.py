@@ -1,39 +1,53 @@
-"""The topics of each command's report, in order."""
+"""The topics of each command's report, in order.
 
+Each report imports its own, since a topic brings in the code of its figures and statistics.
+"""
+
+from omistrat.findings import Findings
 from omistrat.report.topic import Topic
-from omistrat.report.topics import (
-    agreement,
-    assignments,
-    auto,
-    classifier,
-    clinical,
-    comparison,
-    confounders,
-    differential,
-    drugs,
-    enrichment,
-    genome,
-    labels,
-    links,
-    markers,
-    microenvironment,
-    networks,
-    next_steps,
-    pathways,
-    performance,
-    preparation,
-    record,
-    replication,
-    samples,
-    stability,
-    structure,
-    subtypes,
-    survival,
-    views,
-)
+from omistrat.report.topics import next_steps, record
 
-_TOPICS: dict[str, list[Topic]] = {
-    "run": [
+
+def layout(command: str, findings: Findings) -> list[Topic]:
+    """The topics of a command's report on these findings."""
+    alone = command == "predict" and findings.summary["n_patients"] == 1
+    return [record.DATA, *(_one_patient if alone else _TOPICS[command])(), record.RECORD]
+
+
+def portrait_topics() -> list[Topic]:
+    """What a model passes on to the reports of new patients."""
+    from omistrat.report.topics import agreement, genome, pathways
+
+    return [pathways.PATHWAYS, genome.GENOME, agreement.AGREEMENT]
+
+
+def _run() -> list[Topic]:
+    from omistrat.report.topics import (
+        agreement,
+        auto,
+        classifier,
+        clinical,
+        confounders,
+        differential,
+        drugs,
+        enrichment,
+        genome,
+        labels,
+        links,
+        markers,
+        microenvironment,
+        networks,
+        pathways,
+        preparation,
+        samples,
+        stability,
+        structure,
+        subtypes,
+        survival,
+        views,
+    )
+
+    return [
         preparation.PREPARATION,
         subtypes.SUBTYPES,
         auto.AUTO,
@@ -57,8 +71,24 @@ _TOPICS: dict[str, list[Topic]] = {
         views.VIEWS,
         classifier.CLASSIFIER,
         next_steps.AFTER_RUN,
-    ],
-    "compare": [
+    ]
+
+
+def _compare() -> list[Topic]:
+    from omistrat.report.topics import (
+        agreement,
+        auto,
+        clinical,
+        comparison,
+        confounders,
+        preparation,
+        structure,
+        subtypes,
+        survival,
+        views,
+    )
+
+    return [
         comparison.COMPARISON,
         preparation.PREPARATION,
         subtypes.WINNER,
@@ -69,27 +99,58 @@ _TOPICS: dict[str, list[Topic]] = {
         clinical.CLINICAL,
         agreement.AGREEMENT,
         views.VIEWS,
-    ],
-    "predict": [
+    ]
+
+
+def _predict() -> list[Topic]:
+    from omistrat.report.topics import agreement, assignments, replication, survival
+
+    return [
         assignments.ASSIGNMENTS,
         survival.NEW_PATIENTS_SURVIVAL,
         replication.REPLICATION,
         agreement.AGREEMENT,
         next_steps.AFTER_PREDICT,
-    ],
-    "outcome": [
+    ]
+
+
+def _outcome() -> list[Topic]:
+    from omistrat.report.topics import performance, preparation
+
+    return [
         preparation.PREPARATION,
         performance.PERFORMANCE,
         performance.IMPORTANCES,
         next_steps.AFTER_OUTCOME,
-    ],
-    "diff": [
+    ]
+
+
+def _diff() -> list[Topic]:
+    from omistrat.report.topics import differential, enrichment, networks
+
+    return [
         differential.DIFFERENCES,
         enrichment.ENRICHMENT,
         networks.NETWORKS,
         next_steps.AFTER_DIFF,
-    ],
+    ]
+
+
+def _one_patient() -> list[Topic]:
+    from omistrat.report.topics import agreement, assignments, replication
+
+    return [
+        assignments.ASSIGNMENTS,
+        replication.REPLICATION,
+        agreement.AGREEMENT,
+        next_steps.AFTER_PREDICT,
+    ]
+
+
+_TOPICS = {
+    "run": _run,
+    "compare": _compare,
+    "predict": _predict,
+    "outcome": _outcome,
+    "diff": _diff,
 }
-LAYOUTS = {command: [record.DATA, *topics, record.RECORD] for command, topics in _TOPICS.items()}
-# What a model passes on to the reports of new patients.
-PORTRAIT = [pathways.PATHWAYS, genome.GENOME, agreement.AGREEMENT]

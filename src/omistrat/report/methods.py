@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from omistrat.findings import Findings
-from omistrat.report.layouts import LAYOUTS
+from omistrat.report.layouts import layout
 from omistrat.report.references import References
 
 
@@ -18,5 +18,7 @@ class Methods:
 def describe_methods(command: str, findings: Findings) -> Methods:
     """What was really run, worded for a paper."""
     cite = References()
-    text = " ".join(each for topic in LAYOUTS[command] for each in topic.methods(findings, cite))
+    text = " ".join(
+        each for topic in layout(command, findings) for each in topic.methods(findings, cite)
+    )
     return Methods(text, cite.cited)

@@ -4,16 +4,18 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Generic
+from typing import TYPE_CHECKING, Any, Generic
 
 import pandas as pd
 
 from omistrat.findings import Findings, Summary_co
 from omistrat.options import as_list
-from omistrat.plot.export import Drawing, render
 from omistrat.report.options import ReportOptions
 from omistrat.report.tables import Table, page_table
 from omistrat.subtypes import subtype_name
+
+if TYPE_CHECKING:
+    from omistrat.plot.export import Drawing
 
 _MOST_TABS = 12
 _MOST_SPREAD = 6
@@ -27,7 +29,7 @@ class Tab:
 
     name: str
     label: str
-    drawing: Drawing
+    drawing: "Drawing"
 
 
 @dataclass(frozen=True)
@@ -184,8 +186,10 @@ class Page(Generic[Summary_co]):
         """The sections that have something to show."""
         return [each for each in self._sections if each.figures or each.listings or each.notes]
 
-    def draw(self, plot: Callable[..., object], name: str, title: str = "") -> Drawing:
+    def draw(self, plot: Callable[..., object], name: str, title: str = "") -> "Drawing":
         """A figure, in the formats and at the width that the options ask for."""
+        from omistrat.plot.export import render
+
         formats, width = as_list(self.options.figure_format), self.options.figure_width
         widest = width and width * _POINTS_A_MILLIMETRE
         return render(plot, name, title=title, formats=formats, widest=widest)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from omistrat.findings import Findings
-from omistrat.report.layouts import LAYOUTS, PORTRAIT
+from omistrat.report.layouts import layout, portrait_topics
 from omistrat.report.topic import Statement
 from omistrat.report.words import sentences
 from omistrat.subtypes import Subtype
@@ -11,7 +11,7 @@ from omistrat.subtypes import Subtype
 
 def verdict(command: str, findings: Findings) -> list[Statement]:
     """The headline first, then the answers, then a statement on each subtype."""
-    topics, statements = LAYOUTS[command], []
+    topics, statements = layout(command, findings), []
     for topic in topics:
         statements += topic.statements(findings)
         if topic.answer and findings.summary["k"] > 1:
@@ -29,4 +29,4 @@ def verdict(command: str, findings: Findings) -> list[Statement]:
 
 def portrait(findings: Findings, subtype: Subtype) -> str:
     """What a run learned of a subtype, beyond the markers that its model holds."""
-    return sentences(*(topic.on_subtype(findings, subtype) for topic in PORTRAIT))
+    return sentences(*(topic.on_subtype(findings, subtype) for topic in portrait_topics()))

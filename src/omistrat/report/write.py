@@ -10,7 +10,7 @@ from omistrat.plot.palette import named_subtypes
 from omistrat.plot.style import styled
 from omistrat.report.cards import card_data
 from omistrat.report.cautions import CAUTION_TOPICS, cautions
-from omistrat.report.layouts import LAYOUTS
+from omistrat.report.layouts import layout
 from omistrat.report.markup import template
 from omistrat.report.methods import describe_methods
 from omistrat.report.options import ReportOptions
@@ -36,7 +36,7 @@ def write_report(
     ):
         cards = card_data(findings, cohort, groups, patients=not options.public)
         page = _page(findings, cohort, options)
-        for topic in LAYOUTS[command]:
+        for topic in layout(command, findings):
             topic.section(page)
         write_text(_html(command, page, cards), folder / "report.html")
     (folder / "figures").mkdir(exist_ok=True)
@@ -77,7 +77,9 @@ def _html(command: str, page: Page, cards: object) -> str:
         views=page.get("views"),
         statements=verdict(command, findings),
         cautions=cautions(findings),
-        next_steps=[step for topic in LAYOUTS[command] for step in topic.next_steps(findings)],
+        next_steps=[
+            step for topic in layout(command, findings) for step in topic.next_steps(findings)
+        ],
         lead=page.lead.figures,
         assumptions=int((findings.tables["ledger"]["action"] == "assumed").sum()),
         sections=page.sections,

@@ -22,9 +22,9 @@ from omistrat.methods.estimator import Method
 from omistrat.methods.structure import is_noise, outcome_free_views
 from omistrat.names import find_name
 from omistrat.options import takes
-from omistrat.parallel import using_jobs
+from omistrat.parallel import side_by_side, using_jobs
 from omistrat.predict.model import SubtypeModel
-from omistrat.predict.train import TrainingSummary, train_model
+from omistrat.predict.train import Training, TrainingSummary, train_model
 from omistrat.prepare.combat import ComBat
 from omistrat.progress import stage
 from omistrat.subtypes import Subtype
@@ -183,33 +183,32 @@ def _analyse(
         cohort = copies.once(everyone)
         # Views that were kept out of the clustering still help to check and explain it.
         widened = every_view.subset(cohort.patients).canonical() if settings.views else cohort
-        findings = copies.findings | check_samples(widened)
-    found = _subtyping(cohort, method, given, settings)
-    assessment = _assess(found, columns, settings)
-    findings |= assessment.revised(
-        describe_fit(
-            found.method,
-            found.cohort,
-            assessment.tables.get("confidence"),
-            subtypes=found.subtypes,
-            views=found.space.views_,
-            copies=copies,
-        )
+    found, samples = side_by_side(
+        partial(_subtyping, cohort, method, given, settings), partial(check_samples, widened)
     )
     ledger = cohort.ledger + found.space.ledger_
     ledger += cohort.survival.ledger if cohort.survival else Ledger()
     explained = widened.subset(found.cohort.patients) if given else widened
     corrected = explained if settings.quick else _without_batch_effects(explained, found.space)
-    if not settings.quick:
-        findings |= _explain(explained, corrected, found, columns, settings, ledger)
-    with stage("Training the classifier"):
-        training = train_model(
-            cohort,
-            found.subtypes,
-            seed=settings.seed,
-            assess=not settings.quick,
-            panel=settings.panel,
-        )
+
+    def train_and_explain() -> tuple[Training, Findings]:
+        training = _train(cohort, found, settings)
+        if settings.quick:
+            return training, Findings()
+        return training, _explain(explained, corrected, found, columns, settings, ledger)
+
+    assessment, (training, biology) = side_by_side(
+        partial(_assess, found, columns, settings), train_and_explain
+    )
+    fit = describe_fit(
+        found.method,
+        found.cohort,
+        assessment.tables.get("confidence"),
+        subtypes=found.subtypes,
+        views=found.space.views_,
+        copies=copies,
+    )
+    findings = copies.findings | samples | assessment.revised(fit) | biology
     findings |= training.findings | _figure_tables(corrected, found, columns, assessment, settings)
     if given:
         findings = findings.revised(
@@ -270,6 +269,17 @@ def _assess(found: _Subtyping, columns: _Columns, settings: RunSettings) -> Find
             permutations=settings.permutations,
         )
     return found.method.findings_.revised(findings) if found.method else findings
+
+
+def _train(cohort: Cohort, found: _Subtyping, settings: RunSettings) -> Training:
+    with stage("Training the classifier"):
+        return train_model(
+            cohort,
+            found.subtypes,
+            seed=settings.seed,
+            assess=not settings.quick,
+            panel=settings.panel,
+        )
 
 
 def _with_k_and_seed(method: Method, settings: RunSettings) -> Method:
