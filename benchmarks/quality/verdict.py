@@ -192,27 +192,26 @@ def seeds(method: str, draws: int = 10) -> pd.DataFrame:
     return table.astype(str)
 
 
-def confidence(method: str, seed: int = 2027) -> pd.DataFrame:
-    """A third of 240 patients keep one view. Right is their subtype in the fit with every view."""
+def confidence(method: str, draws: int = 4, seed: int = 2027) -> pd.DataFrame:
+    """A third of 180 patients keep one view. Right is their subtype in the fit with every view."""
     rows = []
     for name, k in (("tcga_brca_large", 4), ("tcga_lgg", 3), ("tcga_kirc", 3)):
-        cohort = real(name)
-        drawn = np.random.default_rng(seed).permutation(complete(cohort))[:240]
-        cohort, lacking, others = cohort.subset(drawn), drawn[:80], drawn[80:]
-        truth = get_method(method, n_clusters=k).fit(cohort).subtypes_
-        for kept in cohort.views:
-            views = {n: f if n == kept else f.drop(lacking) for n, f in cohort.views.items()}
-            partial = Cohort(views, kinds=cohort.kinds)
-            fit = get_method(method, n_clusters=k).fit(partial)
-            refitted = assess_stability(fit, partial, make_splits(partial.patients))
-            found = refitted.findings.tables["confidence"].set_index("patient")
-            meaning = pd.crosstab(found["subtype"][others], truth[others]).idxmax(axis=1)
-            right = found["subtype"][lacking].map(meaning) == truth[lacking]
-            mean = found["confidence"][lacking].mean()
-            rows.append(
-                {"cohort": name, "view": kept, "confidence": mean, "accuracy": right.mean()}
-            )
-    return pd.DataFrame(rows)
+        whole, rng = real(name), np.random.default_rng(seed)
+        for _ in range(draws):
+            drawn = rng.permutation(complete(whole))[:180]
+            cohort, lacking, others = whole.subset(drawn), drawn[:60], drawn[60:]
+            truth = get_method(method, n_clusters=k).fit(cohort).subtypes_
+            for kept in cohort.views:
+                views = {n: f if n == kept else f.drop(lacking) for n, f in cohort.views.items()}
+                partial = Cohort(views, kinds=cohort.kinds)
+                fit = get_method(method, n_clusters=k).fit(partial)
+                refitted = assess_stability(fit, partial, make_splits(partial.patients, repeats=1))
+                found = refitted.findings.tables["confidence"].set_index("patient")
+                meaning = pd.crosstab(found["subtype"][others], truth[others]).idxmax(axis=1)
+                right = found["subtype"][lacking].map(meaning) == truth[lacking]
+                rows.append((name, kept, found["confidence"][lacking].mean(), right.mean()))
+    table = pd.DataFrame(rows, columns=["cohort", "view", "confidence", "accuracy"])
+    return table.groupby(["cohort", "view"], sort=False).mean().reset_index()
 
 
 if __name__ == "__main__":

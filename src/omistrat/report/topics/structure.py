@@ -28,10 +28,11 @@ from omistrat.report.words import (
     sentences,
     tested,
 )
-from omistrat.subtypes import Subtype
+from omistrat.subtypes import Subtype, ordered_subtypes
 
 _MOST_SENTENCES = 3
 _FOLLOWS_PURITY = 0.6
+_INSIDE = 0.8
 _SURVIVAL = {
     "position": "survival follows the position better than the cut",
     "cut": "survival follows the cut better than the position",
@@ -132,7 +133,10 @@ def _with_finer_groups(findings: Findings[_Keys]) -> Statement:
     groups = "a distinct group" if len(found) == 1 else "distinct groups"
     followed = dict.fromkeys(each["follows"] for each in found if each["follows"])
     cause = f", set apart by {listed(followed, 3)}" if followed else ""
-    missed = f"The division misses {groups} of {sizes} patients{cause}."
+    homes = ordered_subtypes(each["mostly_in"] for each in found)
+    inside = findings.summary["k"] > 1 and all(each["share_in"] >= _INSIDE for each in found)
+    where = f" within {listed_subtypes(homes)}" if inside else ""
+    missed = f"The division misses {groups} of {sizes} patients{where}{cause}."
     return replace(statement, detail=sentences(statement.detail, missed))
 
 
@@ -217,7 +221,8 @@ def _section(page: Page[_Keys]) -> None:
         f"{RECOVERED} the boundary is unsupported. With under {FEW_PATIENTS} patients, only a very "
         "wide gap shows.",
     )
-    section.table("finer_groups", "Patients of the finer groups", whole=True)
+    reading = "A higher k may make a subtype of a finer group. One in a single view may be a batch."
+    section.table("finer_groups", "Patients of the finer groups", reading, whole=True)
     for name, title in {
         "continua": "Survival and purity along each continuum",
         "continuum_features": "Features along each continuum",
