@@ -45,7 +45,7 @@ def draw_overview(
 ) -> None:
     """Draw the map on `ax`, and the other panels beside it on its `Sheet`."""
     sheet = cast(Sheet, ax.figure)
-    rows = [[patient_map(tables["patient_map"], ax)]]
+    rows = [[patient_map(tables["patient_map"], ax, titles=("Map axis 1", "Map axis 2"))]]
     if "kaplan_meier" in tables:
         rows[0].append(
             kaplan_meier(tables["kaplan_meier"], sheet.panel(), title=endpoint, note=note)
