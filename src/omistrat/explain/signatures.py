@@ -17,6 +17,7 @@ from omistrat.knowledge.gene_views import choose_gene_view, count_genes
 from omistrat.knowledge.genes import gene_keys
 from omistrat.knowledge.go_files import as_gene_sets
 from omistrat.limits import ALPHA
+from omistrat.parallel import one_blas_thread
 from omistrat.prepare.pathways import PathwayScore, PathwayScores
 from omistrat.stats.cox import likelihood_ratio
 from omistrat.stats.design import design_matrix
@@ -26,6 +27,7 @@ UNNAMED = "unnamed"
 _FEWEST_GENES = 2
 
 
+@one_blas_thread()
 def pathway_scores(
     cohort: Any,
     gene_sets: Any = "go",
@@ -147,6 +149,7 @@ def name_clusters(
     )
 
 
+@one_blas_thread()
 def signature_survival(
     cohort: Cohort, signatures: Any, *, covariates: Sequence[str] = (), view: str | None = None
 ) -> pd.DataFrame:

@@ -3,9 +3,10 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
-from omistrat.plot.canvas import axes, dots, evenly, legend, require, swatch
+from omistrat.plot.canvas import axes, dots, legend, require, swatch
 from omistrat.plot.hover import name_points
 from omistrat.plot.palette import level_colours, subtype_colours
+from omistrat.stats.thinning import evenly
 from omistrat.subtypes import ordered_subtypes, subtype_name
 
 _MOST_POINTS = 3000

@@ -5,9 +5,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, PercentFormatter
 
-from omistrat.plot.canvas import GUIDE, axes, dots, evenly, legend, require, require_one
+from omistrat.plot.canvas import GUIDE, axes, dots, legend, require, require_one
 from omistrat.plot.hover import name_points
 from omistrat.plot.palette import ACCENT, subtype_colour
+from omistrat.stats.thinning import evenly
 
 _MOST_POINTS = 400
 

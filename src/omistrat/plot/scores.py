@@ -13,7 +13,6 @@ from omistrat.linalg import Array
 from omistrat.plot.canvas import (
     bare_axes,
     dots,
-    evenly,
     label_columns,
     label_rows,
     legend,
@@ -25,6 +24,7 @@ from omistrat.plot.canvas import (
 from omistrat.plot.cells import colour_scale, colour_strip, coloured, paint
 from omistrat.plot.hover import name_cells
 from omistrat.plot.palette import DIVERGING, FAINT, INK, MUTED, legible_on, subtype_colours
+from omistrat.stats.thinning import evenly
 from omistrat.subtypes import ordered_subtypes, subtype_names, subtype_number
 
 _ROW, _CELL = 11, 42
