@@ -19,7 +19,7 @@ def opened(page, name):
 
 
 def column(table, number):
-    return table.locator(f"tbody td:nth-child({number})").all_inner_texts()
+    return table.locator(f"tbody tr:not(.for-paper) td:nth-child({number})").all_inner_texts()
 
 
 def texts(svg):
@@ -186,7 +186,7 @@ def test_without_scripts_the_figures_and_every_patient_still_show(visit, saved):
 def test_paper_holds_the_short_tables_and_every_patient(visit, saved):
     page = visit(saved("run")[1])
     page.emulate_media(media="print")
-    page.wait_for_function("document.querySelectorAll('#table-subtypes tbody tr').length == 120")
+    assert page.locator("#table-subtypes tbody tr").count() == 120
     for name in ("median_survival", "subtypes"):
         cell = page.locator(f"#table-{name} td").last
         assert cell.evaluate("cell => cell.checkVisibility()")

@@ -67,7 +67,7 @@ def test_a_gene_sets_card_leads_to_its_rows(visit, saved):
     result, folder = saved("genes")
     page, name = visit(folder), result.tables["enrichment"]["name"].iloc[0]
     search(page, name).locator("a[href='#table-enrichment']").click()
-    rows = page.locator("#table-enrichment tbody tr").all_inner_texts()
+    rows = page.locator("#table-enrichment tbody tr:not(.for-paper)").all_inner_texts()
     assert rows
     assert all(name in row for row in rows)
 

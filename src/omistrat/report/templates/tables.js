@@ -45,7 +45,6 @@ function setUpTable(box) {
   const headers = [...box.querySelectorAll("th")];
   const order = columns[0].shown.map((_, row) => row);
   const printed = box.querySelector("tbody").rows.length;
-  const paper = matchMedia("print");
   let limit = Number(box.dataset.first);
   const filters = columns.filter((each) => FILTERED.includes(each.name)).flatMap(menuOf);
 
@@ -84,19 +83,21 @@ function setUpTable(box) {
 
   function draw() {
     const rows = matching();
-    const lines = rows.slice(0, paper.matches ? Math.max(limit, printed) : limit).map((row, place) => {
+    const lines = rows.slice(0, Math.max(limit, printed)).map((row, place) => {
       const line = document.createElement("tr");
       const { grouped, shown } = columns[0];
       if (grouped && shown[row] === shown[rows[place - 1]]) line.className = "continued";
+      // In the page all along, since a browser counts its pages before a script could add rows.
+      line.classList.toggle("for-paper", place >= limit);
       line.append(...columns.map((column) => cell(column, row)));
       return line;
     });
     box.querySelector("tbody").replaceChildren(...lines);
     const count = box.querySelector(".count");
-    count.textContent = rows.length ? `${lines.length} of ${rows.length.toLocaleString("en")} rows` : "No row matches";
+    count.textContent = rows.length ? `${Math.min(limit, rows.length)} of ${rows.length.toLocaleString("en")} rows` : "No row matches";
     const wanted = search.value.trim();
     if (!rows.length && columns.some((each) => each.name === "feature")) count.append(" here. ", cardLink("feature", wanted, `Look up ${wanted}`));
-    count.hidden = lines.length === order.length;
+    count.hidden = Math.min(limit, rows.length) === order.length;
     more.hidden = rows.length <= limit;
   }
 
@@ -110,8 +111,6 @@ function setUpTable(box) {
     });
   });
   search.parentNode.hidden = order.length <= 5;
-  paper.addEventListener("change", draw);
-  addEventListener("beforeprint", () => box.matches(".printed:not([open])") && box.toggleAttribute("open", true));
   search.addEventListener("input", draw);
   more.addEventListener("click", () => {
     limit *= 5;
