@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from omistrat import Cohort
+from omistrat import Cohort, simulate_cohort
 from omistrat.evaluate.assess import assess_division
 from omistrat.findings import Findings
 from omistrat.prepare import Prepare
+from omistrat.report.topics.agreement import AGREEMENT
 from omistrat.report.topics.confounders import CONFOUNDERS
 from omistrat.report.topics.structure import STRUCTURE
 
@@ -71,3 +72,13 @@ def test_the_confounder_card_is_green_only_if_something_was_checked(clinical, to
     _, confounders = said(GRADIENT, HALVES, **clinical)
     assert confounders.tone == tone
     assert words in confounders.text
+
+
+@pytest.mark.parametrize(
+    ("ignore", "line"), [((), "100% are type 2 (subtype)."), (["subtype"], None)]
+)
+def test_a_subtype_is_described_by_the_column_that_follows_the_subtypes(ignore, line):
+    cohort = simulate_cohort(60, n_features=20)
+    subtypes = cohort.clinical["subtype"].str[-1].astype(int)
+    findings = assess_division(subtypes, Prepare().fit_transform(cohort), cohort, ignore=ignore)
+    assert AGREEMENT.on_subtype(findings | Findings({"n_patients": 60}), 2) == line

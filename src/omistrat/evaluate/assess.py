@@ -20,6 +20,7 @@ from omistrat.findings import Findings
 from omistrat.methods.estimator import Method
 from omistrat.methods.structure import grade_boundaries, outcome_free_views
 from omistrat.methods.structure.boundaries import BoundarySummary
+from omistrat.parallel import one_blas_thread
 from omistrat.prepare.clinical import ClinicalView
 from omistrat.prepare.purity import tumour_purity
 from omistrat.prepare.step import Prepare
@@ -44,6 +45,7 @@ class AssessmentSummary(VerdictSummary, StabilitySummary, ViewSummary, SurvivalS
     """The keys of `assess_subtypes`."""
 
 
+@one_blas_thread()
 def assess_subtypes(
     method: Method | None,
     cohort: Cohort,

@@ -15,7 +15,7 @@ from omistrat.limits import MIN_SUBTYPE_SIZE
 from omistrat.linalg import Array
 from omistrat.methods.structure.boundaries import subtype_codes
 from omistrat.methods.structure.groups import Split
-from omistrat.parallel import random_stream
+from omistrat.parallel import one_blas_thread, random_stream
 from omistrat.prepare.sex import infer_sex
 from omistrat.stats.agreement import contingency
 from omistrat.stats.association import information_shared
@@ -69,6 +69,7 @@ class Candidate:
     recorded: bool
 
 
+@one_blas_thread()
 def assess_confounders(
     subtypes: pd.Series,
     cohort: Cohort,

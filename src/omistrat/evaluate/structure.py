@@ -14,6 +14,7 @@ from omistrat.methods.estimator import Method
 from omistrat.methods.structure import Boundaries, structure_test
 from omistrat.methods.structure.boundaries import BoundarySummary, subtype_codes
 from omistrat.methods.structure.finer import finer_groups
+from omistrat.parallel import one_blas_thread
 from omistrat.prepare.views import Views
 from omistrat.subtypes import Subtype
 
@@ -37,6 +38,7 @@ class FinerSummary(TypedDict):
     finer_groups: list[Finer]
 
 
+@one_blas_thread()
 def assess_structure(method: Method, cohort: Cohort | None = None) -> Findings[BoundarySummary]:
     """Grade the boundaries between the subtypes of any fitted method.
 

@@ -11,10 +11,30 @@ from omistrat.report.topic import Sentences, Topic
 from omistrat.report.words import ARI_SCALE, clipped, known, listed, percent
 from omistrat.subtypes import Subtype
 
+_FOLLOWS = 0.4
+
+
+def _labels(findings: Findings) -> pd.DataFrame | None:
+    """Patients by label and subtype: of the known labels, or of the column that fits best."""
+    if (counts := findings.tables.get("contingency")) is not None:
+        return counts[counts["column"] == counts["column"].iloc[0]]
+    ranked, profiles = (findings.tables.get(n) for n in ("confounders", "clinical_profile"))
+    if ranked is None or profiles is None:
+        return None
+    counts = profiles.dropna(subset="level").rename(columns={"level": "label"})
+    close = ranked[
+        (ranked["cause"] == "column")
+        & (ranked["overall_effect"] >= _FOLLOWS)
+        & (2 * ranked["patients"] >= findings.summary["n_patients"])
+        & ranked["name"].isin(counts["column"])
+    ]
+    return counts[counts["column"].isin(close.nlargest(1, "overall_effect")["name"])]
+
 
 def _known_label(findings: Findings, subtype: Subtype) -> str | None:
-    counts = findings.tables.get("contingency", pd.DataFrame(columns=["column", "subtype"]))
-    own = counts[(counts["subtype"] == subtype) & counts["column"].isin(counts["column"][:1])]
+    if (counts := _labels(findings)) is None:
+        return None
+    own = counts[counts["subtype"] == subtype]
     if own.empty or not own["patients"].sum():
         return None
     top = own.iloc[int(own["patients"].argmax())]
