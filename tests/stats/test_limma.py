@@ -52,7 +52,7 @@ def test_whole_analysis_matches_limma_on_simulated_data(case, matrix, paired, ad
 def test_mixed_model_matches_lmertest_and_duplicate_correlation():
     samples, expected = recorded("samples"), recorded("mixed")
     values, terms = recorded("repeated").to_numpy().T, samples[["group"]].to_numpy(float)
-    mixed = fit_mixed(values, terms, samples["donor"].to_numpy(), CONTRAST)
+    mixed = fit_mixed(values, terms, samples["donor"].to_numpy(), CONTRAST, adjust=False)
     (fit,) = mixed.contrasts
     assert mixed.consensus == pytest.approx(expected["consensus"][0], abs=1e-3)
     inside = expected["rho"].between(0.05, 0.98)

@@ -7,6 +7,7 @@ for all would make the features in which patients differ most look significant.
 References
 ----------
 Smyth, Michaud and Scott, Bioinformatics 21, 2067 (2005).
+Kenward and Roger, Biometrics 53, 983 (1997).
 Hoffman and Roussos, Bioinformatics 37, 192 (2021).
 """
 
@@ -41,11 +42,19 @@ class MixedFit:
 
 
 def fit_mixed(
-    values: Array, terms: Array, patients: Array, contrasts: Array, weights: Array | None = None
+    values: Array,
+    terms: Array,
+    patients: Array,
+    contrasts: Array,
+    weights: Array | None = None,
+    *,
+    adjust: bool = True,
 ) -> MixedFit:
     """Fit each column of `values`, less its NaN, on an intercept and `terms` (samples × terms).
 
     `contrasts` are rows over the terms, and must be estimable. A negative ρ is tested as 0.
+    `adjust` adds to an estimate's variance twice what the error of ρ passes on to it, after Kenward
+    and Roger. It matters where only some patients are in several groups.
     """
     terms = np.column_stack([np.ones(len(terms)), terms - terms.mean(axis=0)])
     lengths = np.maximum(np.linalg.norm(terms, axis=0), 1e-300)
@@ -60,7 +69,7 @@ def fit_mixed(
             left[:, kept],
             members,
             None if weights is None else weights[:, columns],
-        ).fit(on_basis)
+        ).fit(on_basis, adjust)
         for columns in column_blocks(values)
     ]
     estimates, unscaled, variance, df, mean, correlations = (
@@ -98,7 +107,7 @@ class _Features:
         rank = (np.linalg.eigvalsh(self.moments[:, :-1, :-1]) > 100 * _RIDGE).sum(axis=1)
         self.df = present.sum(axis=0) - rank
 
-    def fit(self, contrasts: Array) -> tuple[Array, ...]:
+    def fit(self, contrasts: Array, adjust: bool) -> tuple[Array, ...]:
         best = self._maximise()
         z = np.maximum(best, 0)
         below, (estimates, variance), above = (
@@ -108,6 +117,10 @@ class _Features:
         slope = np.log(above[1] / below[1]) / (2 * _STEP)
         information = np.maximum(-self._derivatives(z, _STEP)[1], 1e-6)
         df = np.maximum(1 / (1 / np.maximum(self.df, 1) + slope**2 / (2 * information)), 1)
+        if adjust:
+            drift = (above[0] - below[0]) / (2 * _STEP)
+            # ρ has a bounded range, so its error has one too, even where the likelihood is flat.
+            variance = variance + 2 * drift**2 / np.maximum(information, 1)
         # Any one ρ puts the features' variances on a common footing, for their moderation.
         unscaled = self._estimate(np.full(len(z), 0.5), contrasts)[2]
         lost = (unscaled > 1e6 * (contrasts**2).sum(axis=1)[:, None]) | (self.df < 1)

@@ -194,8 +194,8 @@ def _methods(findings: Findings[GroupsSummary], cite: References) -> Sentences:
     if _mixed_views(design):
         yield (
             f"The mixed model{cite.mark(_MIXED_MODELS)} had a random intercept for each "
-            f"{design['patient_column']}, fitted to each feature by REML, and Satterthwaite's "
-            "degrees of freedom."
+            f"{design['patient_column']}, fitted to each feature by REML, with Satterthwaite's "
+            "degrees of freedom and variances widened for the error of the fitted correlation."
         )
     if design["alterations"]:
         yield f"Alterations in {listed(design['alterations'], 20)} had Fisher's exact test."
