@@ -8,7 +8,15 @@ import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that the thread l
 from threadpoolctl import threadpool_limits
 
 from benchmarks import speed
-from benchmarks.harness import yardstick
+from benchmarks.harness import Row
+
+
+def _ratio_and_target(row: Row) -> str:
+    """Two cells, which are empty unless both sides ran here and now."""
+    if row.peer_timing != "live":
+        return " | "
+    ratio = row.peer_seconds / row.seconds
+    return f"{ratio:,.1f}x | {row.target:g}x{' (missed)' if ratio < row.target else ''}"
 
 
 def main() -> None:
@@ -20,17 +28,14 @@ def main() -> None:
         for group in parser.parse_args().groups or groups
     ]
     with threadpool_limits(1):
-        print(f"Yardstick: {yardstick():.3f} s\n")
         print("| feature | data | ours (s) | peer | peer (s) | ratio | target | check |")
         print("| --- | --- | ---: | --- | ---: | ---: | ---: | --- |")
         for module in modules:
             for row in module.rows():
-                ratio = row.peer_seconds / row.seconds
-                missed = " (missed)" if ratio < row.target else ""
                 print(
                     f"| {row.feature} | {row.data} | {row.seconds:.3g} "
                     f"| {row.peer}, {row.peer_timing} | {row.peer_seconds:.3g} "
-                    f"| {ratio:,.1f}x | {row.target:g}x{missed} | {row.check} |",
+                    f"| {_ratio_and_target(row)} | {row.check} |",
                     flush=True,
                 )
 

@@ -1,6 +1,8 @@
 """Whole commands on all cores, from starting Python to the saved report: wall time and memory.
 
-``python -m benchmarks.commands [demo] [cohorts] [cores] [large]``
+``python -m benchmarks.commands [demo] [snftool] [cohorts] [cores] [large] [huge]``
+
+`snftool` needs the R package SNFtool.
 """
 
 import multiprocessing
@@ -9,13 +11,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pandas as pd
 
 from benchmarks.cohorts import planted, write_folder
-from benchmarks.harness import data_folder, markdown
+from benchmarks.harness import PEER_VIEWS, data_folder, markdown, peer_cohort, r_seconds
 
 Record = dict[str, str]
 
@@ -33,13 +35,47 @@ def timed(label: str, *arguments: object) -> Record:
         if status or not ("--help" in command or list(Path(scratch).glob("*/report.html"))):
             raise SystemExit(f"Failed: {' '.join(command)}")
     megabytes = usage.ru_maxrss * 1024 / 1e6
-    return {"command": label, "wall (s)": f"{seconds:.2f}", "MB": f"{megabytes:,.0f}"}
+    return {
+        "command": label,
+        "CPU (s)": f"{usage.ru_utime + usage.ru_stime:.2f}",
+        "wall (s)": f"{seconds:.2f}",
+        "MB": f"{megabytes:,.0f}",
+    }
 
 
 def demo() -> Iterator[Record]:
     """What a new user runs first."""
     for arguments in ("--help", "demo --quick", "demo"):
         yield timed(f"`{arguments}`", *arguments.split())
+
+
+def snftool() -> Iterator[Record]:
+    """A whole run in turn with one bare SNFtool fit on the same cohort; then one new patient."""
+    folder = data_folder() / "cohorts" / "tcga_brca"
+    with tempfile.TemporaryDirectory() as scratch:
+        patient, result = Path(scratch, "patient"), Path(scratch, "result")
+        _in_own_process(_write_peer_views, folder, patient)
+        setup = f"""library(SNFtool)
+            files <- list.files("{scratch}", "csv$", full.names = TRUE)
+            views <- lapply(files, function(file) as.matrix(read.csv(file, row.names = 1)))"""
+        fit = """graphs <- lapply(views, function(x) affinityMatrix(sqrt(dist2(x, x)), 20, 0.5))
+            spectralClustering(SNF(graphs, K = 20, t = 20), 4)"""
+        for _ in range(3):
+            yield {"command": "SNFtool, one fit", "CPU (s)": f"{r_seconds(setup, fit):.2f}"}
+            yield timed("`run` tcga_brca", "run", folder)
+        command = [sys.executable, "-m", "omistrat", "run", folder, "--out", result]
+        subprocess.run(command, check=True, capture_output=True)
+        for _ in range(3):
+            yield timed("`predict`, one patient", "predict", result, patient)
+
+
+def _write_peer_views(folder: Path, patient: Path) -> None:
+    """The z-scored views beside the folder `patient`, and in it the first patient as measured."""
+    patient.mkdir()
+    for view in PEER_VIEWS:
+        peer_cohort(folder.name).views[view].to_csv(patient.parent / f"{view}.csv")
+        first = pd.read_csv(folder / f"{view}.tsv.gz", sep="\t", index_col=0, usecols=[0, 1])
+        first.to_csv(patient / f"{view}.tsv", sep="\t")
 
 
 def cohorts() -> Iterator[Record]:
@@ -60,13 +96,26 @@ def cores() -> Iterator[Record]:
 def large() -> Iterator[Record]:
     """A cohort of pan-cancer size, and a methylation array."""
     for shape in ((10_000, 5000, 8, 3), (800, 450_000, 4, 1)):
-        with tempfile.TemporaryDirectory() as folder:
-            # In a process of its own, since a child's peak memory starts from its parent's.
-            writer = multiprocessing.Process(target=_write, args=(shape, Path(folder)))
-            writer.start()
-            writer.join()
-            label = "`run`, {0:,} patients × {3} × {1:,} features".format(*shape)
-            yield timed(label, "run", folder)
+        yield _on_planted("run", shape)
+
+
+def huge() -> Iterator[Record]:
+    """A biobank."""
+    yield _on_planted("run", (100_000, 2000, 5, 2))
+
+
+def _on_planted(command: str, shape: tuple[int, int, int, int]) -> Record:
+    with tempfile.TemporaryDirectory() as folder:
+        _in_own_process(_write, shape, Path(folder))
+        label = "`{0}`, {1:,} patients × {4} × {2:,} features".format(command, *shape)
+        return timed(label, command, folder)
+
+
+def _in_own_process(work: Callable[..., None], *arguments: object) -> None:
+    """A child's peak memory starts from its parent's, which must so stay small."""
+    process = multiprocessing.Process(target=work, args=arguments)
+    process.start()
+    process.join()
 
 
 def _write(shape: tuple[int, int, int, int], folder: Path) -> None:
@@ -74,6 +123,6 @@ def _write(shape: tuple[int, int, int, int], folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (demo, cohorts, cores, large)}
+    parts = {part.__name__: part for part in (demo, snftool, cohorts, cores, large, huge)}
     for wanted in sys.argv[1:] or parts:
         print(markdown(pd.DataFrame(parts[wanted]())), end="\n\n", flush=True)

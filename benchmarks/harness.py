@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from omistrat import Cohort
@@ -28,7 +27,7 @@ class Row:
     seconds: float
     peer: str
     peer_seconds: float
-    # "live": run here and now. "recorded": scaled to this machine by the yardstick.
+    # "live": run here and now. "recorded": taken in another run, so it gives no ratio.
     peer_timing: str = "live"
     target: float = 2
     check: str = ""
@@ -68,18 +67,10 @@ def cluster_afresh(method: Method, views: Views, ks: list[int]) -> None:
     method.cluster(Views(views.patients, {name: replace(v) for name, v in views.items()}), ks, 0)
 
 
-@functools.cache
-def yardstick() -> float:
-    """CPU seconds of a fixed eigendecomposition, which carries timings between machines."""
-    matrix = np.random.default_rng(0).standard_normal((1000, 1000))
-    return cpu_seconds(lambda: np.linalg.eigh(matrix @ matrix.T), repeats=5)
-
-
 def recorded_seconds(tool: str, cohort: str) -> float:
-    """A peer's recorded time, scaled to this machine."""
+    """A peer's recorded time, from another run and perhaps another machine."""
     timings = pd.read_csv(data_folder().parent / "peers" / "timings.tsv", sep="\t")
-    row = timings.set_index(["tool", "cohort"]).loc[tool, cohort]
-    return row["cpu_s"] * yardstick() / row["yardstick_s"]
+    return timings.set_index(["tool", "cohort"]).loc[(tool, cohort), "cpu_s"]
 
 
 def r_seconds(setup: str, call: str) -> float:

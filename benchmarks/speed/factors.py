@@ -14,7 +14,7 @@ from scipy.linalg import subspace_angles
 from sklearn.decomposition import NMF
 from sklearn.linear_model import Lasso
 
-from benchmarks.harness import Row, cpu_seconds, peer_cohort, recorded_seconds, yardstick
+from benchmarks.harness import Row, cpu_seconds, peer_cohort
 from omistrat import Cohort, get_method
 from omistrat.linalg import Array
 from omistrat.methods.estimator import Method
@@ -24,7 +24,6 @@ PENALTY = 0.03
 
 # One run each of the authors' R code (iClusterPlus 1.43.1, IntNMF 1.3.0; k = 4, their defaults) on
 # these matrices: CPU seconds, and the objective of what it returned, by the functions below.
-MEASURED_YARDSTICK = 0.139
 MEASURED = {
     ("iClusterPlus", SMALL): (35.4, -739_323),
     ("iClusterPlus", LARGE): (252.6, -5_133_404),
@@ -64,10 +63,7 @@ def _timed(name: str, cohort: Cohort, **parameters: object) -> tuple[Method, flo
 def _beside_r(
     feature: str, name: str, seconds: float, tool: str, target: float, what: str, value: float
 ) -> Row:
-    measured_seconds, theirs = MEASURED[tool, name]
-    peer_seconds = measured_seconds * yardstick() / MEASURED_YARDSTICK
-    if name == SMALL:
-        peer_seconds = min(peer_seconds, recorded_seconds(tool, name))
+    peer_seconds, theirs = MEASURED[tool, name]
     check = f"{what} {value:,.0f}, theirs {theirs:,.0f}"
     return Row(feature, name, seconds, tool, peer_seconds, "recorded", target, check)
 

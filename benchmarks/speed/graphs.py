@@ -53,7 +53,7 @@ def _beside_r(
     seconds = cpu_seconds(partial(cluster_afresh, method, _prepared(cohort), ks))
     whole = cpu_seconds(partial(method.fit, peer_cohort(cohort)))
     peer_seconds = recorded_seconds(peer, cohort)
-    check = f"whole fit {whole:.3g} s, {peer_seconds / whole:.1f}x"
+    check = f"whole fit {whole:.3g} s"
     return Row(label, cohort, seconds, peer, peer_seconds, "recorded", target, check)
 
 
