@@ -58,11 +58,11 @@ def test_the_first_screen_of_a_laptop_holds_the_whole_verdict(visit, saved):
 def test_tables_sort_by_value_both_ways(visit, saved):
     result, folder = saved("run")
     table = opened(visit(folder), "patient_map")
-    ordered = list(result.tables["patient_map"].sort_values("x")["patient"])
+    places = result.tables["patient_map"].set_index("patient")["x"]
     table.get_by_role("button", name="x", exact=True).click()
-    assert column(table, 1) == ordered[:10]
+    assert list(places[column(table, 1)]) == sorted(places)[:10]
     table.get_by_role("columnheader").nth(2).click()
-    assert column(table, 1) == ordered[::-1][:10]
+    assert list(places[column(table, 1)]) == sorted(places, reverse=True)[:10]
 
 
 def test_search_reaches_every_row_and_more_rows_come_on_request(visit, saved):

@@ -35,8 +35,8 @@ def test_a_patients_card_has_their_record_and_marks_them(visit, saved):
     assert page.locator("[data-figure=heatmap] .mark").count() == 1
     ring = page.locator("[data-figure=patient_map] .mark circle")
     centre = ring.evaluate("ring => [ring.cx.baseVal.value, ring.cy.baseVal.value]")
-    name = page.evaluate("([x, y]) => nameAt(data.names.patient_map, {x, y})", centre)
-    assert name.startswith("P00007")
+    point = page.evaluate("mapPoints().find(({ id }) => id == 'P00007')")
+    assert centre == pytest.approx([point["x"], point["y"]], abs=0.01)
     page.keyboard.press("Escape")
     page.locator("#card").wait_for(state="hidden")
     assert page.locator(".mark").count() == 0
@@ -94,7 +94,9 @@ def test_past_the_limits_the_most_variable_features_keep_their_values(saved, mon
     )
     view = data["views"][0]
     assert (len(view["features"]), len(view["levelled"]), data["everyFeature"]) == (100, 20, False)
-    assert "CDK1" in np.array(view["features"])[view["levelled"]]
+    spread = result.cohort.views["mrna"].std()
+    assert set(view["features"]) == set(spread.nlargest(100).index)
+    assert set(np.array(view["features"])[view["levelled"]]) <= set(spread.nlargest(55).index)
 
 
 @pytest.mark.parametrize("command", ["run", "outcome"])

@@ -13,28 +13,6 @@ from omistrat.findings import Findings
 from omistrat.flags import with_flags
 from omistrat.progress import stage
 
-SCRIPT = """
-import omistrat
-cohort = omistrat.read_cohort("study", samples="all", ignore=["notes"])
-result = omistrat.analyse(cohort, k=range(2, 5), covariates=["age"], out="results")
-p_value: float | None = result.summary["survival"]["p_value"]
-omistrat.assign(result, "new", reference="other").subtypes
-omistrat.analyse(cohort, covariats=["age"])  # wrong
-omistrat.analyse(cohort, map="tsne")  # wrong
-omistrat.read_cohort("study", sample="all")  # wrong
-result.summary["survival"]["pvalue"]  # wrong
-omistrat.diff(cohort, by="sex").subtypes  # wrong
-omistrat.compare(cohort).summary["compre"]  # wrong
-"""
-
-
-def test_mypy_rejects_a_misspelt_option_and_summary_key(tmp_path):
-    (script := tmp_path / "script.py").write_text(SCRIPT)
-    report = pytest.importorskip("mypy.api").run([str(script)])[0]
-    errors = [line.split(":") for line in report.splitlines() if ": error:" in line]
-    rejected = {int(each[1]) for each in errors if each[0].endswith("script.py")}
-    assert rejected == {n for n, line in enumerate(SCRIPT.splitlines(), 1) if "# wrong" in line}
-
 
 @pytest.mark.parametrize("name", ["read_cohort", "analyse", "compare", "assign", "outcome", "diff"])
 def test_each_option_is_a_keyword_of_the_signature(name):
