@@ -1,26 +1,46 @@
-"""How well `auto` recovers published subtypes, and what noise and lacking views cost it.
+"""How well `auto` and `compare` recover published subtypes, and what each step earns.
 
-``python -m benchmarks.quality.auto [cohorts] [damage] [others] [unlabelled]``
+``python -m benchmarks.quality.auto [cohorts] [ablation] [others] [hard] [winners]``
 """
 
 import functools
 import sys
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.harness import data_folder
-from omistrat import Cohort, get_method, read_cohort
+from omistrat import Cohort, Method, compare, get_method, read_cohort
+from omistrat.methods.choice import best_k
+from omistrat.partition import Partition
+from omistrat.prepare.views import Views
 
-LABELLED = ("brca_2012", "gbm", "lgg", "laml", "coadread", "kirc", "sarc", "cesc")
-UNLABELLED = ("blca", "hnsc", "kirp", "lihc", "luad", "lusc", "ov", "stad")
+LABELLED = (
+    "tcga_brca_2012", "tcga_gbm", "tcga_lgg", "tcga_laml", "tcga_coadread", "tcga_kirc",
+    "tcga_sarc", "tcga_cesc", "all_chiaretti", "ccle_lineage", "cll_dietrich", "cptac_colon",
+    "dlbcl_genetic", "sarcoma_nakayama", "tcga_esca", "tcga_kipan", "tcga_paad", "tcga_thca",
+    "tcga_uvm",
+)  # fmt: skip
 OTHERS = (
     "tcga_brca", "tcga_brca_large", "metabric", "cptac_brca", "breast_unc_pam50",
     "medulloblastoma_cavalli", "medulloblastoma_kool", "ovarian_consensus", "leukemia_golub",
     "bladder_batch", "sc_buettner", "sc_pbmc", "sc_pollen", "sc_yan",
 )  # fmt: skip
+VARIANTS: dict[str, dict[str, float]] = {
+    "the default": {},
+    "no clipping": {"clip": 1000},
+    "no feature weights": {"feature_power": 0},
+    "equal views": {"view_power": 0},
+    "no links beyond the nearest fifth": {"neighbour_cosine": 1},
+    "no gaps": {"gap_width": 1000},
+    "no mixture": {"em_steps": 0},
+    "shrinkage 0.75": {"shrinkage": 0.75},
+    "resolution 0.8": {"resolution": 0.8},
+    "resolution 1": {"resolution": 1},
+}
 Record = dict[str, object]
 
 
@@ -57,7 +77,7 @@ def ari(cohort: Cohort, method: str = "auto") -> float:
     return agreement(subtypes(cohort, published_k(cohort), method), cohort)
 
 
-def stability(cohort: Cohort, found: pd.Series, draws: int = 20) -> float:
+def stability(cohort: Cohort, found: pd.Series, draws: int = 5) -> float:
     """Mean ARI between `found` and refits on random 80% subsamples."""
     rng, size, scores = np.random.default_rng(0), int(0.8 * len(cohort)), []
     for _ in range(draws):
@@ -67,43 +87,53 @@ def stability(cohort: Cohort, found: pd.Series, draws: int = 20) -> float:
 
 
 def cohorts() -> Iterator[Record]:
-    """The eight development cohorts, beside the peers' recorded results."""
-    peers = pd.read_csv(data_folder().parent / "peers" / "quality.tsv", sep="\t")
-    for name in (f"tcga_{short}" for short in LABELLED):
+    """The labelled cohorts on which the method was designed."""
+    for name in LABELLED:
         cohort, everyone = complete(name), as_read(name)
         found, own = subtypes(cohort, published_k(cohort)), subtypes(cohort, None)
-        recorded = peers[peers["cohort"] == name].set_index("method")["ari"]
         yield {
             "cohort": name,
             "k": published_k(cohort),
             "ARI": agreement(found, cohort),
-            "NEMO": recorded["NEMO"],
-            "best peer": recorded.max(),
-            "stability": stability(cohort, found),
             "own k": own.nunique(),
             "ARI at own k": agreement(own, cohort),
             "ARI, all patients": ari(everyone),
-            "ARI at own k, all patients": agreement(subtypes(everyone, None), everyone),
+            "stability": stability(cohort, found),
         }
 
 
-def damage() -> Iterator[Record]:
-    """ARI with a view of noise, with 30% lacking a view (each in turn), and without mutations."""
-    for name in (f"tcga_{short}" for short in LABELLED):
-        cohort, rng = complete(name), np.random.default_rng(0)
-        noise = pd.DataFrame(rng.standard_normal((len(cohort), 2000)), cohort.patients)
-        thinned = {
-            view: ari(cohort.with_view(view, frame.sample(frac=0.7, random_state=0)))
-            for view, frame in cohort.views.items()
-        }
-        yield {
-            "cohort": name,
-            "intact": ari(cohort),
-            "noise added": ari(cohort.with_view("noise", noise)),
-            "30% lack a view, mean": np.mean(list(thinned.values())),
-            "30% lack a view, worst": min(thinned.values()),
-            "no mutations": ari(cohort.only_views(set(cohort.views) - {"mutation"})),
-        }
+def ablation() -> Iterator[Record]:
+    """One change at a time, and for each cohort the variant that is best on the others."""
+    scores = np.array([_variants(complete(name)) for name in LABELLED])
+    best = (scores.sum(axis=0) - scores).sum(axis=2).argmax(axis=1)
+    left_out = scores[np.arange(len(scores)), best].mean(axis=0)
+    labels = [*VARIANTS, "one cohort left out"]
+    for label, means in zip(labels, [*scores.mean(axis=0), left_out], strict=True):
+        columns = zip(("published k", "own k", "two views"), means, strict=True)
+        yield {"variant": label} | {column: f"{mean:.3f}" for column, mean in columns}
+
+
+def _variants(cohort: Cohort) -> list[tuple[float, float, float]]:
+    """Each variant's ARI at the published k, at its own, and in the mean over pairs of views."""
+    k, (_, views) = published_k(cohort), get_method("auto").prepare_cohort(cohort)
+    sets = list(combinations(views, 2)) or [tuple(views)]
+    pairs = [Views(views.patients, {name: views[name] for name in names}) for names in sets]
+    integrated: dict[tuple[str, int], dict] = {}
+
+    def divided(method: Method, part: Views, ks: list[int]) -> tuple[dict, dict]:
+        shared = integrated.setdefault((repr(method.integrate), id(part)), {})
+        return method.cluster(part, ks, 0, shared)
+
+    def score(partition: Partition) -> float:
+        return agreement(pd.Series(partition.labels, views.patients), cohort)
+
+    found = []
+    for method in (get_method("auto", **parameters) for parameters in VARIANTS.values()):
+        graphs, partitions = divided(method, views, method.candidate_ks(len(cohort)))
+        own = best_k(method.rate(views, graphs, partitions, 0))
+        in_pairs = np.mean([score(divided(method, pair, [k])[1][k]) for pair in pairs])
+        found.append((score(partitions[k]), score(partitions[own]), float(in_pairs)))
+    return found
 
 
 def others() -> Iterator[Record]:
@@ -113,17 +143,39 @@ def others() -> Iterator[Record]:
         yield {"cohort": name} | {each: ari(cohort, each) for each in ("auto", "nemo", "kmeans")}
 
 
-def unlabelled() -> Iterator[Record]:
-    """What can be said without labels."""
-    for name in (f"tcga_{short}" for short in UNLABELLED):
+def hard() -> Iterator[Record]:
+    """Mutations alone, and how well the best subtype matches ten basal tumours among luminal A."""
+    mutations = as_read("tcga_lgg").only_views(["mutation"])
+    found = subtypes(mutations, None)
+    yield {"case": "glioma, mutations", "k": found.nunique(), "ARI": f"{ari(mutations):.2f}"}
+    breast, rng = complete("tcga_brca"), np.random.default_rng(0)
+    classes = breast.clinical["subtype"]
+    for _ in range(10):
+        basal = rng.choice(classes.index[classes.str.contains("Basal")], 10, replace=False)
+        luminal = rng.choice(classes.index[classes.str.contains("LumA")], 190, replace=False)
+        found = subtypes(breast.subset([*basal, *luminal]), None)
+        held = found[basal].value_counts()
+        jaccard = (held / (10 + found.value_counts() - held)).max()
+        yield {"case": "ten basal", "k": found.nunique(), "Jaccard": jaccard}
+
+
+def winners() -> Iterator[Record]:
+    """`compare` with five folds on up to 350 patients, beside `auto` and another ranking."""
+    for name in LABELLED:
         cohort = complete(name)
-        fit = get_method("auto").fit(cohort)
-        weights = fit.findings_.tables["view_weights"].sort_values("weight", ascending=False)
+        cohort = cohort[np.sort(np.random.default_rng(0).permutation(len(cohort))[:350])]
+        result = compare(Cohort(dict(cohort.views), kinds=cohort.kinds), repeats=1, jobs=1)
+        rows = result.tables["comparison"].query("not lopsided")
+        rival = rows.loc[(rows["jaccard"] + rows["silhouette"]).idxmax()]
+        labels = result.tables["comparison_subtypes"].set_index("patient")
         yield {
             "cohort": name,
-            "own k": fit.n_clusters_,
-            "stability": stability(cohort, fit.subtypes_, 10),
-            "weights": ", ".join(f"{row.view} {row.weight:.2f}" for row in weights.itertuples()),
+            "winner": "{method}, k={k}".format(**result.summary["compare"]["best"]),
+            "ARI": agreement(result.subtypes["subtype"], cohort),
+            "auto": agreement(subtypes(cohort, None), cohort),
+            "by Jaccard and silhouette": agreement(
+                labels["{method}, k={k}".format(**rival)], cohort
+            ),
         }
 
 
@@ -131,16 +183,16 @@ def print_table(records: Iterator[Record]) -> None:
     """Print a Markdown table whose last row holds the mean of each fractional column."""
     table = pd.DataFrame(records)
     means = {table.columns[0]: "**mean**"} | table.select_dtypes(float).mean().to_dict()
-    rows = [*table.to_dict("records"), means]
+    rows = table.to_dict("records") + [means] * (len(means) > 1)
     print("\n| " + " | ".join(table.columns) + " |\n" + "| --- " * table.shape[1] + "|")
     for row in rows:
-        cells = (row.get(column, "") for column in table.columns)
+        cells = ("" if pd.isna(cell := row.get(column)) else cell for column in table.columns)
         print(
             "| " + " | ".join(f"{c:.3f}" if isinstance(c, float) else str(c) for c in cells) + " |"
         )
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (cohorts, damage, others, unlabelled)}
+    parts = {part.__name__: part for part in (cohorts, ablation, others, hard, winners)}
     for wanted in sys.argv[1:] or parts:
         print_table(parts[wanted]())

@@ -54,7 +54,7 @@ class ViewMixture(Partitioner):
     ----------
     shrinkage
         How far each covariance is drawn towards a sphere.
-    n_steps
+    em_steps
         The steps of EM. Run to the end, it lets overlapping clusters swallow each other.
     resolution
         Of the modularity that chooses k, with the eigengap; a higher one gives more subtypes.
@@ -70,16 +70,16 @@ class ViewMixture(Partitioner):
     """
 
     def __init__(
-        self, shrinkage: float = 0.5, n_steps: int = 5, resolution: float = 0.9, n_starts: int = 30
+        self, shrinkage: float = 0.5, em_steps: int = 5, resolution: float = 0.9, n_starts: int = 30
     ) -> None:
         self.shrinkage = shrinkage
-        self.n_steps = n_steps
+        self.em_steps = em_steps
         self.resolution = resolution
         self.n_starts = n_starts
 
     def split(self, representation: Representation, n_clusters: int, seed: int) -> Partition:
         check_at_least(1, n_starts=self.n_starts)
-        check_at_least(0, n_steps=self.n_steps)
+        check_at_least(0, em_steps=self.em_steps)
         check_between(0, 1, shrinkage=self.shrinkage)
         check_between(0, np.inf, resolution=self.resolution)
         embedding = representation.as_embedding(n_clusters)
@@ -90,7 +90,7 @@ class ViewMixture(Partitioner):
         points = np.ascontiguousarray(embedding.values[:, :n_clusters])
         start = kmeans(points, n_clusters, random_stream(0, n_clusters), self.n_starts)[0]
         shares, refined = one_hot(start, n_clusters), None
-        for _ in range(self.n_steps):
+        for _ in range(self.em_steps):
             mixture = self._learn(blocks_of, blocks, shares)
             shares = mixture.membership(blocks, len(points))
             labels = shares.argmax(axis=1)

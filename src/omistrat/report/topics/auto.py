@@ -44,7 +44,7 @@ def _methods(findings: Findings, cite: References) -> Sentences:
     if summary["k"] > 1:
         yield (
             f"Clusters from k-means on the graph's k leading eigenvectors were refined by up to "
-            f"{given['n_steps']} EM steps of a Gaussian mixture with one covariance for each view "
+            f"{given['em_steps']} EM steps of a Gaussian mixture with one covariance for each view "
             f"(shrinkage {given['shrinkage']:g})."
         )
     if summary["k"] > 1 and "k_scores" in findings.tables:
