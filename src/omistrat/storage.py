@@ -43,7 +43,7 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     safe = table.rename(columns=as_text)
     for position, dtype in enumerate(safe.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
-            safe.isetitem(position, safe.iloc[:, position].astype(object).map(as_text))
+            safe.isetitem(position, safe.iloc[:, position].astype(object).map(as_text).to_numpy())
     safe.to_csv(path, sep="\t", index=False, na_rep="NA", lineterminator="\n", errors="replace")
 
 

@@ -88,7 +88,7 @@ def test_after_selection_by_survival_only_the_permutation_p_value_is_shown(saved
     curves = (folder / "figures" / "kaplan_meier.svg").read_text(encoding="utf-8")
     assert "whole-pipeline permutation p" in curves
     assert not re.search(r"log-rank p [=<≤]", words(folder))
-    assert "selection and clustering repeated" in methods(result).paragraph
+    assert "the whole fit repeated" in methods(result).paragraph
 
 
 def test_the_same_findings_give_the_same_bytes_wherever_they_were_saved(saved, tmp_path):

@@ -71,4 +71,4 @@ def _layout(adjacency: Array) -> Array:
     for _ in range(100):
         pulls = lengths / np.sqrt(squared_distances(places, places) + 1e-9)
         places = (pulls.sum(axis=1)[:, None] * places - pulls @ places) / len(places)
-    return (places - places.min(axis=0)).round(4)
+    return np.asarray(places - places.min(axis=0)).round(4)

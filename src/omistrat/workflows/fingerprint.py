@@ -12,14 +12,14 @@ _VERSIONED = ("omistrat", "sklearn", "numpy", "scipy", "builtins")
 
 def fingerprint(step: Any) -> str:
     """A hash that is equal for steps of the same classes and parameters, in any process."""
-    if isinstance(step, BaseEstimator):
-        parameters = {name: fingerprint(v) for name, v in step.get_params(deep=False).items()}
-        return joblib.hash(repr((type(step), parameters)))
-    if isinstance(step, list | tuple):
-        return joblib.hash(repr([fingerprint(item) for item in step]))
     if isinstance(step, Path):
         return fingerprint(str(step))
-    return joblib.hash(repr(step) if callable(step) else step)
+    if isinstance(step, BaseEstimator):
+        parameters = {name: fingerprint(v) for name, v in step.get_params(deep=False).items()}
+        step = repr((type(step), parameters))
+    elif isinstance(step, list | tuple):
+        step = repr([fingerprint(item) for item in step])
+    return str(joblib.hash(repr(step) if callable(step) else step))
 
 
 def runs_own_code(step: Any) -> bool:

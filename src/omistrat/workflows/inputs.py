@@ -98,7 +98,7 @@ def with_survival_of(cohort: Cohort, settings: AnySettings) -> AnySettings:
 
 def clinical_columns(cohort: Cohort, names: Iterable[str]) -> list[str]:
     """The clinical columns that a user means, in whatever letter case they were typed."""
-    return [find_name("clinical column", name, cohort.clinical) for name in names]
+    return [find_name("clinical column", name, cohort.clinical.columns) for name in names]
 
 
 def known_labels(cohort: Cohort, names: Iterable[str]) -> list[str]:

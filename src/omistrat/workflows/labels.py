@@ -68,8 +68,8 @@ def read_labels(cohort: Cohort, given: str | Path | pd.Series) -> GivenLabels:
             f"{f': {examples(labels.unique())}' if len(labels) else ''}."
         )
     numbers = labels.map(subtype_number)
-    labels = numbers.astype(int) if numbers.notna().all() else labels
-    return GivenLabels(labels.rename("subtype"), source, column, file)
+    subtypes = numbers.astype(int) if numbers.notna().all() else labels
+    return GivenLabels(subtypes.rename("subtype"), source, column, file)
 
 
 def renamed(subtypes: pd.Series, names: Mapping[str, str]) -> pd.Series:
