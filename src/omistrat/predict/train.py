@@ -19,9 +19,11 @@ from omistrat.predict.replication import readable_survival, relative_risks
 from omistrat.prepare.step import Prepare
 from omistrat.prepare.views import Views
 from omistrat.stats.folds import stratified_folds
+from omistrat.stats.thinning import stratified_sample
 from omistrat.subtypes import UNASSIGNED, Subtype, ordered_subtypes
 
 _FEATURES = 2500
+_SAMPLE_STREAM = 105
 _PANEL_SIZES = (1, 2, 3, 5, 10, 15, 20, 30, 50, 100, 200, 500)
 
 
@@ -85,6 +87,7 @@ def train_model(
     seed: int = 0,
     assess: bool = True,
     panel: int | None = None,
+    sample: int | None = None,
 ) -> Training:
     """Train a classifier, and calibrate it by five-fold cross-validation.
 
@@ -98,6 +101,8 @@ def train_model(
         Whether the findings give the accuracy. It never changes the model.
     panel
         The number of features, over all views, that the model may use. Each fold chooses its own.
+    sample
+        Of more patients, learn from about this many, drawn at random from each subtype.
 
     Examples
     --------
@@ -120,8 +125,16 @@ def train_model(
         )
     if not names:
         return _nothing_learned(notes)
-    training = cohort.subset(subtypes.index[subtypes.isin(names)]).canonical()
-    design = _design(training, subtypes, names, seed)
+    training = drawn = cohort.subset(subtypes.index[subtypes.isin(names)].sort_values())
+    if sample is not None and len(training) > sample:
+        groups = subtypes[training.patients].to_numpy()
+        rows = stratified_sample(groups, sample, random_stream(seed, _SAMPLE_STREAM))
+        drawn = training.subset(training.patients[rows])
+        notes.append(
+            f"The model learned from {len(drawn):,} of the {len(training):,} patients, drawn at "
+            "random from each subtype."
+        )
+    design = _design(drawn.canonical(), subtypes, names, seed)
     fitted = design.fit_all()
     if not fitted[-1].views:
         return _nothing_learned(notes)

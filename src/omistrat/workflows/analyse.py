@@ -27,6 +27,7 @@ from omistrat.predict.model import SubtypeModel
 from omistrat.predict.train import Training, TrainingSummary, train_model
 from omistrat.prepare.combat import ComBat
 from omistrat.progress import stage
+from omistrat.stats.thinning import ENOUGH_PATIENTS
 from omistrat.subtypes import Subtype
 from omistrat.workflows.display import MapSummary, figure_tables
 from omistrat.workflows.fit import FitSummary, describe_fit
@@ -279,6 +280,8 @@ def _train(cohort: Cohort, found: _Subtyping, settings: RunSettings) -> Training
             seed=settings.seed,
             assess=not settings.quick,
             panel=settings.panel,
+            # Every given label is checked against a classifier that has not seen it.
+            sample=None if found.given else ENOUGH_PATIENTS,
         )
 
 
