@@ -28,7 +28,8 @@ design = {"covariates": ["age", "stage"], "compare_to": ["subtype"]}
 design |= {"folds": 2, "repeats": 1} if args.quick else {"folds": 5, "repeats": 2}
 
 # Every score under cross-validation, survival over age and stage, and the Pareto front.
-result = omistrat.compare(cohort, method=list(methods.values()), k=ks, **design)
+weight = {"jaccard": 1, "silhouette": 1}
+result = omistrat.compare(cohort, method=list(methods.values()), k=ks, weight=weight, **design)
 result.save(out / "comparison", overwrite=True)
 scores = result.tables["comparison"].sort_values(["method", "k"])
 save(scores[["method", "k", *SCORES]], out / "scores.tsv")
