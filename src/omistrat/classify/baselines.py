@@ -84,7 +84,9 @@ def validate_with_baselines(
         labels = _codes(target, patients).map(dict(enumerate(target.classes)))
         checked = assess_confounders(labels, cohort, batch=batch, ignore=restating)
         summary[target.name]["confounders"] = checked.summary["confounders"]
-        tables += [table.assign(target=target.name) for table in checked.tables.values()]
+        for table in checked.tables.values():
+            classes = table["subtype"].astype("string")
+            tables.append(table.assign(target=target.name, subtype=classes))
     found = (
         {"target_confounders": pd.concat(tables).set_index("target").reset_index()}
         if tables

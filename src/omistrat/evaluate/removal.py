@@ -11,13 +11,14 @@ from omistrat.evaluate.folds import refit, run_refits
 from omistrat.evaluate.follow_up import FollowUp
 from omistrat.evaluate.permutation import pipeline_test
 from omistrat.methods.estimator import Method
-from omistrat.parallel import random_stream
+from omistrat.parallel import one_blas_thread, random_stream
 from omistrat.stats.agreement import adjusted_rand
 from omistrat.stats.logrank import logrank
 
 _STREAM = 103
 
 
+@one_blas_thread()
 def remove_patients(
     method: Method,
     cohort: Cohort,

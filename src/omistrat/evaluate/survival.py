@@ -23,6 +23,7 @@ from omistrat.evaluate.survival_models import (
 from omistrat.findings import Findings
 from omistrat.methods.estimator import Method
 from omistrat.names import find_name
+from omistrat.parallel import one_blas_thread
 from omistrat.stats.logrank import logrank
 from omistrat.stats.multiple_testing import benjamini_hochberg
 from omistrat.stats.sequential import PermutationTest
@@ -79,6 +80,7 @@ class SurvivalSummary(TypedDict):
     survival: Survival
 
 
+@one_blas_thread()
 def assess_survival(
     subtypes: pd.Series,
     cohort: Cohort,

@@ -23,6 +23,7 @@ from omistrat.explain.labels import aligned, labelled, stacked
 from omistrat.knowledge.genes import human_symbols
 from omistrat.limits import ALPHA, check_memory
 from omistrat.linalg import Array
+from omistrat.parallel import one_blas_thread
 from omistrat.prepare.features import ranges_and_magnitudes, varies
 from omistrat.prepare.transform import DESCRIPTIONS, ValueTransform
 from omistrat.stats.counts import expressed, tmm_factors, voom
@@ -56,6 +57,7 @@ class GroupTests:
     scores: GeneScores | None
 
 
+@one_blas_thread()
 def differential_expression(
     values: pd.DataFrame,
     groups: Any,

@@ -19,6 +19,7 @@ from omistrat.knowledge.genes import gene_keys
 from omistrat.knowledge.go_files import as_gene_sets
 from omistrat.knowledge.ontology import Ontology
 from omistrat.linalg import Array
+from omistrat.parallel import one_blas_thread
 from omistrat.stats.camera import camera_test, variance_inflation
 from omistrat.stats.gsea import RankedEnrichment, preranked_gsea
 from omistrat.stats.hypergeometric import ease_score, overlap_p_value
@@ -111,6 +112,7 @@ def overlap_table(
     return pd.DataFrame(table)
 
 
+@one_blas_thread()
 def gsea(
     statistic: pd.Series,
     gene_sets: Any = "go",
@@ -168,6 +170,7 @@ def gsea(
     return _ranked_table(sets, test, rows, test.p_value[rows], adjusted[rows])
 
 
+@one_blas_thread()
 def camera(
     values: pd.DataFrame,
     groups: Any,

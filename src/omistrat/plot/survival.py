@@ -14,7 +14,6 @@ from omistrat.plot.canvas import (
     GUIDE,
     axes,
     dots,
-    evenly,
     label_rows,
     legend,
     require,
@@ -24,6 +23,7 @@ from omistrat.plot.canvas import (
     write,
 )
 from omistrat.plot.palette import ACCENT, MUTED, subtype_colours
+from omistrat.stats.thinning import evenly
 from omistrat.subtypes import subtype_name, subtype_names
 
 _DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 30.4375, "years": 365.25}

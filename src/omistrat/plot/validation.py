@@ -6,9 +6,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from omistrat.plot.callouts import call_out
-from omistrat.plot.canvas import GUIDE, axes, dots, evenly, legend, require, require_one, swatch
+from omistrat.plot.canvas import GUIDE, axes, dots, legend, require, require_one, swatch
 from omistrat.plot.hover import name_points
 from omistrat.plot.palette import ACCENT, GREY, INK, MUTED, category_colours, subtype_colour
+from omistrat.stats.thinning import evenly
 from omistrat.subtypes import ordered_subtypes, subtype_name
 
 _SQUARE = (190, 190)
