@@ -98,6 +98,7 @@ def cohorts() -> Iterator[Record]:
             "own k": own.nunique(),
             "ARI at own k": agreement(own, cohort),
             "ARI, all patients": ari(everyone),
+            "own k, all patients": agreement(subtypes(everyone, None), everyone),
             "stability": stability(cohort, found),
         }
 

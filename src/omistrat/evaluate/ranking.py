@@ -11,7 +11,7 @@ from omistrat.linalg import Array
 def weighted_scores(metrics: pd.DataFrame, weights: Mapping[str, float]) -> pd.Series:
     """The weighted mean of metrics in which higher is better; NaN where one of them is missing."""
     shares = np.array(list(weights.values())) / sum(weights.values())
-    return (metrics[list(weights)] * shares).sum(axis=1, skipna=False)
+    return pd.Series(metrics[list(weights)].to_numpy(float) @ shares, metrics.index)
 
 
 def pareto_fronts(values: Array) -> Array:

@@ -10,6 +10,7 @@ from omistrat.methods.estimator import Method
 from omistrat.methods.inputs import training_cohort
 from omistrat.methods.structure import structure_test
 from omistrat.methods.structure.noise import is_noise
+from omistrat.parallel import one_blas_thread
 from omistrat.partition.base import Partition
 from omistrat.prepare.views import Views
 
@@ -17,6 +18,7 @@ from omistrat.prepare.views import Views
 class Auto(Method):
     """A method that, where it chooses k, also tests whether its subtypes are distinct."""
 
+    @one_blas_thread()
     def fit(self, cohort: Any, y: object = None) -> Self:
         """Find subtypes; without `n_clusters`, add the test of their structure to `findings_`."""
         cohort = training_cohort(cohort)
@@ -34,9 +36,9 @@ class Auto(Method):
     ) -> pd.Series:
         """As for any method. In independent noise k = 1 ties with the best, and so is chosen."""
         scores = super().rate(views, representations, partitions, seed)
-        if is_noise(views):
-            scores.loc[1] = scores.max()
-        return scores.sort_index()
+        if not is_noise(views):
+            return scores
+        return scores.reindex(scores.index.insert(0, 1), fill_value=scores.max())
 
     def candidate_ks(self, n_patients: int) -> list[int]:
         """As for any method, but with room for five patients in each subtype."""

@@ -130,4 +130,4 @@ def _two_group_cuts(basis: Array, least: int) -> Array:
         axes = sides @ basis
     sides = sides[np.argsort(-gains.max(axis=1), kind="stable")]
     # Ties can leave a side too small.
-    return sides[sides.sum(axis=1) >= least]
+    return sides[np.flatnonzero(sides.sum(axis=1) >= least)]

@@ -77,7 +77,7 @@ def replication(views: Views, directions: dict[str, Array], graphs: dict[str, Ar
                     np.vdot(values, graph @ values) / np.vdot(values, values) / share
                 )
     mutual: Array = np.sqrt(moran.clip(0, 1) * moran.T.clip(0, 1))
-    return mutual.sum(axis=1) / max(1, len(views) - 1)
+    return np.asarray(mutual.sum(axis=1) / max(1, len(views) - 1))
 
 
 def fuse(views: Views, graphs: dict[str, Array], weights: Array) -> Array:

@@ -71,7 +71,7 @@ def _views_finding(page: Page) -> str:
     table = page.get("view_contributions")
     if table is None or table["variance_explained"].isna().all():
         return ""
-    top = table.loc[table["variance_explained"].idxmax()]
+    top = table.nlargest(1, "variance_explained").iloc[0]
     share = percent(max(0, top["variance_explained"]))
     if len(table) == 1:
         return f"The subtypes rest on one view, {top['view']}, and explain {share} of its variance."

@@ -1,6 +1,6 @@
 """The winner's tests, allowing for how it was chosen."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -85,7 +85,7 @@ def _survival(
     if outcome is None or tested["p_value"] is None or not outcome_chose:
         return plain
 
-    def corrected(test: dict[str, Any], among: FollowUp) -> dict[str, Any]:
+    def corrected(test: Mapping[str, Any], among: FollowUp) -> dict[str, Any]:
         if any_selected_by_survival:
             # The rivals' labels depend on the outcome, so permuting them would not be valid.
             p_value = min(1.0, test["p_value"] * (len(rivals) + 1))
