@@ -90,7 +90,7 @@ def null_cohort(kind: str, nuisance: str, size: int, rng: Rng) -> Cohort:
     return Cohort(views, kinds=kinds)
 
 
-def errors(method: str, draws: int = 20, seed: int = 2027) -> pd.DataFrame:
+def errors(method: str, draws: int = 20, seed: int = 2) -> pd.DataFrame:
     """The share of cohorts of 40 to 500 patients with distinct subtypes and no confounder."""
     rows = []
     for number, (kind, nuisance, _) in enumerate(product(KINDS, NUISANCES, range(draws))):
@@ -215,13 +215,15 @@ def confidence(method: str, draws: int = 4, seed: int = 2027) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    parts: dict[str, Callable[[str], pd.DataFrame]] = {
+    parts: dict[str, Callable[..., pd.DataFrame]] = {
         part.__name__: part for part in (errors, power, small_group, seeds, confidence)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--method", default="auto")
+    parser.add_argument("--draws", type=int, help="in place of each part's own number")
     arguments = parser.parse_args()
+    draws = [arguments.draws] if arguments.draws else []
     with using_jobs(1):
         for wanted in arguments.parts or parts:
-            print(f"\n{markdown(parts[wanted](arguments.method).round(3))}", flush=True)
+            print(f"\n{markdown(parts[wanted](arguments.method, *draws).round(3))}", flush=True)

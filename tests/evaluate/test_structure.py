@@ -198,3 +198,12 @@ def test_too_few_patients_are_said_to_be_too_few():
 def test_an_unfitted_method_is_refused():
     with pytest.raises(NotFittedError):
         assess_structure(get_method("auto"))
+
+
+def test_a_gap_of_one_arm_does_not_hide_a_real_one():
+    rng, labels = np.random.default_rng(7), np.repeat([1, 2, 3], 50)
+    markers = rng.random((150, 60)) < np.where(labels[:, None] == 3, 0.7, 0.05)
+    calls = np.hstack([np.tile(labels[:, None] == 2, 40), markers]) * -1.0
+    found = graded(Cohort({"cnv": calls}, kinds={"cnv": "calls"}), labels).structure
+    assert found["gaps"][0]["lone_event"] is not None
+    assert found["distinct_groups"] == [[1, 2], [3]]

@@ -56,6 +56,17 @@ class Cloud:
         leverage = (self.basis**2 @ self._shrinkage + 1 / sides.shape[-1])[..., None, :]
         return np.asarray((fitted - leverage * sides) / (1 - leverage))
 
+    def mixtures(self, sides: Array) -> TwoGaussians:
+        """Two Gaussians along the axis of each row of `sides`, with any batch flattened.
+
+        A cluster often holds a few patients from across the gap, so each axis is drawn twice.
+        """
+        for _ in range(2):
+            positions = self.positions(sides).reshape(-1, sides.shape[-1])
+            mixtures = TwoGaussians.fit(positions, sides.sum(axis=-1).ravel())
+            sides = (mixtures.upper > 0.5).astype(sides.dtype).reshape(sides.shape)
+        return mixtures
+
     @property
     def _shrinkage(self) -> Array:
         return np.asarray(self.variances / (self.variances + _PENALTY))
@@ -73,14 +84,11 @@ class Axis:
         The distance between the means, over the mean of the two standard deviations.
     accuracy
         The share who lie on their own side of the best cut, as a mean over the two sets.
-    dips
-        Whether patients thin out between the two.
     """
 
     positions: Array
     separation: float
     accuracy: float
-    dips: bool
 
     @classmethod
     def between(cls, points: Array, second: Array) -> "Axis":
@@ -88,12 +96,11 @@ class Axis:
         positions = Cloud.of(points).positions(second[None].astype(float))[0]
         low, high = positions[~second], positions[second]
         if (distance := high.mean() - low.mean()) <= 0:
-            return cls(np.full(len(second), 0.5), 0.0, 0.5, False)
+            return cls(np.full(len(second), 0.5), 0.0, 0.5)
         spread = max((low.std() + high.std()) / 2, distance / 1000)
         cut = low.mean() + distance * (low.std() + spread) / (4 * spread)
         return cls(
             (positions - low.mean()) / distance,
             float(distance / spread),
             float(np.mean(low < cut) + np.mean(high >= cut)) / 2,
-            bool(TwoGaussians.fit(positions[None], np.array([len(high)])).dips[0]),
         )

@@ -65,7 +65,8 @@ def _profiles(view: View) -> Array:
     """Z-scores of some features, less each patient's level, which a second run may shift."""
     values = view.values[:, :: -(-len(view.features) // FEATURES_COMPARED)].astype(np.float32)
     values -= values.mean(axis=0)
-    values /= np.maximum(values.std(axis=0), np.finfo(np.float32).tiny) * values.shape[1] ** 0.5
+    values /= np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf)
+    values /= values.shape[1] ** 0.5
     values -= values.mean(axis=1, keepdims=True)
     return values
 

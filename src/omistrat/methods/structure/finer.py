@@ -12,14 +12,12 @@ from omistrat.methods.structure.gaps import lloyd, widest_gap
 from omistrat.methods.structure.scores import Scores
 from omistrat.methods.structure.support import bearing_views, lone_event
 from omistrat.prepare.views import Views
-from omistrat.stats.separation import TwoGaussians
 
 # Enough for a group of a twentieth of the patients to get a cluster of its own.
 _CLUSTERS = 5
 _LEAST_PATIENTS = 4 * MIN_SUBTYPE_SIZE
 _TREE_PATIENTS = 1000
 _MOST_GROUPS = 6
-_REDRAWS = 3
 
 
 @dataclass(frozen=True)
@@ -76,12 +74,8 @@ def finer_groups(views: Views, groups: Array) -> list[FinerGroup]:
 
 def _sharpened(points: Array, apart: Array) -> Array:
     """The same side, redrawn along its own axis, which the clusters only came near."""
-    cloud = Cloud.of(points)
-    for _ in range(_REDRAWS):
-        positions = cloud.positions(apart[None].astype(float))
-        redrawn = TwoGaussians.fit(positions, np.array([apart.sum()])).upper[0] > 0.5
-        apart = redrawn if MIN_SUBTYPE_SIZE <= redrawn.sum() < len(apart) else apart
-    return apart
+    redrawn: Array = Cloud.of(points).mixtures(apart[None].astype(float)).upper[0] > 0.5
+    return redrawn if MIN_SUBTYPE_SIZE <= redrawn.sum() < len(apart) else apart
 
 
 def divide(points: Array) -> Array:

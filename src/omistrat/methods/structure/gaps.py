@@ -1,5 +1,6 @@
 """The test of a gap between subtypes, against clouds without one that are clustered in turn."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,7 +47,9 @@ class Gap:
         return self.test.p_value if self.test else 1.0
 
 
-def widest_gap(points: Array, labels: Array, draws: int | None = None) -> Gap:
+def widest_gap(
+    points: Array, labels: Array, draws: int | None = None, besides: Sequence[Array] = ()
+) -> Gap:
     """Test whether patients with these `labels`, which count from 0, are a single cloud.
 
     The statistic is the largest separation of two Gaussians along the axis of any split of the
@@ -55,7 +58,8 @@ def widest_gap(points: Array, labels: Array, draws: int | None = None) -> Gap:
     by k-means into as many subtypes and searched in the same way, so the p-value allows for the
     clustering and for the choice among boundaries. The draws are the same whatever the seed.
 
-    With `draws`, it only asks whether any of that many reaches the data.
+    With `draws`, it only asks whether any of that many reaches the data. The sides of gaps in
+    `besides` are passed over.
     """
     cloud, k = Cloud.of(points), int(labels.max()) + 1
     if not len(cloud.variances):
@@ -64,6 +68,8 @@ def widest_gap(points: Array, labels: Array, draws: int | None = None) -> Gap:
         Cloud(cloud.basis[None], cloud.variances), labels[None], k
     )
     dipping = separations[0] * mixtures.dips
+    for side in besides:
+        dipping[(splits[0] == side).all(axis=1)] = 0
     best = int(dipping.argmax() if dipping.any() else separations[0].argmax())
     side, observed = splits[0, best] > 0, float(separations[0, best])
     beyond = mixtures.upper[best] > 0.5
@@ -96,11 +102,7 @@ def _splits(clouds: Cloud, labels: Array, k: int) -> tuple[Array, Array, TwoGaus
     splits = np.array([_branches(each) for each in _centroids(members, clouds.points)])
     splits = splits.astype(members.dtype)
     sides = splits @ members
-    # A cluster often holds a few patients from across the gap, so the axis is drawn a second time.
-    for _ in range(2):
-        positions = clouds.positions(sides).reshape(-1, labels.shape[1])
-        mixtures = TwoGaussians.fit(positions, sides.sum(axis=2).ravel())
-        sides = (mixtures.upper > 0.5).astype(sides.dtype).reshape(sides.shape)
+    mixtures = clouds.mixtures(sides)
     above = mixtures.upper.reshape(sides.shape) @ np.swapaxes(members, 1, 2)
     sizes = members.sum(axis=2)[:, None]
     # A gap belongs to a split only if most of every subtype lies on its own side.

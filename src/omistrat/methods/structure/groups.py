@@ -56,24 +56,27 @@ def distinct_groups(
     scores, k = Scores.of(views), len(names)
     host = _hosts(scores, labels, np.bincount(labels[rows], minlength=k))
     p_values, groups, splits, first = np.ones((k, k)), [], [], None
-    open_sets = [(np.unique(host), 0.0)]
+    # Subtypes to test, the p-value that set them apart, and their gaps that were lone events.
+    open_sets: list[tuple[Array, float, list[Array]]] = [(np.unique(host), 0.0, [])]
     while open_sets:
-        members, least_p = open_sets.pop(0)
+        members, least_p, lone = open_sets.pop(0)
         if len(members) > 1:
             among = rows[np.isin(labels[rows], members)]
             own = np.searchsorted(members, labels[among])
-            gap = widest_gap(scores.points(among, used), own)
-            first = first or gap
+            gap = widest_gap(scores.points(among, used), own, besides=lone)
             one, other = (np.flatnonzero(np.isin(host, members[s])) for s in (gap.side, ~gap.side))
             # A gap counts only once those around it have, which keeps the error rate of all tests.
             p_value = max(least_p, gap.p_value)
             if p_value < ALPHA:
                 sides = [names[i] for i in one], [names[i] for i in other]
                 splits.append(_describe(views, among, gap.side[own], sides, gap, p_value))
-                p_value = p_value if splits[-1]["lone_event"] is None else 1.0
+                if splits[-1]["lone_event"] is not None:
+                    open_sets.append((members, least_p, [*lone, gap.side]))
+                    continue
+            first = first or gap
             p_values[np.ix_(one, other)] = p_values[np.ix_(other, one)] = p_value
             if p_value < ALPHA:
-                open_sets += [(members[gap.side], p_value), (members[~gap.side], p_value)]
+                open_sets += [(members[side], p_value, []) for side in (gap.side, ~gap.side)]
                 continue
         groups.append(np.flatnonzero(np.isin(host, members)).tolist())
     return Groups(sorted(groups), p_values, splits, first)

@@ -43,7 +43,7 @@ def _independent(views: Views) -> bool:
     grams = np.zeros((2, size, size))
     for view in some.values():
         values = (view.values - view.values.mean(axis=0)).astype(np.float32)
-        values /= np.maximum(values.std(axis=0), np.finfo(np.float32).tiny)
+        values /= np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf)
         for half in range(2):
             part = values[:, (half + seen) % 2 :: 2]
             grams[half][np.ix_(view.rows, view.rows)] += (

@@ -86,7 +86,9 @@ def component_scores(view: View) -> Array:
     step = -(-len(view.rows) // _LANDMARKS)
     landmarks = view.values[::step]
     centre, deviations = landmarks.mean(axis=0), landmarks.std(axis=0)
-    weights = np.divide(1, deviations, out=np.zeros_like(deviations), where=deviations > 0)
+    weights = np.divide(
+        1, deviations, out=np.zeros_like(deviations), where=np.ptp(landmarks, axis=0) > 0
+    )
     levelling = 1 - min(1.0, (_LEVEL_FEATURES / len(centre)) ** 0.5)
     if view.kind == Kind.BINARY:
         weights, levelling = weights * np.nanstd(view.raw, axis=0), 0.0

@@ -7,7 +7,7 @@ from scipy.special import fdtrc
 
 from omistrat.knowledge.loci import locate_features
 from omistrat.linalg import Array
-from omistrat.methods.structure.axes import Axis, Cloud
+from omistrat.methods.structure.axes import Cloud
 from omistrat.methods.structure.copies import DISCRETE_KINDS
 from omistrat.methods.structure.scores import Scores, component_scores
 from omistrat.prepare.views import View, Views
@@ -53,13 +53,16 @@ def lone_event(views: Views, rows: Array, side: Array, bearing: Sequence[str]) -
     held = np.isin(rows, view.rows)
     own, side = np.searchsorted(view.rows, rows[held]), side[held]
     values = view.values[own].astype(np.float32)
-    leading = int(np.abs(correlations(values, side)).argmax())
+    strengths = np.maximum(correlations(values, side) ** 2 - 1 / len(side), 0)
+    leading = int(strengths.argmax())
     event = _same_event(view, np.abs(correlations(values, values[:, leading])), leading)
-    if not event.any():
+    if strengths[event].sum() <= _LEAST_EXPLAINED * strengths.sum():
         return None
     if not event.all():
-        rest = Axis.between(component_scores(view.with_features(~event))[own], side)
-        if rest.dips:
+        rest = Cloud.of(component_scores(view.with_features(~event))[own])
+        mixture = rest.mixtures(side[None].astype(float))
+        above = mixture.upper[0]
+        if mixture.dips[0] and above[side].mean() > 0.5 > above[~side].mean():
             return None
     return str(view.features[leading])
 

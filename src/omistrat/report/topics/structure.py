@@ -106,7 +106,8 @@ def _about_groups(test: Structure, table: pd.DataFrame) -> Iterator[str]:
 
 
 def _about_events(test: Structure) -> Iterator[str]:
-    for gap in [each for each in test["gaps"] if each["lone_event"]][:1]:
+    lone = (each for each in test["gaps"] if each["lone_event"])
+    for gap in [each for each in lone if each["subtypes"] not in test["distinct_groups"]][:1]:
         yield (
             f"The gap around {listed_subtypes(gap['subtypes'])} rests on one event alone, at "
             f"{clipped(gap['lone_event'])} in {gap['views'][0]}."
