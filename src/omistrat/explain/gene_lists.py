@@ -81,7 +81,8 @@ def subtype_rankings(
 
 
 def _genes(table: pd.DataFrame) -> pd.Index:
-    return pd.Index(list(dict.fromkeys(gene_keys(table["feature"]))))
+    genes: pd.Index = pd.Index(gene_keys(table["feature"]))
+    return genes.drop_duplicates()
 
 
 def _distinct_genes(table: pd.DataFrame) -> pd.DataFrame:

@@ -141,7 +141,8 @@ def similar_genes(
     table: pd.DataFrame = pd.DataFrame(
         {"gene": candidates, "similarity": alike.to_numpy()[0].round(12)}
     )
-    table = table[gene_keys(candidates) != gene_keys([biomarker])[0]].dropna()
+    others = np.asarray(gene_keys(candidates) != gene_keys([biomarker])[0], dtype=bool)
+    table = table.iloc[np.flatnonzero(others)].dropna()
     return table.sort_values(["similarity", "gene"], ascending=[False, True], ignore_index=True)
 
 
