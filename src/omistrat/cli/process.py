@@ -15,6 +15,8 @@ def tune_process() -> None:
     """Spare the time that goes to managing threads and memory. Call it before importing NumPy."""
     # Commands give BLAS one thread, and any others would spin while they wait.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    # Arrow's own allocator keeps what reading has freed, which NumPy then cannot use.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Each full collection walks the objects of every imported library, as does the one at exit.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)

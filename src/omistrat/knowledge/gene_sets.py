@@ -107,7 +107,18 @@ def locate_gmt(source: str | Path) -> Path:
 
 
 def read_gmt(source: str | Path) -> GeneSets:
-    """The sets of the file that `locate_gmt` finds. Lines of the same name are merged."""
+    """The gene sets of a GMT file. Lines of the same name are merged.
+
+    Parameters
+    ----------
+    source
+        The file, or the name of a bundled or downloaded collection.
+
+    Examples
+    --------
+    >>> "ESR1" in read_gmt("hallmark").genes
+    True
+    """
     path = locate_gmt(source)
     sets: dict[str, list[str]] = {}
     names = {}

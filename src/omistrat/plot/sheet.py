@@ -40,9 +40,10 @@ class Sheet(Figure):
             left, boxes = 0.0, [self._extent([ax]) for ax in row]
             for ax, box in zip(row, boxes, strict=True):
                 self._place(ax, ax.bbox.translated(left + gap - box.x0, top - box.y1))
-                at = ax.transAxes.inverted().transform((left, top))
+                x, y = ax.transAxes.inverted().transform((left, top))
                 ax.text(
-                    *at,
+                    x,
+                    y,
                     next(letters),
                     transform=ax.transAxes,
                     va="top",
@@ -66,9 +67,9 @@ class Sheet(Figure):
         for ax, place in zip(self.axes, places, strict=True):
             self._place(ax, place)
         if title:
-            at = self.transFigure.inverted().transform((_MARGIN, box.height + band / 4))
+            x, y = self.transFigure.inverted().transform((_MARGIN, box.height + band / 4))
             text = literal(title, int((box.width - 2 * _MARGIN) / (0.56 * size)))
-            self.text(*at, text, fontsize=size, weight="bold", color=INK)
+            self.text(x, y, text, fontsize=size, weight="bold", color=INK)
         return band
 
     def _place(self, ax: Axes, points: Bbox) -> None:

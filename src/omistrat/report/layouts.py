@@ -137,14 +137,10 @@ def _diff() -> list[Topic]:
 
 
 def _one_patient() -> list[Topic]:
-    from omistrat.report.topics import agreement, assignments, replication
+    """One patient has no survival curve and no agreement, and so no figure."""
+    from omistrat.report.topics import assignments, replication
 
-    return [
-        assignments.ASSIGNMENTS,
-        replication.REPLICATION,
-        agreement.AGREEMENT,
-        next_steps.AFTER_PREDICT,
-    ]
+    return [assignments.ASSIGNMENTS, replication.REPLICATION, next_steps.AFTER_PREDICT]
 
 
 _TOPICS = {

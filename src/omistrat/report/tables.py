@@ -114,7 +114,7 @@ def subtype_colours(tables: list[Table]) -> dict[str, str]:
 
 def _first_rows(frame: pd.DataFrame, most: int) -> pd.DataFrame:
     keys = [key for key in ("subtype", "contrast", "target", "view", "factor") if key in frame]
-    place = np.arange(len(frame))
+    place: np.ndarray = np.arange(len(frame))
     if keys:
         place = frame.groupby(keys, dropna=False, observed=True).cumcount().to_numpy()
     adjusted = frame["p_adjusted"] if "p_adjusted" in frame else pd.Series(1.0, frame.index)

@@ -51,7 +51,7 @@ def _groups(findings: Findings, cohort: Cohort) -> pd.Series:
     if "subtypes" in findings.tables:
         return findings.tables["subtypes"].set_index("patient")["subtype"].dropna()
     if "diff" in findings.summary and (by := findings.summary["diff"]["by"]) in cohort.clinical:
-        groups = cohort.clinical[by].dropna()
+        groups: pd.Series = cohort.clinical[by].dropna()
         return groups.map(f"{by} {{}}".format if groups.dtype.kind in "iuf" else str)
     return pd.Series("All patients", cohort.patients)
 

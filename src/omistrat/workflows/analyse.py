@@ -198,9 +198,10 @@ def _analyse(
             return training, Findings()
         return training, _explain(explained, corrected, found, columns, settings, ledger)
 
-    assessment, (training, biology) = side_by_side(
+    assessment, learned = side_by_side(
         partial(_assess, found, columns, settings), train_and_explain
     )
+    training, biology = learned
     fit = describe_fit(
         found.method,
         found.cohort,
@@ -338,9 +339,7 @@ def _figure_tables(
     settings: RunSettings,
 ) -> Findings[MapSummary]:
     space, tables = found.space, assessment.tables
-    associated = (
-        tables["clinical_association"]["column"] if "clinical_association" in tables else []
-    )
+    clinical = tables.get("clinical_association")
     embedding = pd.DataFrame(space.embedding_, space.patients_).loc[space.views_.patients]
     return nearest_patients(embedding) | figure_tables(
         cohort,
@@ -349,7 +348,7 @@ def _figure_tables(
         graph=space.representation_ if isinstance(space.representation_, Graph) else None,
         resampled=tables.get("resampled_subtypes"),
         tracks=[*columns.compare_to, *columns.covariates],
-        associated=list(associated),
+        associated=[] if clinical is None else clinical["column"].tolist(),
         map=settings.map,
         seed=settings.seed,
     )
