@@ -181,3 +181,42 @@ def test_a_placeholder_is_no_date_of_death(blank):
 )
 def test_a_code_is_a_placeholder_only_far_from_the_values(values, codes):
     assert find_placeholders(np.array(values)) == codes
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"is_alive": ~DEAD},
+        {"died_of_disease": DEAD * 1},
+        {"vital_status": np.where(DEAD, "D", "A")},
+        {"pfs_days": DAYS, "pfs_event": DEAD * 1},
+        {"os_days": np.where(DEAD, DAYS, 1826)},
+    ],
+)
+def test_a_code_that_behaves_as_censoring_is_refused(columns):
+    columns = {"os_days": DAYS, "os_event": 1 - DEAD} | columns
+    with pytest.raises(InputError, match="event_value='0'"):
+        _ = cohort_of(columns).survival
+    assert list(cohort_of(columns, event_value="0").survival.table["event"]) == list(DEAD)
+    assert list(cohort_of(columns | {"os_event": DEAD * 1}).survival.table["event"]) == list(DEAD)
+
+
+@pytest.mark.parametrize(
+    "words", [("verstorben", "lebt"), ("Décédée", "Vivante"), ("死亡", "存活")]
+)
+def test_words_of_other_languages_settle_a_code(words):
+    columns = {"os_days": DAYS, "os_event": 1 - DEAD, "x": np.where(DEAD, *words)}
+    assert list(cohort_of(columns).survival.table["event"]) == list(DEAD)
+
+
+@pytest.mark.parametrize("filled", [("Tumor", None), ("yes", "no")])
+def test_a_column_that_marks_only_the_censored_is_named(filled):
+    dead = np.arange(12) % 2
+    columns = {"os_days": DAYS, "os_event": 1 - dead, "Ursache": np.where(dead, *filled)}
+    assert "'Ursache'" in warnings_of(cohort_of(columns).survival)
+
+
+def test_a_last_date_that_most_deaths_share_is_no_death():
+    survival = cohort_of(DATES | {"dod": np.where(DEAD, ENDS, "2015-12-31")}).survival
+    assert list(survival.table["event"]) == list(DEAD)
+    assert list(survival.table["time"]) == list(DAYS)

@@ -165,11 +165,71 @@ def test_many_views_of_one_patient_are_refused_as_absurd(write, tmp_path):
         read_cohort(tmp_path)
 
 
-def test_one_assay_on_two_scales_is_warned_of(write, logged, counts, tmp_path):
+@pytest.mark.parametrize(
+    "rescaled",
+    [
+        lambda counts: counts,
+        lambda counts: np.log2(counts + 1),
+        lambda counts: (counts.T / counts.sum(axis=1)).T * 1e6,
+        lambda counts: (counts.T / np.linspace(1, 3, 20)).T / np.linspace(1, 30, 50),
+    ],
+)
+def test_one_assay_on_two_scales_counts_once(write, counts, tmp_path, rescaled):
     write("counts.tsv", counts.T)
-    write("shares.tsv", counts.T / counts.sum(axis=1))
-    with pytest.warns(OmistratWarning, match="shares: .* same assay as counts.*ignore='shares'"):
-        read_cohort(tmp_path, kind={"shares": "linear"})
+    write("other.tsv", rescaled(counts).T)
+    with pytest.warns(OmistratWarning, match="other: .* copy of counts.* left out"):
+        assert list(read_cohort(tmp_path).views) == ["counts"]
+    assert list(read_cohort(tmp_path, ignore="counts").views) == ["other"]
+    assert list(read_cohort(tmp_path, views="other").views) == ["other"]
+    assert list(read_cohort(tmp_path, keep="other").views) == ["counts", "other"]
+
+
+def test_two_assays_of_the_same_genes_both_count(write, logged, rng, tmp_path):
+    write("mrna.tsv", logged.T)
+    write("protein.tsv", (logged + rng.normal(0, 0.25, logged.shape)).T)
+    assert list(read_cohort(tmp_path).views) == ["mrna", "protein"]
+
+
+def test_copies_with_patients_of_their_own_are_refused(write, logged, tmp_path):
+    write("a.tsv", logged[:15].T)
+    write("b.tsv", logged[3:].T)
+    with pytest.raises(InputError, match="each has patients that the other lacks"):
+        read_cohort(tmp_path)
+
+
+@pytest.mark.parametrize("summary", ["sum", "mean", "median"])
+def test_a_summary_is_known_by_its_values(write, logged, summary):
+    table = pd.concat([logged, logged.agg([summary]).set_axis(["P99"]).round(3)])
+    table["ENSG00000999999"] = table.agg(summary, axis=1).round(3)
+    view = read_cohort(write("v.tsv", table), features="keep").views["v"]
+    assert (list(view.index), list(view.columns)) == (PATIENTS, GENES)
+
+
+@pytest.mark.parametrize(("noise", "kept"), [(0.1, 20), (0.5, 25)])
+@pytest.mark.parametrize("by_id", [True, False])
+def test_runs_of_one_pool_are_known_by_their_values(write, logged, rng, noise, kept, by_id):
+    ids = [f"{'LTR' if by_id else 'P'}{number}" for number in range(30, 35)]
+    runs = pd.DataFrame(rng.normal(logged.mean(), noise, (5, len(GENES))), ids, GENES)
+    table = pd.concat([logged, runs])
+    table = table if by_id else table.assign(Art=["Probe"] * 20 + ["Gemisch"] * 5)
+    assert len(read_cohort(write("v.tsv", table))) == kept
+
+
+@pytest.mark.parametrize("code", [-666, -32768, 1e6])
+def test_any_code_that_recurs_far_out_is_missing(write, logged, rng, code):
+    holes = rng.random(logged.shape) < 0.02
+    view = read_cohort(write("v.tsv", logged.mask(holes, code)), features="keep").views["v"]
+    assert np.array_equal(view.isna(), holes)
+
+
+def test_a_ceiling_is_a_value(write, counts):
+    capped = counts.clip(upper=int(counts.stack().quantile(0.9)))
+    assert not read_cohort(write("v.tsv", capped)).views["v"].isna().any(axis=None)
+
+
+@pytest.mark.parametrize("values", [10**7 + 13 * np.arange(20), np.arange(20), np.arange(20) % 2])
+def test_a_record_number_or_a_flag_among_counts_is_clinical(write, counts, values):
+    assert list(read_cohort(write("v.tsv", counts.assign(NR=values))).clinical) == ["NR"]
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -42,10 +42,7 @@ def test_a_matrix_as_it_was_left(write, view, clinical, edit):
 
 
 def test_text_that_is_called_a_workbook(write, view, clinical):
-    path = write("mrna.xls", view.T)
-    with pytest.raises(InputError, match=r"needs \.tsv"):
-        read_cohort(clinical.parent)
-    path.rename(path.with_suffix(".tsv"))
+    write("mrna.xls", view.T)
     assert_reads_as(view, read_cohort(clinical.parent))
 
 

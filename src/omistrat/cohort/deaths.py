@@ -2,13 +2,20 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from omistrat.cohort.dates import are_placeholder_dates
-from omistrat.cohort.endpoints import endpoint_of, names_death_detail, names_relative
+from omistrat.cohort.endpoints import (
+    UNNAMED,
+    endpoint_of,
+    find_endpoints,
+    names_death_detail,
+    names_relative,
+)
 from omistrat.cohort.events import as_word, read_events, read_vital_words
 from omistrat.cohort.missing import MISSING_NUMBER
 from omistrat.cohort.times import without_placeholders
@@ -16,6 +23,7 @@ from omistrat.errors import InputError
 from omistrat.linalg import Array
 
 _NO_DEATH = re.compile(r"0+|no|not .*|.*alive.*|living|censored")
+_LIVING = {"alive", "living", "survived", "survivor"}
 # Real tables have slips, so a code means death, or life, if this share of its patients agree.
 _AGREEMENT = 0.9
 _FEWEST_A_CODE = 2
@@ -50,6 +58,17 @@ def death_records(clinical: pd.DataFrame, without: Collection[str] = ()) -> list
     return sorted(found, key=lambda record: (record.is_code, record.is_implied))
 
 
+def relapse_records(clinical: pd.DataFrame) -> list[DeathRecord]:
+    """The events of PFS and the like. They tell no deaths, but deaths go with them, not against."""
+    found = []
+    for endpoint in find_endpoints(clinical.columns):
+        if endpoint.name not in ("OS", "DSS", UNNAMED) and not endpoint.start:
+            with suppress(InputError):
+                events = read_events(clinical[endpoint.events[0]], endpoint.name, None)
+                found.append(DeathRecord(endpoint.events[0], events, is_code=True))
+    return found
+
+
 def _record(values: pd.Series) -> DeathRecord | None:
     name = str(values.name)
     endpoint = endpoint_of(name)
@@ -60,9 +79,14 @@ def _record(values: pd.Series) -> DeathRecord | None:
     if names_death_detail(name):
         filled = _are_filled(values)
         return None if filled.all() else DeathRecord(name, filled * 1.0, is_implied=True)
-    if endpoint not in ("OS", "DSS") or values.nunique() != 2:
+    words = set(re.findall("[a-z]+|[0-9]", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    of_living = bool(words & _LIVING) and words <= _LIVING | {"is", "still", "status", "patient"}
+    of_some_deaths = {"of", "from"} & words and {"died", "dead"} & words
+    if not (endpoint in ("OS", "DSS") or of_living or of_some_deaths) or values.nunique() != 2:
         return None
     try:
+        if of_living:
+            return DeathRecord(name, 1 - read_events(values.rename(""), "", None), is_code=True)
         dead = read_events(values, "OS", None)
         dead = dead if endpoint == "OS" else np.where(dead == 0, np.nan, dead)
         return DeathRecord(name, dead, is_code=True)

@@ -7,13 +7,20 @@ import numpy as np
 import pandas as pd
 
 from omistrat.cohort.dates import are_placeholder_dates, find_date_order, read_dates
-from omistrat.cohort.deaths import DeathRecord, codes_of_death, death_records, is_reversed
+from omistrat.cohort.deaths import (
+    DeathRecord,
+    codes_of_death,
+    death_records,
+    is_reversed,
+    relapse_records,
+)
 from omistrat.cohort.endpoints import (
     DAYS_IN,
     Endpoint,
     days_per_unit,
     death_time_columns,
     find_endpoints,
+    follow_up_columns,
     last_seen_columns,
 )
 from omistrat.cohort.events import as_word, check_coding, read_events, read_vital_words
@@ -32,6 +39,7 @@ _SAME_DAYS = 31
 # A few deaths that the event lacks are a later update. More mean that it is the wrong column.
 _MOST_UNCOUNTED_DEATHS = 0.25
 _FEWEST_TO_REFUSE = 3
+_FEWEST_SHARING = 5
 _FEW_BLANKS = 0.1
 
 # For each column, its times and whether they are in days.
@@ -81,6 +89,8 @@ class EndpointReader:
             self.time, self.event = latest, np.zeros(len(latest)) if event is None else event
         if endpoint.name == "OS":
             self._complete_and_check(records)
+        if endpoint.name in _OF_DEATH and len(endpoint.events) == 1 and not self.given.event_value:
+            self._check_direction(endpoint.events[0], records)
         self._censor_blanks()
         self._censor_at_bounds()
         if endpoint.relapse_dates:
@@ -104,11 +114,13 @@ class EndpointReader:
         if start:
             dates = read_dates(values, self.given.date_order)
             self._note(are_placeholder_dates(values), f"In {column!r}, a placeholder for no date.")
-            return dates - read_dates(self.clinical[start], self.given.date_order)
+            return self._without_shared_death(column, dates) - read_dates(
+                self.clinical[start], self.given.date_order
+            )
         written = read_times(values)
         times = without_placeholders(written, written)
         self._note(np.isnan(times) & ~np.isnan(written), f"In {column!r}, a code for no time.")
-        unit = self.given.time_unit
+        times, unit = self._without_shared_death(column, times), self.given.time_unit
         days = DAYS_IN[unit.removesuffix("s")] if unit else days_per_unit(column)
         if days and not unit and (times * days > _LONGEST_LIFE_DAYS).any():
             raise InputError(
@@ -117,6 +129,19 @@ class EndpointReader:
                 f"its true unit, as in {keyword('time_unit', 'days')}."
             )
         return times * (days or 1)
+
+    def _without_shared_death(self, column: str, times: Array) -> Array:
+        """A quarter of all deaths do not fall on the last day: that stands for not yet."""
+        last = times == np.fmax.reduce(times)
+        is_shared = last.sum() >= max(_FEWEST_SHARING, np.isfinite(times).sum() / 4)
+        if column not in self.endpoint.event_times or self.endpoint.events or not is_shared:
+            return times
+        self._warn(
+            last,
+            f"{{who}} share the latest value of {column!r}, which is taken to mean that they live. "
+            "If they died, name a column of vital status with `event=`.",
+        )
+        return np.where(last, np.nan, times)
 
     def _events(self, column: str, records: list[DeathRecord]) -> Array:
         """One column of events. Words and dates of death outrank a code, unless it is given."""
@@ -141,6 +166,39 @@ class EndpointReader:
                     f"{record.column!r} is wrong, pass {keyword('event_value', said)}."
                 )
         return event
+
+    def _check_direction(self, column: str, records: list[DeathRecord]) -> None:
+        """Refuse a code that nothing confirms, if its events behave as censoring does."""
+        values, had, living = self.clinical[column], self.event == 1, self.event == 0
+        is_confirmed = any(codes_of_death(values, record) for record in records)
+        if is_confirmed or read_vital_words(values) is not None or not (had.any() and living.any()):
+            return
+        said, other = (as_word(values[who].iloc[0]) for who in (had, living))
+        cure = (
+            f"If {other!r} marks a death, pass {keyword('event_value', other)}; if {said!r} does, "
+            f"pass {keyword('event_value', said)}."
+        )
+        at_end = self.time == np.fmax.reduce(self.time)
+        if at_end.sum() >= max(_FEWEST_SHARING, had.sum() / 4) and had[at_end].mean() > 0.9:
+            raise InputError(
+                f"Column {column!r} is {said!r} for {examples(values.index[at_end & had])}, who "
+                f"all share the longest time, as those do who outlive a study. {cure}"
+            )
+        for record in relapse_records(self.clinical) if self.endpoint.name == "OS" else ():
+            if is_reversed(self.event, record):
+                raise InputError(
+                    f"Column {column!r} is {said!r} for most who have no event in "
+                    f"{record.column!r}, and for few who have one, so one is reversed. {cure}"
+                )
+        others = self.clinical.drop(columns=[column, *follow_up_columns(self.clinical.columns)])
+        marked = others.notna() & ~others.isin([0, "no", "No", "NO"])
+        only = marked.columns[(marked[living].mean() > 0.9) & ~marked[had].any()]
+        if len(only) and min(had.sum(), living.sum()) >= _FEWEST_SHARING:
+            reason = (
+                f"Only those with {other!r} in {column!r}, who are taken as alive, have "
+                f"{examples(only)}. If that tells of a death, pass {keyword('event_value', other)}."
+            )
+            self.ledger.record("survival", "assumed", "columns", reason, only)
 
     def _marks_by_records(
         self, values: pd.Series, name: str, records: list[DeathRecord]

@@ -5,14 +5,13 @@ import re
 import numpy as np
 import pandas as pd
 
-from omistrat.cohort.endpoints import LEGEND, names_censoring
+from omistrat.cohort.endpoints import LEGEND, endpoint_of, names_censoring
 from omistrat.cohort.missing import MISSING_NUMBER
 from omistrat.errors import InputError, examples
 from omistrat.linalg import Array
 
-_FLAGS = dict.fromkeys(("1", "true", "t", "yes", "y"), 1.0) | dict.fromkeys(
-    ("0", "false", "f", "no", "n"), 0.0
-)
+_FLAGS = dict.fromkeys(("1", "true", "t", "yes", "y", "ja", "oui", "si", "sí", "sim"), 1.0)
+_FLAGS |= dict.fromkeys(("0", "false", "f", "no", "n", "nein", "nee", "non", "não"), 0.0)
 _HAD_EVENT = re.compile(
     "dead|death|died|deceased|expired|dod|(dead|died) (of|from|with) (disease|cancer|tumou?r)|event"
     "|recurred(/progressed)?|recurrence|progress(ed|ion)|relapsed?"
@@ -22,8 +21,16 @@ _HAD_NONE = re.compile(
     "|(disease|event|progression|relapse|recurrence)[ -]?free|ned|awd|lost to follow[ -]?up"
 )
 _CODE_BEFORE_WORD = re.compile(r"^\d\W+([a-z][a-z -]*)\)?$")
-_DEAD = re.compile(r"(dead|died|deceased|expired|death)\b(?! free).*|dod|doc|dwd|dooc")
-_ALIVE = re.compile(r"(alive|living)\b(?!.*dead).*|ned|awd")
+# Also in German, Dutch, French, Spanish, Portuguese, Italian, Chinese and Japanese.
+_DEAD = re.compile(
+    r"(dead|died|deceased|expired|death)\b(?! free).*|dod|doc|dwd|dooc|non[ -]?survivor"
+    "|(ver|ge)storben|tot|overleden|d[eé]c[eé]d[eé]e?|dcd|mort[eoa]?|muert[oa]|fall?ecid[oa]|exitus"
+    "|[oó]bito|decedut[oa]|死亡"
+)
+_ALIVE = re.compile(
+    r"(alive|living)\b(?!.*dead).*|ned|awd|surviv(ed|or)"
+    "|lebt|lebend|(am|in) leben|levend|vivante?|viv[oa]|vivente|存活|生存"
+)
 _MOST_STATES = 12
 _OTHER_DEATH = re.compile("doc|(dead|died) (of|from) other causes?")
 
@@ -92,9 +99,11 @@ def _meaning(word: str, endpoint: str, values: pd.Series) -> float:
         return float(bool(_HAD_EVENT.fullmatch(word)))
     if _OTHER_DEATH.fullmatch(word) and endpoint in ("OS", "DSS"):
         return float(endpoint == "OS")
-    if _DEAD.fullmatch(word) and endpoint == "OS":
-        return 1.0
+    if endpoint == "OS" and (_DEAD.fullmatch(word) or _ALIVE.fullmatch(word)):
+        return float(bool(_DEAD.fullmatch(word)))
     name = str(values.name)
+    if endpoint_of(name) == "OS" and _words(values) == {"a", "d"}:
+        return float(word == "d")
     is_explained = not (legend := _legend(name)) or word in legend.values()
     if word in _FLAGS and is_explained and not names_censoring(name):
         return _FLAGS[word]

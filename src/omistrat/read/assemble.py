@@ -34,7 +34,7 @@ from omistrat.read.orientation import orient
 from omistrat.read.plausibility import (
     check_number_of_views,
     check_overlap,
-    record_copies,
+    drop_copies,
     skip_annotation_tables,
     skip_empty_views,
 )
@@ -172,6 +172,9 @@ def _assemble(intake: Intake) -> Cohort:
             normals[name] = normal
     record_mixed_samples(chosen, samples, intake)
     check_overlap(list(intake.matrices.values()))
+    # A model needs every view that it was made from.
+    if not intake.options.known_features:
+        drop_copies(intake)
     patients = sorted({text for matrix in intake.matrices.values() for text in matrix.rows})
     if every_sample:
         clinical = clinical_of_samples(intake.tables, samples, patients)
@@ -180,7 +183,6 @@ def _assemble(intake: Intake) -> Cohort:
     _record_unmatched(intake, patients, clinical)
     cohort = _cohort(intake, patients, clinical, normals)
     _check_survival(cohort.clinical, intake, cohort.ledger)
-    record_copies(cohort)
     return cohort
 
 
@@ -241,7 +243,7 @@ def _cohort(
         views,
         clinical,
         kinds=kinds,
-        normals=normals,
+        normals={name: frame for name, frame in normals.items() if name in views},
         mutations=mutations,
         survival_columns=options.survival_columns,
         ledger=intake.ledger,

@@ -15,6 +15,7 @@ from omistrat.names import squash
 from omistrat.read import vocabulary
 from omistrat.read.arrays import combine_rows, dense_rows
 from omistrat.read.intake import Intake, Matrix, text_index
+from omistrat.read.profiles import are_summaries
 from omistrat.read.sheets import TextSheet, label_text
 
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
@@ -57,8 +58,11 @@ def _data_among(
     ids: pd.Index, unit: Unit, blanks: list[str], matrix: Matrix, intake: Intake
 ) -> np.ndarray:
     blank, total, ignored = map(ids.isin, (blanks, _SUMMARY_ROWS, list(intake.options.ignore)))
+    if matrix.sheet:
+        total |= are_summaries(matrix.values if unit == "samples" else matrix.values.T)
     if unit == "samples":
         total |= np.array([bool(_STATISTIC.fullmatch(squash(name))) for name in ids], dtype=bool)
+    total &= ~ids.isin([*intake.options.keep, *intake.options.known_features])
     intake.ledger.record(matrix.name, "dropped", unit, "No name.", count=blank.sum())
     intake.ledger.record(matrix.name, "dropped", unit, "A summary, not a measurement.", ids[total])
     intake.record_ignored(matrix.name, unit, ids[ignored])

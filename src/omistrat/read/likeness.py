@@ -24,7 +24,7 @@ _WORDS = (
     re.compile(r"(?i)[a-z]{3}[ _.][a-z]{3}|[a-z]{9}"),
     re.compile(r"[a-z]_[a-z]"),
 )
-_FAMILY_SHARE = 0.6
+_FAMILY_SHARE, _NEARLY_ALL = 0.6, 0.85
 _RARE = 0.05
 _MOST_VALUES = 400
 _FEWEST_VALUES = 8
@@ -121,11 +121,25 @@ def unlike_columns(
         words = _are_words(list(names[odd]), list(names[usual]))
         if of_patients:
             hints[odd] = words | (_are_whole(own) & (_are_whole(others).mean() < 2 * _RARE))
-        if families.tell and not are_samples and words.any():
-            of_known_kind = recognise(families.alike).mean() > _FAMILY_SHARE
-            unlike[odd] |= words & (of_patients or of_known_kind)
+            unlike[odd] |= _number_the_rows(own)
+        if families.tell and words.any():
+            if are_samples:
+                is_enough = families.share > _NEARLY_ALL
+            else:
+                is_enough = of_patients or recognise(families.alike).mean() > _FAMILY_SHARE
+            unlike[odd] |= words & is_enough
     is_odd = np.isin(np.arange(len(names)), odd)
+    if families.share > _NEARLY_ALL and not are_samples:
+        # Where odd names are rare, those that stand next to a clinical column are of its kind.
+        runs = np.cumsum(~(is_odd | unlike))
+        unlike |= is_odd & np.isin(runs, runs[unlike])
     return np.logical_or(unlike, is_odd & _stand_aside(names, unlike, hints, after_text))
+
+
+def _number_the_rows(frame: pd.DataFrame) -> Array:
+    """Which columns hold each whole number of a range once, as an order of injection does."""
+    is_run = (frame.nunique() == len(frame)) & (frame.max() - frame.min() == len(frame) - 1)
+    return (is_run & _are_whole(frame) & (len(frame) > _FEWEST_VALUES)).to_numpy()
 
 
 def _are_words(names: list[str], usual: list[str]) -> Array:
@@ -152,6 +166,11 @@ def _have_other_values(
     low, high = varied.min().min(), varied.max().max()
     if names_tell and high - low < _WIDEST_BOUNDED:
         other |= (own.max() > 2 * high - low) | (own.min() < 2 * low - high)
+    if names_tell and not are_samples:
+        # Among counts: a record number, which exceeds them all, or a flag, where none is so coarse.
+        other |= _are_whole(own) & (own.min() > high)
+        if (varied.nunique() <= 2).mean() < _RARE:
+            other |= (own.nunique() == 2) & (own.max() <= 2) & (own.mean() > 0.2)
     if names_tell and are_samples:
         scales = varied.std()
         other |= ~own.std().between(scales.min() / _OTHER_SCALE, scales.max() * _OTHER_SCALE)

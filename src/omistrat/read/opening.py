@@ -11,7 +11,17 @@ from omistrat.read.workbooks import ParquetSheet, workbook_grids, workbook_sheet
 
 COMPRESSED = re.compile(r"(?i)\.(?:gz|bgz|bz2|xz|zip)$")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+# Excel's binary format, its zipped one, and its XML and HTML.
+_WORKBOOK_SIGNATURES = (b"\xd0\xcf\x11\xe0", b"PK\x03\x04", b"<")
 PARQUET = (".parquet", ".pq")
+
+
+def is_text_named_xls(path: Path) -> bool:
+    """Sequencing services end their tab-separated tables in .xls, so that Excel opens them."""
+    if path.suffix.lower() != ".xls":
+        return False
+    with path.open("rb") as file:
+        return not file.read(4).startswith(_WORKBOOK_SIGNATURES)
 
 
 def open_sheets(path: Path, view: str, intake: Intake) -> dict[str, Sheet]:
@@ -32,9 +42,10 @@ def _open(path: Path, view: str, intake: Intake) -> dict[str, Sheet]:
     suffix, options = path.suffix.lower(), intake.options
     if suffix in PARQUET:
         return {view: ParquetSheet(path, options)}
-    if suffix in WORKBOOKS:
+    if suffix in WORKBOOKS and not is_text_named_xls(path):
         return _workbook_sheets(path, view, intake)
-    if COMPRESSED.search(path.name) and Path(path.stem).suffix.lower() in WORKBOOKS + PARQUET:
+    packed = Path(path.stem).suffix.lower() if COMPRESSED.search(path.name) else ""
+    if packed in WORKBOOKS + PARQUET and packed != ".xls":
         raise InputError(f"{path.name} is compressed twice over. Unpack it first.")
     return {view: TextSheet.of_file(path, options)}
 

@@ -6,24 +6,26 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from omistrat.cohort import Cohort
-from omistrat.cohort.blocks import dense_values
 from omistrat.errors import InputError, examples, keyword
 from omistrat.read.body import naming
 from omistrat.read.intake import Intake, Matrix
+from omistrat.read.profiles import on_log_scale, values_of
 from omistrat.read.vocabulary import spread
 
 # More views than this, and than patients, are the files of single samples.
 _MOST_VIEWS = 8
 _COMPARED = 50
-_SAME_RANKS, _FEWEST_RANKS = 0.995, 10
+_SAME_RANKS, _SAME_ORDER, _SAME_RESIDUALS = 0.995, 0.9999, 0.97
+_FEWEST_RANKS = 10
 
 
 def check_number_of_views(matrices: list[Matrix]) -> None:
     """Refuse files of one sample each, in a layout that is not known: each would be a view."""
     narrow = [matrix for matrix in matrices if min(matrix.values.shape) < len(matrices)]
     alike = Counter((tuple(matrix.rows[:20]), len(matrix.columns)) for matrix in narrow)
-    if len(narrow) > _MOST_VIEWS or max(alike.values(), default=0) > _MOST_VIEWS / 2:
+    most = max(alike.values(), default=0)
+    is_tall = all(len(matrix.rows) > 10 * len(matrix.columns) for matrix in narrow)
+    if len(narrow) > _MOST_VIEWS or most > (2 if is_tall else _MOST_VIEWS / 2):
         width = max(min(matrix.values.shape) for matrix in narrow)
         raise InputError(
             f"These files would make {len(narrow):,} views of at most {width:,} patient"
@@ -78,31 +80,70 @@ def check_overlap(matrices: list[Matrix]) -> None:
         )
 
 
-def record_copies(cohort: Cohort) -> None:
-    """Warn of a second copy of a view, on any scale, which would count twice in every method."""
-    for (first, one), (second, other) in combinations(cohort.views.items(), 2):
-        features = one.columns.intersection(other.columns).sort_values()
-        patients = one.index.intersection(other.index)
-        if len(features) < min(one.shape[1], other.shape[1]) / 2 or patients.empty:
+def drop_copies(intake: Intake) -> None:
+    """Of a view that is there twice, on any scale, keep the fuller: both would count twice."""
+    options = intake.options
+    wanted = {name.lower() for name in options.views}
+    kept = wanted | {name.lower() for name in options.keep}
+    ranked = sorted(
+        intake.matrices.values(),
+        key=lambda m: (m.name.lower() not in wanted, -len(m.rows), -len(m.columns), m.name),
+    )
+    for first, second in combinations(ranked, 2):
+        if not {first.name, second.name} <= set(intake.matrices) or not _are_copies(first, second):
             continue
-        ours, theirs = (_sample(frame, patients, features) for frame in (one, other))
-        if ours.equals(theirs):
-            what = f"a copy of {first}"
-        elif _rank_alike(ours, theirs) or _rank_alike(ours.T, theirs.T):
-            what = f"the same assay as {first}, on another scale"
+        what = f"It seems to be a copy of {first.name}, or the same assay on another scale"
+        if second.name.lower() in kept:
+            reason = f"{what}, and counts twice."
+        elif first.name.lower() in wanted or second.rows.isin(first.rows).all():
+            del intake.matrices[second.name]
+            intake.taken_for[second.source] += f"; not used, being a copy of {first.name}"
+            reason = (
+                f"{what}, so it is left out. To use it instead, pass "
+                f"{keyword('ignore', first.name)}; for both, {keyword('keep', second.name)}."
+            )
         else:
-            continue
-        reason = f"It seems to be {what}, and counts twice. Pass {keyword('ignore', second)}."
-        cohort.ledger.record(second, "assumed", "files", reason, [second])
+            raise InputError(
+                f"{second.source}: {what}, but each has patients that the other lacks. Join them "
+                f"into one table, or pass {keyword('ignore', second.name)}."
+            )
+        intake.ledger.record(second.name, "assumed", "files", reason, [second.name])
 
 
-def _sample(frame: pd.DataFrame, patients: pd.Index, features: pd.Index) -> pd.DataFrame:
-    columns = frame.columns.get_indexer(pd.Index(spread(features, _COMPARED)))
-    return pd.DataFrame(dense_values(frame, columns), frame.index).loc[spread(patients, _COMPARED)]
+def _are_copies(one: Matrix, other: Matrix) -> bool:
+    features = one.columns.intersection(other.columns).sort_values()
+    patients = one.rows.intersection(other.rows)
+    if (
+        len(features) < min(len(one.columns), len(other.columns)) / 2
+        or len(patients) < _FEWEST_RANKS
+    ):
+        return False
+    ours, theirs = (
+        values_of(matrix, spread(patients, _COMPARED), spread(features, 4 * _COMPARED))
+        for matrix in (one, other)
+    )
+    if ours.equals(theirs):
+        return bool(ours.max().max() > ours.min().min())
+    ours, theirs = ours.where(theirs.notna()), theirs.where(ours.notna())
+    if _agreement(ours.rank(), theirs.rank()) > _SAME_RANKS:
+        return True
+    # Genes differ so much in level that any two assays order them nearly alike.
+    if _agreement(ours.T.rank(), theirs.T.rank()) > _SAME_ORDER:
+        return True
+    # Counts, CPM and TPM differ by a factor for each gene and one for each sample.
+    ours, theirs = on_log_scale(ours), on_log_scale(theirs)
+    ours, theirs = (_centred(frame.where((ours + theirs).notna())) for frame in (ours, theirs))
+    return ours.shape[1] > _FEWEST_RANKS and _agreement(ours, theirs) > _SAME_RESIDUALS
 
 
-def _rank_alike(one: pd.DataFrame, other: pd.DataFrame) -> bool:
-    """Whether the columns of two tables order their values alike, as any rescaling leaves them."""
-    varied = (one.nunique() > _FEWEST_RANKS) & (other.nunique() > _FEWEST_RANKS)
-    ours, theirs = (frame.loc[:, varied].rank() for frame in (one, other))
-    return bool(varied.any() and ours.corrwith(theirs).median() > _SAME_RANKS)
+def _agreement(one: pd.DataFrame, other: pd.DataFrame) -> float:
+    """The median correlation of like columns, among those with enough values to tell."""
+    varied = (one.nunique() >= _FEWEST_RANKS) & (other.nunique() >= _FEWEST_RANKS)
+    one, other = one.loc[:, varied], other.loc[:, varied]
+    one, other = one - one.mean(), other - other.mean()
+    return float(((one * other).sum() / ((one**2).sum() * (other**2).sum()) ** 0.5).median())
+
+
+def _centred(frame: pd.DataFrame) -> pd.DataFrame:
+    frame = (frame - frame.mean()).loc[:, frame.count() > _FEWEST_RANKS]
+    return frame.sub(frame.mean(axis=1), axis=0)

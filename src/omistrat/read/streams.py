@@ -112,7 +112,7 @@ def damaged(path: Path, error: Exception) -> InputError:
     """The error for a file that its own format's library cannot read."""
     return InputError(
         f"{path.name} is damaged, cut short, or not what its suffix says ({error}). Get or save "
-        "it again, or correct the suffix: text that is named .xls needs .tsv."
+        "it again, or correct the suffix."
     )
 
 

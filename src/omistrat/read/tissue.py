@@ -11,7 +11,8 @@ from omistrat.errors import InputError
 from omistrat.names import squash
 from omistrat.read import vocabulary
 from omistrat.read.barcodes import parse_barcode
-from omistrat.read.intake import ClinicalTable
+from omistrat.read.intake import ClinicalTable, Matrix
+from omistrat.read.profiles import repeated_runs
 
 _NORMAL = re.compile(
     r"(?i)(?<!ab)normal(?![\W_]?like)|non[\W_]?(?:tumou?r|cancer|malignant|neoplastic)|adjacent|healthy"
@@ -94,16 +95,26 @@ def normals_by_id(ids: Iterable[str]) -> dict[str, str]:
     return partners if paired >= max(2, len(partners) / 2) else {}
 
 
-def find_controls(ids: Collection[str], tables: list[ClinicalTable]) -> set[str]:
+def find_controls(matrices: Collection[Matrix], tables: list[ClinicalTable]) -> set[str]:
     """The samples that are no one's: pooled QC runs, blanks and references.
 
-    Their id or their sample type says so, they are a minority, and they have no age or follow-up.
+    Their id, their type or their values say so, they are a minority, and they have no age or
+    follow-up.
     """
+    ids = {text for matrix in matrices for text in matrix.rows}
     controls = {text for text in ids if _names_control(text, of_sample=True)}
+    groups: list[pd.Index] = []
     for table in tables:
-        for name in table.frame.columns:
-            if _GROUPING.search(key := squash(name)) and "qc" not in key:
-                controls |= _controls_in(table.frame[name])
+        for name, values in table.frame.items():
+            # Under any name, a column may give every sample one of a few roles.
+            gives_roles = values.notna().all() and 1 < len(_levels(values)) <= _MOST_LEVELS
+            key = squash(str(name))
+            if (gives_roles or _GROUPING.search(key)) and "qc" not in key:
+                controls |= _controls_in(values)
+            if gives_roles:
+                groups += [values.index[values == word] for word in _levels(values)]
+    for matrix in matrices:
+        controls |= {text for text in repeated_runs(matrix, groups) if not parse_barcode(text)}
     controls = {text for text in controls if text in ids}
     if not 0 < len(controls) < len(ids) / 2:
         return set()
@@ -145,6 +156,8 @@ def _are_initials(levels: list[str]) -> bool:
 
 
 def _levels(values: pd.Series) -> list[str]:
+    if values.dtype.kind in "biuf":
+        return []
     return [word for word in values.dropna().unique() if isinstance(word, str)]
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from omistrat.errors import InputError, examples
 from omistrat.read.header import NoTableError
-from omistrat.read.opening import COMPRESSED, PARQUET, WORKBOOKS
+from omistrat.read.opening import COMPRESSED, PARQUET, WORKBOOKS, is_text_named_xls
 from omistrat.read.options import ReadOptions
 from omistrat.read.sheets import Sheet, TextSheet
 
@@ -74,7 +74,7 @@ class DataFile:
     @cached_property
     def text(self) -> TextSheet | None:
         """The top of its table, if it is a text table whose role the user has not set."""
-        if self.suffix in TABLES and self.suffix not in TEXT:
+        if self.suffix in TABLES and self.suffix not in TEXT and not is_text_named_xls(self.path):
             return None
         try:
             sheet = TextSheet.of_file(self.path, self.options)

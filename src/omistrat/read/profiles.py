@@ -1,0 +1,92 @@
+"""What a matrix's values show of its samples, under any names: totals and repeated runs."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+from omistrat.linalg import Array
+from omistrat.read.intake import Matrix
+from omistrat.read.vocabulary import spread
+
+_LARGEST_LOG = 50
+_MOST_COMPARED = 200
+_FEWEST_COMPARED = 10
+_FEWEST_RUNS = 3
+# Runs of one pool lie this much closer together than almost any patient does to the next.
+_CLOSER, _ALMOST_ANY = 0.5, 0.1
+
+
+def values_of(matrix: Matrix, samples: Sequence[str], features: Sequence[str]) -> pd.DataFrame:
+    """A small part of a matrix whose names are distinct."""
+    rows = matrix.rows.get_indexer(pd.Index(samples))
+    return _part(matrix, rows, matrix.columns.get_indexer(pd.Index(features)))
+
+
+def _part(matrix: Matrix, rows: Array, columns: Array) -> pd.DataFrame:
+    if scipy.sparse.issparse(matrix.values):
+        return pd.DataFrame(matrix.values.tocsr()[rows][:, columns].toarray(), dtype=float)
+    return pd.DataFrame(matrix.values[np.ix_(rows, columns)], dtype=float)
+
+
+def on_log_scale(frame: pd.DataFrame) -> pd.DataFrame:
+    """Abundances as logarithms, without their zeros; other values as they are."""
+    if frame.min().min() < 0 or frame.max().max() <= _LARGEST_LOG:
+        return frame
+    return pd.DataFrame(np.log2(frame.where(frame > 0)))
+
+
+def are_summaries(values: Array) -> Array:
+    """Which of the first and last rows are the sum, the mean or the median of those between."""
+    found = np.zeros(values.shape[0], dtype=bool)
+    if scipy.sparse.issparse(values) or min(values.shape) < _FEWEST_COMPARED:
+        return found
+    part = values[:, :: 1 + values.shape[1] // (3 * _FEWEST_COMPARED)].astype(float)
+    part = part[:, np.isfinite(part).all(axis=0)]
+    for end, rest in ((0, part[1:]), (-1, part[:-1])):
+        if len(np.unique(part[end])) >= _FEWEST_COMPARED:
+            summaries = np.array([rest.sum(axis=0), rest.mean(axis=0), np.median(rest, axis=0)])
+            # Rounded, it is still far nearer than the typical row.
+            typical = np.median(np.abs(rest - summaries[-1]), axis=0)
+            near = np.abs(summaries - part[end]) <= typical / 20 + 1e-6 * np.abs(summaries)
+            found[end] = near.all(axis=1).any() and np.median(typical) > 0
+    return found
+
+
+def repeated_runs(matrix: Matrix, groups: Iterable[pd.Index]) -> set[str]:
+    """The samples that are runs of one material, such as a pool: they hardly differ.
+
+    Only samples that belong together are tried: by the letters of their ids, or in `groups`.
+    """
+    by_letters = defaultdict[str, list[str]](list)
+    for text in matrix.rows:
+        by_letters[re.sub(r"[\d\W_]", "", text).lower()].append(text)
+    few = range(_FEWEST_RUNS, len(matrix.rows) // 3 + 1)
+    tried = [ids for ids in (*by_letters.values(), *map(list, groups)) if len(ids) in few]
+    if not tried or len(tried) > _MOST_COMPARED or scipy.sparse.issparse(matrix.values):
+        return set()
+    chosen = set(spread(sorted(matrix.rows), _MOST_COMPARED))
+    chosen.update(text for ids in tried for text in sorted(ids)[:_FEWEST_COMPARED])
+    rows = np.flatnonzero(matrix.rows.isin(chosen))
+    columns = np.flatnonzero(matrix.columns.isin(spread(sorted(matrix.columns), _MOST_COMPARED)))
+    part = on_log_scale(_part(matrix, rows, columns))
+    part = part.loc[:, part.nunique() > len(part) / 2]
+    # A sample with few values would be filled in to look like every other such.
+    part = part[part.count(axis=1) > part.shape[1] / 2]
+    if min(part.shape) < _FEWEST_COMPARED:
+        return set()
+    scores = ((part - part.mean()) / part.std()).fillna(0).to_numpy()
+    products = scores @ scores.T
+    squares = products.diagonal()[:, None] + products.diagonal() - 2 * products
+    np.fill_diagonal(squares, np.inf)
+    nearest, names = np.sqrt(squares.min(axis=1).clip(0)), matrix.rows[rows[part.index]]
+    found = set()
+    for ids in tried:
+        if (own := names.isin(ids)).sum() >= _FEWEST_RUNS and not own.all():
+            within = np.median(squares[np.ix_(own, own)][np.triu_indices(own.sum(), 1)])
+            if within < (_CLOSER * np.quantile(nearest[~own], _ALMOST_ANY)) ** 2:
+                found |= set(ids)
+    return found
