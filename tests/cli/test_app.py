@@ -78,7 +78,7 @@ def test_run_prints_a_verdict_and_never_overwrites(command, planted_folder, tmp_
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--k", "500"], "smaller --k"),
+        (["--k", "500"], "smaller k"),
         (["--k", "three"], "such as 4"),
         (["--k", "5-3"], "upwards"),
         (["-k", "2,4"], "no gaps"),

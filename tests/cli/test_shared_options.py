@@ -16,7 +16,7 @@ def test_outcome_takes_a_range_of_k(planted):
     options = {"target": "subtype", "method": "hpca", "quick": True, "jobs": 1}
     ranged, most = (omistrat.outcome(cohort=planted[:45], k=k, **options) for k in ("2-4", 4))
     assert ranged.summary["targets"] == most.summary["targets"]
-    with pytest.raises(omistrat.InputError, match="larger --k"):
+    with pytest.raises(omistrat.InputError, match="larger `k=`"):
         omistrat.outcome(planted, k=1, **options)
 
 

@@ -44,15 +44,14 @@ def test_markers_and_heatmap_show_corrected_values(batched):
 def test_a_column_that_built_the_subtypes_gets_no_p_value_anywhere(planted):
     options = {"method": "kmeans", "k": 2, "quick": True, "jobs": 1}
     result = omistrat.analyse(planted, clinical_view="sex", compare_to="sex,subtype", **options)
-    for name, key in (
-        ("agreement", "column"),
-        ("clinical_association", "column"),
-        ("confounders", "name"),
-    ):
-        p_values = result.tables[name].set_index(key)["p_value"]
+    for name in ("agreement", "clinical_association"):
+        p_values = result.tables[name].set_index("column")["p_value"]
         assert np.isnan(p_values["sex"]), name
         assert p_values.drop("sex").notna().all(), name
     assert result.summary["agreement"]["sex"]["p_value"] is None
+    checked = omistrat.analyse(planted, clinical_view="sex", **options).tables["confounders"]
+    p_values = checked[checked["recorded"]].set_index("name")["p_value"]
+    assert p_values.index[p_values.isna()].tolist() == ["sex"]
 
 
 @pytest.mark.parametrize("select", ["variance", "cox"])

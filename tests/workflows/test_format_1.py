@@ -15,7 +15,7 @@ STORED = Path(__file__).with_name("format-1")
 def keys(summary, above=()):
     for name, value in summary.items():
         yield (*above, name)
-        if isinstance(value, dict) and name != "notes":
+        if isinstance(value, dict) and name not in ("notes", "weights"):
             yield from keys(value, (*above, name))
 
 

@@ -71,7 +71,8 @@ def dense_values(
     """A copy of some columns, in one memory layout so that sums always round alike."""
     if is_sparse(frame):
         return np.asfortranarray(frame.iloc[:, columns].to_numpy(dtype=precision))
-    return np.array(frame.to_numpy()[:, columns], dtype=precision, order="F")
+    # Columns that are picked by position are a copy already.
+    return frame.to_numpy()[:, columns].astype(precision, "F", copy=isinstance(columns, slice))
 
 
 def feature_blocks(frame: pd.DataFrame) -> Iterator[tuple[slice, Array]]:

@@ -16,6 +16,11 @@ def load_demo() -> Cohort:
     """mRNA, methylation and miRNA of 769 TCGA breast tumours, with survival and PAM50.
 
     The mRNA and methylation features were picked against PAM50, which flatters agreement with it.
+
+    Examples
+    --------
+    >>> len(load_demo())
+    769
     """
     cohort = read_cohort(DEMO_FOLDER)
     cohort.ledger.record("pam50", "selected", "columns", DEMO_CAVEAT, ["pam50"])

@@ -205,6 +205,15 @@ class RemovePurity(CohortStep):
     ----------
     view
         The view of expression that purity is estimated from, unless a clinical column holds it.
+
+    Examples
+    --------
+    >>> from omistrat import get_method, simulate_cohort
+    >>> cohort = simulate_cohort()
+    >>> purity = np.random.default_rng(0).uniform(0.3, 1, len(cohort))
+    >>> cohort = cohort.with_clinical(cohort.clinical.assign(purity=purity))
+    >>> get_method("kmeans", n_clusters=3, before=[RemovePurity()]).fit(cohort).n_clusters_
+    3
     """
 
     def __init__(self, view: str | None = None) -> None:

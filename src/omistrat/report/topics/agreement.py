@@ -25,7 +25,7 @@ def _labels(findings: Findings) -> pd.DataFrame | None:
     close = ranked[
         (ranked["cause"] == "column")
         & (ranked["overall_effect"] >= _FOLLOWS)
-        & (2 * ranked["patients"] >= findings.summary["n_patients"])
+        & (2 * ranked["patients"] >= sum(findings.summary["sizes"]))
         & ranked["name"].isin(counts["column"])
     ]
     return counts[counts["column"].isin(close.nlargest(1, "overall_effect")["name"])]
