@@ -11,12 +11,14 @@ from omistrat.evaluate.follow_up import FollowUp
 from omistrat.evaluate.modularity import modularity
 from omistrat.evaluate.permutation import best_of_test, small_group_test
 from omistrat.limits import ALPHA
+from omistrat.linalg import Array
 from omistrat.methods.estimator import Method
 from omistrat.methods.structure import grade_boundaries, outcome_free_views
 from omistrat.prepare.views import Views
 from omistrat.stats import agreement
 from omistrat.stats.logrank import chi_squared_z, logrank
 
+_PATIENTS_AT_ONCE = 2500
 _PERMUTATIONS = 999
 # A fold's p-value only has to fall on the right side of 0.05.
 _PERMUTATIONS_IN_A_FOLD = 200
@@ -62,13 +64,22 @@ class SplitScore:
 def score_split(fit: Method, held_out: Cohort | Views, outcome: FollowUp | None) -> SplitScore:
     """Assign the held-out patients by a method fitted on the others, and test survival in both."""
     train = fit.subtypes_
-    test = pd.Series(fit.predict(held_out) + 1, held_out.patients, name="subtype")
+    test = pd.Series(_predicted(fit, held_out) + 1, held_out.patients, name="subtype")
     if outcome is None:
         return SplitScore(train, test, {})
     figures = _in_sample(fit, outcome, _PERMUTATIONS_IN_A_FOLD)
     p_values = _p_values(test, outcome, fit.seed_, _PERMUTATIONS_IN_A_FOLD)
     figures |= {f"held_out_{name}": p for name, p in p_values.items()}
     return SplitScore(train, test, figures | _held_out_concordance(train, test, outcome))
+
+
+def _predicted(fit: Method, held_out: Cohort | Views) -> Array:
+    """Many patients are prepared a block at a time, since that copies their values twice."""
+    if isinstance(held_out, Views) or len(held_out) <= _PATIENTS_AT_ONCE:
+        return fit.predict(held_out)
+    starts = range(0, len(held_out), _PATIENTS_AT_ONCE)
+    blocks = (held_out.patients[start : start + _PATIENTS_AT_ONCE] for start in starts)
+    return np.concatenate([fit.predict(held_out.subset(block)) for block in blocks])
 
 
 def summarise_splits(rows: pd.DataFrame) -> dict[str, float]:
