@@ -262,3 +262,12 @@ def test_the_simpler_of_two_views_does_not_take_over(with_noise):
         views["noise"] = rng.standard_normal((200, 300))
     found = weights(fit(views, 4))
     assert found["rich"] > found["simple"] > 20 * found.get("noise", 0)
+
+
+def test_feature_weights_keep_a_batch_in_one_of_two_views_out():
+    rng, truth, batch = np.random.default_rng(0), np.arange(150) % 3, np.arange(150) % 2
+    views = {name: view_of(truth, rng, effect=0.7) for name in "ab"}
+    views["a"] += rng.normal(0, 0.7, (2, 100))[batch]
+    weighted, unweighted = fit(views), fit(views, feature_power=0)
+    assert adjusted_rand_score(truth, weighted.labels_) > 0.95
+    assert adjusted_rand_score(truth, unweighted.labels_) < 0.95
