@@ -12,7 +12,8 @@ _CODE = re.compile(
 # How many times the most extreme true value a code must be. 99 is often a true value.
 _FAR_BELOW, _FAR_ABOVE, _FAR_ABOVE_IF_SHORT = 3, 1.25, 10
 _LARGEST_LOG = 30
-_FEWEST_MINUS_ONES = 3
+_FEWEST_REPEATS = 3
+_SMALLEST_UNUSUAL, _VARIED = 100, 15
 
 
 def find_placeholders(values: Array) -> list[float]:
@@ -40,15 +41,27 @@ def _is_minus_one_a_code(values: Array, low: float, high: float) -> bool:
     """It is a true logarithm or copy-number call, but no fraction, count, age or time."""
     is_fraction = high <= 1 and ((values > 0) & (values < 1)).any()
     is_unlogged = is_fraction or high > _LARGEST_LOG
-    return bool(low >= 0 and is_unlogged and (values == -1).sum() >= _FEWEST_MINUS_ONES)
+    return bool(low >= 0 and is_unlogged and (values == -1).sum() >= _FEWEST_REPEATS)
 
 
 def _outermost_codes(values: Array, extreme: np.ufunc) -> tuple[list[float], float]:
     """The codes at one end, and the first value after them that is none; NaN if there is none."""
     codes = []
     value = extreme.reduce(values, axis=None, initial=np.nan, dtype=float)
-    while _CODE.fullmatch(f"{value:.7g}"):
-        codes.append(float(value))
+    while (is_usual := _CODE.fullmatch(f"{value:.7g}")) or _recurs(values, value):
         inner = values > value if extreme is np.fmin else values < value
-        value = extreme.reduce(values, axis=None, initial=np.nan, dtype=float, where=inner)
+        following = extreme.reduce(values, axis=None, initial=np.nan, dtype=float, where=inner)
+        # A scanner's ceiling recurs too, but the true values come up to it.
+        if not is_usual and not value * following < value**2 / _FAR_ABOVE_IF_SHORT:
+            break
+        codes.append(float(value))
+        value = following
     return codes, float(value)
+
+
+def _recurs(values: Array, value: float) -> bool:
+    """Whether a large whole number stands again and again among measurements that vary."""
+    if not abs(value) >= _SMALLEST_UNUSUAL or not float(value).is_integer():
+        return False
+    some = values.flat[:: 1 + values.size // 1000]
+    return np.count_nonzero(values == value) >= _FEWEST_REPEATS and len(np.unique(some)) > _VARIED

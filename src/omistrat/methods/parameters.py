@@ -37,7 +37,9 @@ def plain_parameters(method: BaseEstimator) -> dict[str, Any]:
     values = {
         full: value
         for full, value in method.get_params().items()
-        if "__" in full and not isinstance(value, BaseEstimator) and full != "prepare__before"
+        if ("__" in full or full == "n_landmarks")
+        and not isinstance(value, BaseEstimator)
+        and full != "prepare__before"
     }
     endings = Counter(full.rpartition("__")[2] for full in values)
     plain = {}
