@@ -257,3 +257,31 @@ def test_a_mutation_counts_once_for_a_patient():
     assert omistrat.diff(cohort, by="g").tables["alterations"]["p_value"][0] == pytest.approx(
         4 / 56
     )
+
+
+def altered(mutated, options=None, **columns):
+    cohort = Cohort({"mutation": pd.DataFrame(mutated)}, pd.DataFrame(columns))
+    table = omistrat.diff(cohort, by="g", **options or {}).tables["alterations"]
+    return set(table.loc[table["p_adjusted"] < 0.05, "feature"])
+
+
+def test_mutations_that_follow_a_batch_are_not_called():
+    rng, centre = np.random.default_rng(0), np.arange(300) % 2
+    group = rng.random(300) < 0.2 + 0.6 * centre
+    mutated = rng.random((300, 30)) < 0.05 + 0.5 * centre[:, None]
+    mutated[:, 0] = rng.random(300) < 0.1 + 0.4 * group
+    assert len(altered(mutated, g=group, centre=centre)) > 20
+    assert altered(mutated, {"batch": "centre"}, g=group, centre=centre) == {"0"}
+
+
+def test_mutations_are_compared_within_patients():
+    donor, relapse = np.arange(80) // 2, np.arange(80) % 2 > 0
+    mutated = {"ESR1": (donor < 16) | (relapse & (donor < 24)), "TP53": donor % 2 > 0}
+    assert altered(mutated, g=relapse, patient=donor) == {"ESR1"}
+    assert altered(mutated, g=relapse) == set()
+
+
+def test_a_patient_in_several_other_groups_counts_once_in_the_rest():
+    donor = np.r_[np.arange(10), np.repeat(np.arange(10, 14), 6)]
+    group = np.r_[["a"] * 10, list("bcdefg") * 4]
+    assert altered({"TP53": np.isin(donor, range(5))}, g=group, patient=donor) == set()

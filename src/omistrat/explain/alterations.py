@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from omistrat.knowledge.genes import human_symbols
 from omistrat.knowledge.store import BUNDLED, read_parquet
 from omistrat.limits import ALPHA
 from omistrat.linalg import Array
+from omistrat.stats.conditional_logit import excess_test
 from omistrat.stats.multiple_testing import benjamini_hochberg
 from omistrat.stats.stratified import GroupCounts
 
@@ -31,6 +33,20 @@ _COLUMNS = [
     "subtype", "view", "feature", "alteration", "direction", "rank", "share_in", "share_out",
     "difference", "odds_ratio", "notable", "p_value", "p_adjusted",
 ]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    """Whose each sample of a view is, and its covariates as samples × terms."""
+
+    patients: Array
+    terms: Array
+
+    def test(self, traits: Array, members: Array) -> Array:
+        """The two results of `excess_test` × groups × traits, each group against the others."""
+        rows = members.any(axis=0)
+        traits, patients, terms = traits[rows], self.patients[rows], self.terms[rows]
+        return np.stack([excess_test(traits, own[rows] > 0, patients, terms) for own in members], 1)
 
 
 def find_alterations(
@@ -91,12 +107,18 @@ def find_alterations(
     return stacked(tables)
 
 
-def excess_alterations(cohort: Any, groups: Any) -> pd.DataFrame:
-    """Every feature that is altered more often in a group, by Fisher's exact test, one-sided."""
+def excess_alterations(
+    cohort: Any, groups: Any, adjustment: Adjustment | None = None
+) -> pd.DataFrame:
+    """Every feature that is altered more often in a group, by Fisher's exact test, one-sided.
+
+    With the `adjustment` of a cohort of one view, the test is `excess_test`.
+    """
     cohort = as_cohort(cohort)
     labels, tables = aligned(groups, cohort.patients), []
     for view in sorted(name for name, kind in cohort.kinds.items() if kind in DISCRETE_KINDS):
-        table = _counted(feature_lesions(cohort, view), labels[cohort.views[view].index], None)
+        own = labels[cohort.views[view].index]
+        table = _counted(feature_lesions(cohort, view), own, None, adjustment)
         if len(table):
             table = _tested(table.assign(view=view), table["p_more"], False)
             table = _ranked(table[table["difference"] > 0], None)
@@ -104,7 +126,12 @@ def excess_alterations(cohort: Any, groups: Any) -> pd.DataFrame:
     return stacked(tables)
 
 
-def _counted(found: Iterable[Lesions], labels: pd.Series, strata: Array | None) -> pd.DataFrame:
+def _counted(
+    found: Iterable[Lesions],
+    labels: pd.Series,
+    strata: Array | None,
+    adjustment: Adjustment | None = None,
+) -> pd.DataFrame:
     groups, members = memberships(labels)
     if len(groups) < 2:
         return pd.DataFrame()
@@ -118,6 +145,9 @@ def _counted(found: Iterable[Lesions], labels: pd.Series, strata: Array | None) 
         cells &= counts.size < counts.everyone
         (group, feature), counts = np.nonzero(cells), counts.at(cells)
         more, fewer = counts.fisher_tails() if strata is None else counts.stratified_tails()
+        if adjustment is not None:
+            excess, more = adjustment.test(each.values[:, recurrent], members)[:, cells]
+            counts = replace(counts, expected=counts.hits - excess)
         table = {
             "subtype": names[group],
             "feature": each.features[recurrent][feature],

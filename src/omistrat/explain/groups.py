@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import TypedDict
 
+import numpy as np
 import pandas as pd
 
 from omistrat.cohort import Cohort, Ledger
-from omistrat.errors import examples
-from omistrat.explain.alterations import excess_alterations
+from omistrat.explain.alterations import Adjustment, excess_alterations
 from omistrat.explain.differential import GroupTests, fit_groups, top_genes
 from omistrat.explain.gene_lists import Ranking
 from omistrat.explain.group_model import (
@@ -26,6 +26,7 @@ from omistrat.explain.sources import Sources
 from omistrat.findings import Findings
 from omistrat.knowledge.gene_views import choose_gene_view
 from omistrat.limits import ALPHA
+from omistrat.stats.design import design_matrix
 
 
 class ContrastCounts(TypedDict):
@@ -115,12 +116,10 @@ def explain_groups(
         for contrast, table in each.table.groupby("contrast", sort=False)
     ]
     tests = stacked(labelled(table, contrast=c, view=name) for c, name, table in contrasts)
-    alterations = _alterations(cohort, labels, baseline, patients, options.top_genes)
+    terms = design_matrix(cohort.clinical[list(covariates)])
+    alterations = _alterations(cohort, labels, baseline, patients, terms, options.top_genes)
     is_paired = any(each.patient_model == "paired" for each in tested.values())
     notes = [str(failure) for failure in failures]
-    if len(alterations) and (is_paired or covariates):
-        views = examples(alterations["view"].unique(), 10)
-        notes.append(f"Fisher's tests in {views} take no account of pairs or covariates.")
     summary: Comparison = {
         "by": by,
         "reference": baseline,
@@ -182,7 +181,12 @@ def _significant_genes(alterations: pd.DataFrame, view: str) -> int:
 
 
 def _alterations(
-    cohort: Cohort, labels: pd.Series, baseline: str | None, patients: pd.Series | None, count: int
+    cohort: Cohort,
+    labels: pd.Series,
+    baseline: str | None,
+    patients: pd.Series | None,
+    terms: pd.DataFrame,
+    count: int,
 ) -> pd.DataFrame:
     """What is more common on either side of each contrast: the first `count`, and all that differ.
 
@@ -192,12 +196,17 @@ def _alterations(
     tables = []
     for view in (name for name, kind in cohort.kinds.items() if kind in DISCRETE_KINDS):
         one = cohort.only_views([view])
-        own = labels[one.patients]
-        if patients is not None:
-            whose = pd.DataFrame({"group": own, "patient": patient_codes(patients[one.patients])})
-            own = own.mask(whose.duplicated())
+        samples = one.views[view].index
+        own = labels[samples].where(terms.loc[samples].notna().all(axis=1))
+        whose = np.arange(len(samples)) if patients is None else patient_codes(patients[samples])
+        own = own.mask(pd.DataFrame({"group": own, "patient": whose}).duplicated())
+        adjustment = Adjustment(whose, terms.loc[samples].to_numpy(float))
         for groups in [list(labels.cat.categories)] if baseline is None else sides:
-            table = excess_alterations(one, own.where(own.isin(groups)))
+            compared = own.isin(groups)
+            independent = terms.empty and pd.Index(whose[compared]).is_unique
+            table = excess_alterations(
+                one, own.where(compared), None if independent else adjustment
+            )
             if len(table):
                 other = {} if baseline is None else dict(zip(groups, groups[::-1], strict=True))
                 table["subtype"] = [f"{g} vs {other.get(g, REST)}" for g in table["subtype"]]

@@ -198,10 +198,20 @@ def _methods(findings: Findings[GroupsSummary], cite: References) -> Sentences:
             "degrees of freedom and variances widened for the error of the fitted correlation."
         )
     if design["alterations"]:
-        yield f"Alterations in {listed(design['alterations'], 20)} had Fisher's exact test."
+        yield _alteration_methods(design)
     yield f"P-values were adjusted by Benjamini-Hochberg{cite('benjamini')} within each view."
     if tests:
         yield f"Features were called at {_calling_rule(findings)}."
+
+
+def _alteration_methods(design: Comparison) -> str:
+    test, logistic = "Fisher's exact test", "the score test of a conditional logistic regression"
+    if design["covariates"]:
+        test = f"{logistic}, adjusted for {listed(design['covariates'], 20)}"
+    elif design["patient_column"]:
+        test += f" or, where a patient was in several groups, {logistic}"
+    once = ", on one sample of each patient in each group" if design["patient_column"] else ""
+    return f"Alterations in {listed(design['alterations'], 20)} had {test}{once}."
 
 
 def _normal_methods(findings: Findings, cite: References) -> Sentences:
