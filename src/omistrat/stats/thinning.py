@@ -2,6 +2,8 @@
 
 import numpy as np
 
+# Past this many patients, one round of folds measures stability closely enough.
+LARGE_COHORT = 3000
 # In `run`, a refit and the classifier learn from about this many patients at most.
 ENOUGH_PATIENTS = 10_000
 _LEAST_OF_A_GROUP = 100
