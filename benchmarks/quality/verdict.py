@@ -1,6 +1,6 @@
 """The verdict's error rate, its power, its steadiness over seeds, and the truth of confidence.
 
-``python -m benchmarks.quality.verdict [errors] [power] [small_group] [seeds] [confidence]``
+``python -m benchmarks.quality.verdict [errors] [weak] [power] [small_group] [seeds] [confidence]``
 """
 
 import argparse
@@ -119,6 +119,25 @@ def errors(method: str, draws: int = 20, seed: int = 2) -> pd.DataFrame:
     return pd.concat(parts).rename_axis("without subtypes").reset_index()
 
 
+def weak(method: str, draws: int = 100) -> pd.DataFrame:
+    """The same for 50 or 80 patients in 2 to 4 clusters, where ten gradients barely show."""
+    rows = []
+    for strength in (0, 0.1, 0.2):
+        claimed = []
+        for number in range(draws):
+            cohort = simulate_gradients(
+                (50, 80)[number % 2],
+                widths=(80, 70),
+                n_gradients=10,
+                strength=strength,
+                seed=1000 + number,
+            )
+            fit = get_method(method, n_clusters=2 + number % 3).fit(cohort)
+            claimed.append(assess_structure(fit).summary["structure"]["significant"])
+        rows.append({"strength": strength, "claimed": np.mean(claimed)})
+    return pd.DataFrame(rows)
+
+
 def real(name: str) -> Cohort:
     """A cohort with everyone who has any view."""
     return read_cohort(data_folder() / "cohorts" / name)
@@ -216,7 +235,7 @@ def confidence(method: str, draws: int = 4, seed: int = 2027) -> pd.DataFrame:
 
 if __name__ == "__main__":
     parts: dict[str, Callable[..., pd.DataFrame]] = {
-        part.__name__: part for part in (errors, power, small_group, seeds, confidence)
+        part.__name__: part for part in (errors, weak, power, small_group, seeds, confidence)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")

@@ -207,3 +207,12 @@ def test_a_gap_of_one_arm_does_not_hide_a_real_one():
     found = graded(Cohort({"cnv": calls}, kinds={"cnv": "calls"}), labels).structure
     assert found["gaps"][0]["lone_event"] is not None
     assert found["distinct_groups"] == [[1, 2], [3]]
+
+
+def test_k_means_finds_no_gap_where_gradients_barely_show():
+    cohorts = (
+        simulate_gradients(50, widths=(80, 70), n_gradients=10, strength=0.12, seed=seed)
+        for seed in range(40)
+    )
+    fits = (get_method("kmeans", n_clusters=2).fit(cohort) for cohort in cohorts)
+    assert sum(assess_structure(fit).summary["structure"]["significant"] for fit in fits) <= 5

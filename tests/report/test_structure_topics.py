@@ -81,4 +81,4 @@ def test_a_subtype_is_described_by_the_column_that_follows_the_subtypes(ignore, 
     cohort = simulate_cohort(60, n_features=20)
     subtypes = cohort.clinical["subtype"].str[-1].astype(int)
     findings = assess_division(subtypes, Prepare().fit_transform(cohort), cohort, ignore=ignore)
-    assert AGREEMENT.on_subtype(findings | Findings({"n_patients": 60}), 2) == line
+    assert AGREEMENT.on_subtype(findings | Findings({"sizes": [20, 20, 20]}), 2) == line

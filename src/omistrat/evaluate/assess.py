@@ -26,6 +26,7 @@ from omistrat.prepare.purity import tumour_purity
 from omistrat.prepare.step import Prepare
 from omistrat.prepare.views import Views
 from omistrat.progress import stage
+from omistrat.stats.thinning import ENOUGH_PATIENTS
 from omistrat.subtypes import Subtype
 
 _LARGE_COHORT = 3000
@@ -254,6 +255,13 @@ def _resample(
     if len(splits[0].train) < fewest:
         return Stability.untested(
             f"{size} patients are too few to cross-validate {method.n_clusters_} subtypes."
+        )
+    if len(splits[0].train) > ENOUGH_PATIENTS:
+        splits = [split.thinned(ENOUGH_PATIENTS, subtypes, method.seed_) for split in splits]
+        size = ENOUGH_PATIENTS
+        notes.append(
+            f"Each fold's refit learned from about {size:,} of its training patients, drawn at "
+            "random, so a patient's confidence rests on few refits. Removals keep fewer still."
         )
     stability = assess_stability(method, cohort, splits, follow_up, subtypes)
     tables = {}

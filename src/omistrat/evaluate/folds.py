@@ -1,7 +1,7 @@
 """Cross-validation splits, and refitting a method on some of its patients."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -14,6 +14,7 @@ from omistrat.methods.estimator import Method
 from omistrat.parallel import random_stream, run_tasks
 from omistrat.progress import showing, stage
 from omistrat.stats.folds import stratified_folds
+from omistrat.stats.thinning import stratified_sample
 
 Task = TypeVar("Task")
 Done = TypeVar("Done")
@@ -31,6 +32,12 @@ class Split:
     fold: int
     train: pd.Index
     test: pd.Index
+
+    def thinned(self, size: int, strata: pd.Series, seed: int) -> "Split":
+        """With about `size` of the training patients, drawn from each of the `strata`."""
+        rng = random_stream(seed, _STREAM, self.repeat, self.fold)
+        rows = stratified_sample(pd.factorize(strata[self.train])[0], size, rng)
+        return replace(self, train=self.train[rows])
 
 
 def make_splits(

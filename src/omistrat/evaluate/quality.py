@@ -59,7 +59,7 @@ def sample_measures(cohort: Cohort, codes: pd.Series) -> list[Measure]:
         means = np.nansum(values, axis=0) / np.maximum((~gaps).sum(axis=0), 1)
         values = np.where(gaps, means, values)
         groups = codes.reindex(frame.index, fill_value=-1).to_numpy()
-        level = np.ma.median(np.ma.array(values - means, mask=gaps), axis=1).filled(0)
+        level = pd.DataFrame(values - means).mask(gaps).median(axis=1).fillna(0).to_numpy()
         spread = values.std(axis=1)
         shapes.append((name, frame.index, level, spread, _shares(values, groups)))
     best = max((shares[0] for *_, shares in shapes), default=0)

@@ -142,7 +142,8 @@ def _graded(views: Views) -> dict[tuple[Any, ...], Boundaries]:
 def _grade(views: Views, labels: Array, names: list[Subtype]) -> Boundaries:
     scores = Scores.of(views)
     used, rows = scores.block(labels)
-    groups = distinct_groups(views, labels, names, used, rows)
+    noise: bool = views.placed_by(is_noise)
+    groups = distinct_groups(views, labels, names, used, rows, noise=noise)
     test, significant = groups.first.test if groups.first else None, len(groups.members) > 1
     structure = Structure(
         p_value=float(groups.p_values.min()) if groups.first or len(names) == 1 else None,
@@ -151,7 +152,7 @@ def _grade(views: Views, labels: Array, names: list[Subtype]) -> Boundaries:
         n_null=test.permutations if test else 0,
         n_patients=len(rows),
         views=used,
-        noise=not groups.splits and views.placed_by(is_noise),
+        noise=noise,
         distinct_groups=[[names[i] for i in group] for group in groups.members],
         gaps=groups.splits,
     )

@@ -18,7 +18,7 @@ _MOST_DRAWS, _ENOUGH, _CLEAR_AFTER = 990, 30, 99
 _AT_ONCE = 33
 # Chance separates a smaller cloud more widely, so simulating fewer patients errs on the safe side.
 _NULL_PATIENTS = 200
-_LLOYD_STEPS = 10
+_K_MEANS_STEPS = 10
 _STREAM = 107
 
 
@@ -86,7 +86,7 @@ def widest_gap(
         sources[..., 0] = quantiles[(sources[..., 0] * len(quantiles)).astype(int)]
         bases = _orthonormal(sources - sources.mean(axis=1, keepdims=True)) @ rotation.T
         clouds = Cloud(bases.astype(np.float32), cloud.variances.astype(np.float32))
-        divided = lloyd(clouds.points, clouds.points[:, :k])
+        divided = _k_means(clouds.points, k)
         return np.asarray(_splits(clouds, divided, k)[1].max(axis=1))
 
     most, enough, clear = (draws, 1, draws) if draws else (_MOST_DRAWS, _ENOUGH, _CLEAR_AFTER)
@@ -122,10 +122,28 @@ def _branches(centroids: Array) -> Array:
     return np.array(branches[: 2 * k - 3])
 
 
+def _k_means(points: Array, k: int) -> Array:
+    """Divide each cloud of a batch as cleanly as a method with many starts would.
+
+    In many dimensions each patient holds their own centroid close, and Lloyd's steps stall. So they
+    run in the leading components only, and Hartigan's moves follow, half the patients in turn.
+    """
+    labels = lloyd(points[..., :k], points[:, :k, :k])
+    lengths, turn = np.vecdot(points, points)[..., None], np.arange(points.shape[1]) % 2
+    for step in range(_K_MEANS_STEPS):
+        members = _members(labels, k, points.dtype)
+        centres, sizes = _centroids(members, points), members.sum(axis=2)[:, None]
+        squares = lengths - 2 * points @ np.swapaxes(centres, 1, 2)
+        squares += np.vecdot(centres, centres)[:, None]
+        others = np.where(np.swapaxes(members, 1, 2), np.maximum(sizes - 1, 0.01), sizes + 1)
+        labels = np.where(turn == step % 2, (squares * sizes / others).argmin(axis=2), labels)
+    return labels
+
+
 def lloyd(points: Array, centres: Array) -> Array:
     """The labels of k-means in each cloud of a batch, from these starting centres."""
     k = centres.shape[1]
-    for _ in range(_LLOYD_STEPS):
+    for _ in range(_K_MEANS_STEPS):
         nearness = points @ np.swapaxes(centres, 1, 2) - np.vecdot(centres, centres)[:, None] / 2
         labels: Array = nearness.argmax(axis=2)
         centres = _centroids(_members(labels, k, points.dtype), points)

@@ -50,9 +50,12 @@ class Groups:
 
 
 def distinct_groups(
-    views: Views, labels: Array, names: list[Subtype], used: list[str], rows: Array
+    views: Views, labels: Array, names: list[Subtype], used: list[str], rows: Array, *, noise: bool
 ) -> Groups:
-    """Search the patients `rows` in the views `used`. `labels` are positions among `names`."""
+    """Search the patients `rows` in the views `used`. `labels` are positions among `names`.
+
+    In `noise`, which was searched for gaps already, a division is arbitrary and p is 1.
+    """
     scores, k = Scores.of(views), len(names)
     host = _hosts(scores, labels, np.bincount(labels[rows], minlength=k))
     p_values, groups, splits, first = np.ones((k, k)), [], [], None
@@ -66,7 +69,7 @@ def distinct_groups(
             gap = widest_gap(scores.points(among, used), own, besides=lone)
             one, other = (np.flatnonzero(np.isin(host, members[s])) for s in (gap.side, ~gap.side))
             # A gap counts only once those around it have, which keeps the error rate of all tests.
-            p_value = max(least_p, gap.p_value)
+            p_value = 1.0 if noise else max(least_p, gap.p_value)
             if p_value < ALPHA:
                 sides = [names[i] for i in one], [names[i] for i in other]
                 splits.append(_describe(views, among, gap.side[own], sides, gap, p_value))

@@ -16,6 +16,8 @@ _COMPONENTS = 30
 _LANDMARKS = 2000
 _LEVEL_FEATURES = 10
 _ALL_SETS_UP_TO = 7
+# Below this many patients a subtype, more patients help a test more than more views do.
+_AMPLE_SUBTYPE = 20
 
 
 @dataclass(frozen=True)
@@ -69,10 +71,12 @@ class Scores:
         sets += [list(names) for count in counts for names in combinations(self.by_view, count)]
         blocks = [(names, np.flatnonzero(usable & self.having(names))) for names in sets]
 
-        def worth(block: tuple[list[str], Array]) -> tuple[int, int]:
+        def worth(block: tuple[list[str], Array]) -> tuple[int, float]:
             names, rows = block
             sizes = np.bincount(labels[rows])
-            return int(np.count_nonzero(sizes >= MIN_SUBTYPE_SIZE)), len(rows) * len(names)
+            fullness = min(1.0, len(rows) / _AMPLE_SUBTYPE / (labels.max() + 1))
+            tested = int(np.count_nonzero(sizes >= MIN_SUBTYPE_SIZE))
+            return tested, len(rows) * len(names) * fullness
 
         return max(blocks, key=worth)
 

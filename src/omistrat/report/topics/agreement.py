@@ -17,7 +17,7 @@ _FOLLOWS = 0.4
 def _labels(findings: Findings) -> pd.DataFrame | None:
     """Patients by label and subtype: of the known labels, or of the column that fits best."""
     if (counts := findings.tables.get("contingency")) is not None:
-        return counts[counts["column"] == counts["column"].iloc[0]]
+        return counts[counts["column"].isin(counts["column"][:1])]
     ranked, profiles = (findings.tables.get(n) for n in ("confounders", "clinical_profile"))
     if ranked is None or profiles is None:
         return None
