@@ -322,3 +322,26 @@ def test_the_cure_that_a_refusal_names_works(write, files, tmp_path):
     with pytest.raises(InputError) as refusal:
         read_cohort(tmp_path)
     assert len(read_cohort(tmp_path, **cures(str(refusal.value)))) == 2
+
+
+@pytest.mark.parametrize(("age", "kept"), [(np.nan, 15), (60, 20)])
+def test_normal_tissue_under_any_name_has_no_age(write, logged, warned, tmp_path, age, kept):
+    write("mrna.tsv", logged)
+    columns = {"cn": ["cancer"] * 15 + ["normal"] * 5, "age": [50] * 15 + [age] * 5}
+    write("clinical.tsv", pd.DataFrame(columns, logged.index))
+    cohort = read_cohort(tmp_path)
+    assert len(cohort) == kept
+    assert "'cn' holds cancer, normal" in warned(cohort)
+
+
+def test_ids_in_quotes_are_matched(write, logged, tmp_path):
+    write("mrna.tsv", logged.rename(index=repr))
+    write("clinical.tsv", pd.DataFrame({"age": range(40, 60)}, logged.index))
+    assert list(read_cohort(tmp_path).clinical["age"].items())[3] == ("P03", 43)
+
+
+def test_numbers_about_the_features_are_passed_over(write, logged, rng, tmp_path):
+    view = logged.rename(columns=lambda name: f"m{name[-2:]}")
+    write("v.tsv", view)
+    write("about.tsv", pd.DataFrame(rng.random((50, 4)), view.columns, list("abcd")))
+    assert list(read_cohort(tmp_path).views) == ["v"]

@@ -30,7 +30,7 @@ _MOST_VALUES = 400
 _FEWEST_VALUES = 8
 _FEWEST_COLUMNS = 5
 # Logged, centred and bounded values span less than this; abundances have no bound to be beyond.
-_WIDEST_BOUNDED = 100
+_WIDEST_BOUNDED, _LARGEST_LOG = 100, 30
 _LONGEST_ASIDE, _LONGEST_GAP = 100, 8
 _OTHER_SCALE = 5
 _SEVEN_DIGITS = 1e6
@@ -164,7 +164,8 @@ def _have_other_values(
     elif whole_share > 1 - _RARE:
         other |= ~_are_whole(own)
     low, high = varied.min().min(), varied.max().max()
-    if names_tell and high - low < _WIDEST_BOUNDED:
+    has_long_tail = low >= 0 and high > max(_LARGEST_LOG, 10 * varied.median().median())
+    if names_tell and high - low < _WIDEST_BOUNDED and not has_long_tail:
         other |= (own.max() > 2 * high - low) | (own.min() < 2 * low - high)
     if names_tell and not are_samples:
         # Among counts: a record number, which exceeds them all, or a flag, where none is so coarse.

@@ -10,6 +10,7 @@ from omistrat.knowledge.genes import to_symbols
 from omistrat.names import find_name, squash
 from omistrat.read import vocabulary
 from omistrat.read.intake import ClinicalTable, Intake, Matrix
+from omistrat.read.plausibility import describes_features
 from omistrat.read.spellings import id_key
 
 _PATIENT_CORNER = re.compile(r"(?:patient|case|subject|participant|donor|cell|bcrpatient).*")
@@ -183,9 +184,14 @@ def _by_shared_axis(matrix: Matrix, matrices: list[Matrix]) -> Verdict:
 
 
 def _give_up(unsettled: list[Matrix], intake: Intake) -> None:
-    """Refuse what cannot be oriented, but pass over a column or two of numbers beside a view."""
-    has_view = len(unsettled) < len(intake.matrices)
-    aside = [matrix for matrix in unsettled if has_view and len(matrix.columns) <= _FEW_COLUMNS]
+    """Refuse what cannot be oriented, but pass over a few columns of numbers beside a view."""
+    views = [matrix for matrix in intake.matrices.values() if matrix.oriented]
+    aside = [
+        matrix
+        for matrix in unsettled
+        if (views and len(matrix.columns) <= _FEW_COLUMNS)
+        or any(describes_features(matrix, view) for view in views)
+    ]
     for matrix in aside:
         del intake.matrices[matrix.name]
         reason = f"Its numbers are only {examples(matrix.columns)}, and it names no patient."

@@ -52,13 +52,17 @@ def skip_annotation_tables(intake: Intake) -> None:
     """Pass over a table whose "patients" are the features of a view: it describes those."""
     for matrix in list(intake.matrices.values()):
         for other in [each for each in intake.matrices.values() if each is not matrix]:
-            is_smaller = len(matrix.columns) < len(other.rows)
-            is_apart = is_smaller and not matrix.rows.isin(other.rows).any()
-            if is_apart and matrix.rows.isin(other.columns).mean() > 0.5:
+            if describes_features(matrix, other):
                 del intake.matrices[matrix.name]
                 reason = f"It describes the features of {other.name}, and names no patient."
                 intake.skip(matrix.source, reason, warn=True)
                 break
+
+
+def describes_features(matrix: Matrix, view: Matrix) -> bool:
+    """Whether a table of few columns has a row for each feature of a view, and no patient."""
+    is_apart = len(matrix.columns) < len(view.rows) and not matrix.rows.isin(view.rows).any()
+    return is_apart and bool(matrix.rows.isin(view.columns).mean() > 0.5)
 
 
 def check_overlap(matrices: list[Matrix]) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -56,16 +56,17 @@ def are_summaries(values: Array) -> Array:
     return found
 
 
-def repeated_runs(matrix: Matrix, groups: Iterable[pd.Index]) -> set[str]:
+def repeated_runs(matrix: Matrix, groups: Iterable[pd.Index], among: Collection[str]) -> set[str]:
     """The samples that are runs of one material, such as a pool: they hardly differ.
 
-    Only samples that belong together are tried: by the letters of their ids, or in `groups`.
+    Only samples `among` these are tried, by the letters of their ids and in `groups`.
     """
     by_letters = defaultdict[str, list[str]](list)
-    for text in matrix.rows:
+    for text in among:
         by_letters[re.sub(r"[\d\W_]", "", text).lower()].append(text)
     few = range(_FEWEST_RUNS, len(matrix.rows) // 3 + 1)
-    tried = [ids for ids in (*by_letters.values(), *map(list, groups)) if len(ids) in few]
+    together = [*by_letters.values(), *map(set(among).intersection, groups)]
+    tried = {frozenset(ids) for ids in together if len(ids) in few}
     if not tried or len(tried) > _MOST_COMPARED or scipy.sparse.issparse(matrix.values):
         return set()
     chosen = set(spread(sorted(matrix.rows), _MOST_COMPARED))
@@ -83,10 +84,10 @@ def repeated_runs(matrix: Matrix, groups: Iterable[pd.Index]) -> set[str]:
     squares = products.diagonal()[:, None] + products.diagonal() - 2 * products
     np.fill_diagonal(squares, np.inf)
     nearest, names = np.sqrt(squares.min(axis=1).clip(0)), matrix.rows[rows[part.index]]
-    found = set()
+    found: set[str] = set()
     for ids in tried:
         if (own := names.isin(ids)).sum() >= _FEWEST_RUNS and not own.all():
             within = np.median(squares[np.ix_(own, own)][np.triu_indices(own.sum(), 1)])
             if within < (_CLOSER * np.quantile(nearest[~own], _ALMOST_ANY)) ** 2:
-                found |= set(ids)
+                found |= ids
     return found

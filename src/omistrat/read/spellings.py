@@ -15,6 +15,7 @@ _FILE = re.compile(
 )
 _WHOLE_FLOAT = re.compile(r"(\d+)\.0")
 _WITH_REMARK = re.compile(r"(\S+) \([^()]*\)")
+_QUOTED = re.compile(r"b?'(.+)'")
 _BEFORE_NUMBER = re.compile(r"(?<=[a-z])\.(?=\d)")
 _NEEDS_X = re.compile(r"[\d_]|\.\d|[^\w.]")
 
@@ -30,9 +31,9 @@ def _plain(text: str) -> str:
 
 
 def _bare(text: str) -> str:
-    """An id without its file's folder and ending, a float's ``.0``, or a remark in brackets."""
-    match = _FILE.fullmatch(text) or _WHOLE_FLOAT.fullmatch(text) or _WITH_REMARK.fullmatch(text)
-    return match[1] if match else text
+    """An id without its file's folder and ending, a float's ``.0``, a remark, or quotes."""
+    matches = (each.fullmatch(text) for each in (_FILE, _WHOLE_FLOAT, _WITH_REMARK, _QUOTED))
+    return next((match[1] for match in matches if match), text)
 
 
 def id_key(text: str) -> str:

@@ -51,19 +51,28 @@ def tissue_column(table: ClinicalTable, named: str | None, ledger: Ledger) -> st
     for column in by_name:
         if is_normal(frame[column]).any():
             return column
-    for column in (name for name in frame.columns if _GROUPING.search(squash(name))):
+    groupings = [name for name in frame.columns if _GROUPING.search(squash(name))]
+    for column in [*groupings, *frame.columns.difference(groupings)]:
         levels = _levels(frame[column])
-        if _are_initials(levels):
+        if _are_initials(levels) and column in groupings:
             return column
         kinds = [_tissue(word) for word in levels] if len(levels) <= _MOST_LEVELS else []
-        if "normal" in kinds and "tumour" in kinds:
-            if None not in kinds:
-                return column
-            reason = (
-                f"Column {column!r} holds {', '.join(sorted(levels))}, and all are clustered. To "
-                f"set the normal samples aside, pass `tissue={column!r}`."
-            )
+        if "normal" not in kinds or "tumour" not in kinds:
+            continue
+        if None not in kinds and column in groupings:
+            return column
+        # Under another name it may describe a patient's nodes or margins, if these are patients.
+        personal = frame.loc[is_normal(frame[column]), personal_columns(frame)]
+        is_tissue = None not in kinds and personal.isna().all(axis=None)
+        reason = f"Column {column!r} holds {', '.join(sorted(levels))}, and " + (
+            "the normal samples are set aside. To cluster them, pass `samples='all'`."
+            if is_tissue
+            else f"all are clustered. To set the normal samples aside, pass `tissue={column!r}`."
+        )
+        if None not in kinds or column in groupings:
             ledger.record(table.source, "assumed", "columns", reason, [column])
+        if is_tissue:
+            return column
     return next(iter(by_name), None)
 
 
@@ -104,24 +113,23 @@ def find_controls(matrices: Collection[Matrix], tables: list[ClinicalTable]) -> 
     ids = {text for matrix in matrices for text in matrix.rows}
     controls = {text for text in ids if _names_control(text, of_sample=True)}
     groups: list[pd.Index] = []
-    for table in tables:
-        for name, values in table.frame.items():
-            # Under any name, a column may give every sample one of a few roles.
-            gives_roles = values.notna().all() and 1 < len(_levels(values)) <= _MOST_LEVELS
-            key = squash(str(name))
-            if (gives_roles or _GROUPING.search(key)) and "qc" not in key:
-                controls |= _controls_in(values)
-            if gives_roles:
-                groups += [values.index[values == word] for word in _levels(values)]
-    for matrix in matrices:
-        controls |= {text for text in repeated_runs(matrix, groups) if not parse_barcode(text)}
-    controls = {text for text in controls if text in ids}
-    if not 0 < len(controls) < len(ids) / 2:
-        return set()
+    patients: set[str] = set()
     for table in tables:
         personal = table.frame[personal_columns(table.frame)].apply(pd.to_numeric, errors="coerce")
-        controls -= set(personal.index[(personal > 0).any(axis=1)])
-    return controls
+        patients |= set(personal.index[(personal > 0).any(axis=1)])
+        for name, values in table.frame.items():
+            # Under any name, a column may give every sample one of a few roles.
+            key, levels = squash(str(name)), _levels(values)
+            gives_roles = len(levels) <= _MOST_LEVELS and values.notna().all()
+            if (gives_roles or _GROUPING.search(key)) and "qc" not in key:
+                controls |= _controls_in(values)
+            if len(levels) <= len(values) / _MOST_LEVELS and not patients >= ids:
+                groups += [values.index[values == word] for word in levels]
+    for matrix in matrices:
+        unknown = set(matrix.rows) - patients
+        controls |= repeated_runs(matrix, groups, [i for i in unknown if not parse_barcode(i)])
+    controls &= ids
+    return controls - patients if len(controls) < len(ids) / 2 else set()
 
 
 def personal_columns(frame: pd.DataFrame) -> list[str]:
