@@ -3,13 +3,15 @@ import pandas as pd
 import pytest
 
 from omistrat import Cohort, get_method, simulate_cohort
-from omistrat.findings import Findings
-from omistrat.workflows.display import display_tables, map_coordinates
+from omistrat.integrate.base import Graph
+from omistrat.workflows.display import figure_tables, map_coordinates
 
 
 def tables(cohort, name="kmeans", k=3, **given):
     method = get_method(name, n_clusters=k).fit(cohort)
-    return method, display_tables(method, cohort, Findings(tables=given)).tables
+    embedding = pd.DataFrame(method.embedding_, method.patients_).loc[method.views_.patients]
+    graph = method.representation_ if isinstance(method.representation_, Graph) else None
+    return method, figure_tables(cohort, method.subtypes_, embedding, graph=graph, **given).tables
 
 
 def test_the_map_is_the_pca_of_the_embedding(planted):
@@ -26,7 +28,7 @@ def test_a_map_of_points_on_a_line_or_in_one_place_is_finite(points):
     assert places[:, 1] == pytest.approx(0)
 
 
-def test_without_markers_the_heatmap_shows_planted_features_where_they_are_high(planted):
+def test_the_heatmap_shows_planted_features_where_they_are_high(planted):
     _, found = tables(planted)
     heatmap, patients = found["heatmap"], found["heatmap_patients"]
     assert heatmap["feature"].str[-5:].astype(int).max() < 40
@@ -37,19 +39,17 @@ def test_without_markers_the_heatmap_shows_planted_features_where_they_are_high(
 
 def test_markers_are_shown_as_z_scores_and_missing_views_stay_missing():
     cohort = simulate_cohort(60, views={"a": "continuous", "b": "continuous"}, lacking=0.3)
-    markers = pd.DataFrame({"view": ["b"], "feature": "b_00150", "subtype": 2, "effect": 1.0})
-    row = tables(cohort, markers=markers)[1]["heatmap"].query("view == 'b'").squeeze()
-    values = cohort.views["b"]["b_00150"]
+    row = tables(cohort)[1]["heatmap"].query("view == 'b'").iloc[0]
+    values = cohort.views["b"][row["feature"]]
     expected = ((values - values.mean()) / values.std()).reindex(row.index[4:])
     assert row.iloc[4:].to_numpy(float) == pytest.approx(expected, abs=0.006, nan_ok=True)
 
 
-def test_without_markers_the_heatmap_still_knows_genes_and_covariates():
+def test_the_heatmap_knows_genes_and_covariates():
     plain = simulate_cohort(60, views={"a": "continuous"}, n_features=3, informative=1)
     genes = {"FOXA1_3169": "FOXA1", "ENSG00000091831": "ESR1", "TP53|7157": "TP53"}
     cohort = Cohort({"a": plain.views["a"].set_axis(list(genes), axis=1)}, plain.clinical)
-    method = get_method("kmeans", n_clusters=3).fit(cohort)
-    found = display_tables(method, cohort, Findings(), covariates=["age"]).tables
+    found = tables(cohort, tracks=["age"])[1]
     assert dict(found["heatmap"][["feature", "gene"]].to_numpy()) == genes
     assert list(found["heatmap_patients"]) == ["patient", "subtype", "age"]
 
@@ -73,7 +73,7 @@ def test_a_small_graph_is_shown_patient_by_patient(planted):
 def test_consensus_counts_only_the_refits_that_placed_both_patients(planted):
     labels = pd.DataFrame({"patient": planted.patients, "first": 1.0, "second": 1.0, "third": 1.0})
     labels.loc[0, ["second", "third"]] = [2, np.nan]
-    matrix = tables(planted, resampled_subtypes=labels)[1]["consensus"].set_index("patients")
+    matrix = tables(planted, resampled=labels)[1]["consensus"].set_index("patients")
     first, second, third = planted.patients[:3]
     assert (matrix.loc[first, second], matrix.loc[second, third]) == (0.5, 1)
 
