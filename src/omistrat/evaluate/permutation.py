@@ -12,7 +12,7 @@ from omistrat.errors import InputError
 from omistrat.evaluate.follow_up import FollowUp
 from omistrat.linalg import Array, one_hot
 from omistrat.methods.estimator import Method
-from omistrat.parallel import random_stream, run_tasks
+from omistrat.parallel import one_blas_thread, random_stream, run_tasks
 from omistrat.prepare.cox import CoxScreen, follow_up
 from omistrat.prepare.views import Views
 from omistrat.progress import stage
@@ -26,6 +26,7 @@ _AT_ONCE = 10
 _FEWEST_TO_BE_CLEAR = 199
 
 
+@one_blas_thread()
 def pipeline_test(
     method: Method,
     cohort: Cohort,

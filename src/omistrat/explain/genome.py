@@ -19,6 +19,7 @@ from omistrat.explain.lesions import (
 )
 from omistrat.findings import Findings
 from omistrat.knowledge.assays import assay_of, views_of
+from omistrat.parallel import one_blas_thread
 
 UNALTERED, NOT_ASSAYED, MULTIPLE = "none", "not assayed", "several"
 _MUTATION_ROWS, _COPY_NUMBER_ROWS = 15, 10
@@ -40,6 +41,7 @@ class GenomeSummary(TypedDict, total=False):
     genome: GenomeViews
 
 
+@one_blas_thread()
 def describe_genome(
     cohort: Any, subtypes: Any, *, built_from: Collection[str] | None = None
 ) -> Findings[GenomeSummary]:

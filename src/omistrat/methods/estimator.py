@@ -22,6 +22,7 @@ from omistrat.methods.choice import best_k, without_outlier_splits
 from omistrat.methods.inputs import new_cohort, training_cohort
 from omistrat.methods.landmarks import LANDMARKS, Landmarked, draw_landmarks, extend
 from omistrat.methods.parameters import full_name
+from omistrat.parallel import one_blas_thread
 from omistrat.partition.base import Partition, Partitioner, undivided
 from omistrat.partition.kmeans import KMeans
 from omistrat.prepare.step import Prepare
@@ -120,6 +121,7 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
                 super().set_params(**{full_name(self, name): value})
         return self
 
+    @one_blas_thread()
     def fit(self, cohort: Any, y: object = None) -> Self:
         """Find subtypes in a cohort, or in one matrix with patients in rows. `y` is not used."""
         cohort = training_cohort(cohort)
@@ -127,6 +129,7 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         prepared, seed = self.prepare_cohort(cohort), _draw_seed(self.random_state)
         return self._adopt(cohort, prepared, seed, self.divide(prepared[1], seed))
 
+    @one_blas_thread()
     def fit_each(
         self,
         cohort: Cohort,
@@ -240,6 +243,7 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         """The subtype of each new patient, from whichever views they have."""
         return np.asarray(self.predict_proba(cohort).argmax(axis=1))
 
+    @one_blas_thread()
     def predict_proba(self, cohort: Any) -> Array:
         """Each new patient's share in each subtype."""
         views = self._prepare_new(cohort)
@@ -247,6 +251,7 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         shares += np.finfo(float).tiny
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
+    @one_blas_thread()
     def transform(self, cohort: Any) -> Array:
         """New patients in the space of `embedding_`."""
         views = self._prepare_new(cohort)

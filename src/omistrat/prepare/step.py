@@ -12,6 +12,7 @@ from omistrat.cohort import Cohort, Kind, Ledger
 from omistrat.cohort.blocks import dense_values, feature_blocks, is_sparse
 from omistrat.errors import InputError, check_choice, examples
 from omistrat.linalg import Array
+from omistrat.parallel import one_blas_thread
 from omistrat.prepare import features
 from omistrat.prepare.cohort_step import CohortStep as CohortStep
 from omistrat.prepare.cohort_step import fit_steps, replay_steps
@@ -101,6 +102,7 @@ class Prepare(BaseEstimator):  # type: ignore[misc]
         """Whether the selection, or a step that comes before, sees survival."""
         return self.select == "cox" or any(step.uses_outcome for step in self.before)
 
+    @one_blas_thread()
     def fit_transform(self, cohort: Cohort) -> Views:
         """Learn each view's recipe from these patients, and prepare them."""
         self._check_parameters()
@@ -119,6 +121,7 @@ class Prepare(BaseEstimator):  # type: ignore[misc]
             usable += ", off X and Y (see keep_sex_chromosomes)"
         return _covering(cohort.patients, views, usable)
 
+    @one_blas_thread()
     def transform(self, cohort: Cohort) -> Views:
         """Prepare new patients exactly as the training patients were."""
         cohort = replay_steps(self.before_, cohort)
