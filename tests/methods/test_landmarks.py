@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from omistrat import Cohort, InputError, get_method, simulate_cohort
+from omistrat import Cohort, InputError, analyse, get_method, simulate_cohort
 from omistrat.methods.catalogue import CATALOGUE
+from omistrat.report.methods import describe_methods
 
 PAIRWISE = [
     name
@@ -56,3 +57,10 @@ def test_a_precomputed_kernel_is_cut_to_the_landmarks(planted):
 def test_there_must_be_more_landmarks_than_subtypes(cohort):
     with pytest.raises(InputError, match="n_landmarks"):
         get_method("snf", n_clusters=3, n_landmarks=3).fit(cohort)
+
+
+def test_the_record_of_a_run_keeps_the_landmarks(planted):
+    result = analyse(planted, method=get_method("snf", n_landmarks=60), k=3, quick=True)
+    assert result.summary["fit"]["n_landmarks"] == 60
+    assert result.summary["settings"]["param"] == {"n_landmarks": 60}
+    assert "clustered 60 patients drawn" in describe_methods("run", result.findings).paragraph

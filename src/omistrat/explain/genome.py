@@ -20,6 +20,7 @@ from omistrat.explain.lesions import (
 from omistrat.findings import Findings
 from omistrat.knowledge.assays import assay_of, views_of
 from omistrat.parallel import one_blas_thread
+from omistrat.stats.thinning import evenly
 
 UNALTERED, NOT_ASSAYED, MULTIPLE = "none", "not assayed", "several"
 _MUTATION_ROWS, _COPY_NUMBER_ROWS = 15, 10
@@ -131,7 +132,7 @@ def _oncoprint(cohort: Cohort, labels: pd.Series, alterations: pd.DataFrame) -> 
     # Sorting by the lesions in turn gives the staircase that shows which exclude each other.
     keys = [*(-held.fillna(-1).to_numpy().T[::-1]), pd.factorize(labels[held.index], sort=True)[0]]
     order = held.index[np.lexsort(keys)]
-    order = order[np.unique(np.linspace(0, len(order) - 1, _MOST_PATIENTS).astype(int))]
+    order = order[evenly(len(order), _MOST_PATIENTS)]
     tables = []
     for position, (view, feature, alteration) in enumerate(held.columns.to_numpy()):
         has = held.iloc[:, position].loc[order]

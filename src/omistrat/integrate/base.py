@@ -191,7 +191,6 @@ class Integrator(BaseEstimator):  # type: ignore[misc]
     (45, 2)
     """
 
-    depends_on_k: ClassVar[bool] = False
     compares_pairs: ClassVar[bool] = False
 
     def represent(self, views: Views, seed: int) -> Representation:

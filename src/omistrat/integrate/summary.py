@@ -23,10 +23,11 @@ class ModelFit(TypedDict, total=False):
     bic: float
     reconstruction_error: float
     modularity: float
+    n_landmarks: int
 
 
-class ModelSummary(TypedDict):
-    """Methods without a model, such as the graph methods, have no ``fit``."""
+class ModelFitSummary(TypedDict):
+    """Methods without a model, such as the graph methods, have no ``fit`` in a small cohort."""
 
     fit: NotRequired[ModelFit]
 
@@ -35,6 +36,6 @@ def fit_findings(
     fit: ModelFit,
     tables: dict[str, pd.DataFrame] | None = None,
     notes: dict[str, list[str]] | None = None,
-) -> Findings[ModelSummary]:
+) -> Findings[ModelFitSummary]:
     """The findings of a model's fit."""
-    return Findings(ModelSummary(fit=fit), tables or {}, notes or {})
+    return Findings(ModelFitSummary(fit=fit), tables or {}, notes or {})

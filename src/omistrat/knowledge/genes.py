@@ -134,24 +134,24 @@ def _is_numbering(texts: list[str]) -> bool:
     return min(numbers) <= 1 and max(numbers) - min(numbers) + 1 == len(numbers)
 
 
-def _readings(text: str) -> list[str]:
+def _keys(text: str) -> list[str]:
     """The keys that an id may stand for, surest first."""
     key = text.strip().upper()
-    readings = [key]
+    keys = [key]
     if accession := _ACCESSION.fullmatch(key):
         return [key, accession[1] or accession[2]]
     if "." in key:
-        readings.append(key.removesuffix(".0").replace(".", "-"))
+        keys.append(key.removesuffix(".0").replace(".", "-"))
     if suffixed := _WITH_SUFFIX.fullmatch(text.strip()):
-        readings.append(suffixed[1].upper())
-    return readings
+        keys.append(suffixed[1].upper())
+    return keys
 
 
 @functools.lru_cache(maxsize=16)
 def _resolve(texts: frozenset[str], *, aliases: bool) -> dict[str, str | None]:
-    readings = [_readings(text) for text in texts]
-    pairs = [_WITH_ENTREZ.fullmatch(keys[0]) for keys in readings]
-    wanted = {key for keys in readings for key in keys}
+    candidates = [_keys(text) for text in texts]
+    pairs = [_WITH_ENTREZ.fullmatch(keys[0]) for keys in candidates]
+    wanted = {key for keys in candidates for key in keys}
     wanted.update(part for pair in pairs if pair for part in pair.group(1, 3))
     current, others = _look_up(wanted)
     others = others if aliases else {}
@@ -169,7 +169,7 @@ def _resolve(texts: frozenset[str], *, aliases: bool) -> dict[str, str | None]:
                 return others[key][0] if len(others[key]) == 1 else None
         return None
 
-    return dict(zip(texts, map(resolve, readings, pairs), strict=True))
+    return dict(zip(texts, map(resolve, candidates, pairs), strict=True))
 
 
 def _look_up(keys: set[str]) -> tuple[dict[str, str], dict[str, list[str]]]:

@@ -48,7 +48,7 @@ class Ensemble(Integrator):
     [1.0, 1.0, 1.0]
     """
 
-    depends_on_k = compares_pairs = True
+    compares_pairs = True
 
     def __init__(self, methods: list[str | Method] | tuple[str | Method, ...] = MOVICS) -> None:
         self.methods = methods

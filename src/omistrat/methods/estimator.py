@@ -16,7 +16,7 @@ from omistrat.errors import InputError, check_at_least
 from omistrat.findings import Findings
 from omistrat.integrate.base import Embedding, Integrator, Representation, SharedFactors
 from omistrat.integrate.stack import Stack
-from omistrat.integrate.summary import ModelSummary, fit_findings
+from omistrat.integrate.summary import ModelFitSummary, fit_findings
 from omistrat.linalg import Array
 from omistrat.methods.choice import best_k, without_outlier_splits
 from omistrat.methods.inputs import new_cohort, training_cohort
@@ -329,8 +329,8 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
 
 
 def _joined(
-    integration: Findings[ModelSummary], partition: Findings[ModelSummary]
-) -> Findings[ModelSummary]:
+    integration: Findings[ModelFitSummary], partition: Findings[ModelFitSummary]
+) -> Findings[ModelFitSummary]:
     """Both steps' findings. Where each is a model's fit, both must have converged."""
     findings = integration.revised(partition)
     fits = (each.summary["fit"] for each in (integration, partition) if "fit" in each.summary)

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from omistrat.findings import Findings
 from omistrat.integrate.base import Embedding, Representation
+from omistrat.integrate.summary import fit_findings
 from omistrat.linalg import Array
 from omistrat.parallel import random_stream, run_tasks
 from omistrat.partition.base import Partition
@@ -57,7 +57,7 @@ def extend(
         f"random, and placed the other {len(others):,} among them as it does new patients. The "
         "parameter n_landmarks sets how many."
     )
-    said = Findings(notes={"method": [note]})
+    said = fit_findings({"n_landmarks": len(rows)}, notes={"method": [note]})
     embeddings: dict[int, Representation] = {}
     extended = {}
     for k, partition in partitions.items():

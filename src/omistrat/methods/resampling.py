@@ -49,7 +49,7 @@ class Resampling(Integrator):
         The starts in each run, for a base that has random starts and is given by name.
     """
 
-    depends_on_k = compares_pairs = True
+    compares_pairs = True
 
     def __init__(
         self,

@@ -84,7 +84,7 @@ class ClusterOfClusters(Integrator):
         The number of runs, and the share of the patients in each.
     """
 
-    depends_on_k = compares_pairs = True
+    compares_pairs = True
 
     def __init__(
         self, n_view_clusters: int | None = None, n_resamples: int = 100, fraction: float = 0.8

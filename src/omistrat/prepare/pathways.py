@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import Any, Self, get_args
 
 import numpy as np
 import pandas as pd
@@ -19,12 +19,12 @@ from omistrat.knowledge.networks import read_network
 from omistrat.linalg import Array
 from omistrat.parallel import run_tasks
 from omistrat.prepare import features
+from omistrat.prepare.choices import PathwayScore
 from omistrat.prepare.cohort_step import CohortStep
 from omistrat.prepare.transform import ValueTransform
 from omistrat.stats import set_scores
 from omistrat.stats.kernel_cdf import gaussian_cdf, poisson_cdf
 
-PathwayScore = Literal["gsva", "gsva-poisson", "ssgsea", "diffrank", "zscore", "rwr-fgsea"]
 METHODS = get_args(PathwayScore)
 _PATIENTS_AT_ONCE = 128
 _MOST_MISSING = 0.3

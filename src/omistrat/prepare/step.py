@@ -14,6 +14,7 @@ from omistrat.errors import InputError, check_choice, examples
 from omistrat.linalg import Array
 from omistrat.parallel import one_blas_thread
 from omistrat.prepare import features
+from omistrat.prepare.choices import Selection
 from omistrat.prepare.cohort_step import CohortStep as CohortStep
 from omistrat.prepare.cohort_step import fit_steps, replay_steps
 from omistrat.prepare.cox import FEWEST_FEATURES, CoxScreen, CoxTest, follow_up
@@ -21,7 +22,6 @@ from omistrat.prepare.recipe import Recipe
 from omistrat.prepare.transform import DESCRIPTIONS, ValueTransform
 from omistrat.prepare.views import View, Views
 
-Selection = Literal["variance", "mad", "pca", "cox", "none"]
 Scaling = Literal["z", "pareto", "centre", "none"]
 SELECTIONS = get_args(Selection)
 # A sparse view with more values than this, as of single cells, is held in single precision.

@@ -16,6 +16,7 @@ from omistrat.workflows.fingerprint import fingerprint
 from omistrat.workflows.inputs import clinical_columns
 from omistrat.workflows.settings.method import PreparationSettings
 
+# In run.toml, it follows the name of a method that the file cannot make again.
 _MADE_IN_PYTHON = " (made in Python)"
 
 
@@ -67,8 +68,10 @@ def _as_parameters(method: Method) -> dict[str, Any] | None:
     if method.name not in CATALOGUE:
         return None
     listed = get_method(method.name)
-    defaults = as_plain(plain_parameters(listed))
-    values = as_plain(plain_parameters(method))
+    defaults, values = (
+        as_plain(plain_parameters(each)) | {"n_landmarks": each.n_landmarks}
+        for each in (listed, method)
+    )
     changed = {name: value for name, value in values.items() if value != defaults.get(name)}
     try:
         set_parameters(listed, changed)

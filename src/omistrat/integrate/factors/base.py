@@ -19,11 +19,6 @@ class FactorsByK(Integrator):
 
     n_factors: int | None
 
-    @property
-    def depends_on_k(self) -> bool:  # type: ignore[override]
-        """Whether each k needs a fit of its own."""
-        return self.n_factors is None
-
     def represent_each(
         self, views: Views, ks: Sequence[int], seed: int
     ) -> dict[int, Representation]:

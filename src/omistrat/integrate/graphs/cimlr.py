@@ -69,7 +69,7 @@ class CIMLR(Integrator):
     ['methylation', 'mirna', 'mrna']
     """
 
-    depends_on_k = compares_pairs = True
+    compares_pairs = True
 
     def __init__(self, n_neighbours: int = 10, n_rounds: int = 30) -> None:
         self.n_neighbours = n_neighbours

@@ -61,8 +61,6 @@ class ECMC(Kernels):
     3
     """
 
-    depends_on_k = True
-
     def __init__(
         self,
         kernel: KernelChoice = "linear",

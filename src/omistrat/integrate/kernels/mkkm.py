@@ -46,8 +46,6 @@ class MKKM(Kernels):
     3
     """
 
-    depends_on_k = True
-
     def __init__(
         self,
         kernel: KernelChoice = "linear",

@@ -77,7 +77,7 @@ def _section(page: Page[BiologySummary]) -> None:
 
 def _methods(findings: Findings, cite: References) -> Sentences:
     if "markers" in findings.tables:
-        measure = findings.summary["settings"].get("rank_by", "effect")
+        measure = findings.summary["settings"]["rank_by"]
         words = {"effect": "signal-to-noise ratio", "auc": "AUC"}.get(measure, "fold change")
         words += cite("golub") if measure == "effect" else ""
         yield f"Markers were ranked by {words}, without p-values for the views that were clustered."

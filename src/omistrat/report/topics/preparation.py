@@ -17,24 +17,28 @@ def _methods(findings: Findings, cite: References) -> Sentences:
     for description in DESCRIPTIONS.values():
         if len(views := ledger["source"][ledger["reason"] == description].unique()):
             yield f"Values of {listed(views)} were transformed ({uncapitalised(description)[:-1]})."
-    if batch := settings.get("batch"):
+    if batch := settings["batch"]:
         yield f"Differences by {batch} were removed with ComBat{cite('combat')}."
-    if score := settings.get("pathway_scores"):
+    if settings["remove_purity"]:
+        yield "Tumour purity was regressed out of the views, other than mutations and calls."
+    if score := settings["pathway_scores"]:
         mark = cite(score.removesuffix("-poisson"))
         yield f"Expression was replaced by {score} scores{mark} of {settings['pathway_sets']} sets."
-    if settings.get("protein_sequences") or settings.get("protein_embeddings"):
+    if settings["protein_sequences"] or settings["protein_embeddings"]:
         form = "mean-pooled" if settings["protein_form"] == "mean" else "first-token"
-        model = f" from {settings['protein_model']}" if settings.get("protein_model") else ""
+        model = f" from {settings['protein_model']}" if settings["protein_model"] else ""
         yield f"Protein abundances were combined with {form} sequence embeddings{model}."
-    if columns := settings.get("clinical_view"):
+    if columns := settings["clinical_view"]:
         yield f"The clinical columns {listed(columns, 20)} formed a further view."
     if "select" not in parameters:
         return
     yield (
         f"Features that were constant, or missing in over {parameters['max_missing']:.0%} of the "
-        "patients, were dropped"
+        "patients (other than mutations and calls), were dropped"
         + (", and gaps filled with the median." if (ledger["action"] == "imputed").any() else ".")
     )
+    if not parameters["keep_sex_chromosomes"]:
+        yield "Features known to lie on X or Y were dropped too, except from views of 0 and 1."
     most = f"Up to {parameters['n_features']:,} features of each view were kept, by"
     kept = {
         "variance": f"{most} variance",

@@ -56,13 +56,12 @@ def _ledger_finding(ledger: pd.DataFrame | None, views: pd.Series) -> str:
 
 
 def _flattened(groups: dict[str, Any]) -> list[tuple[str, str]]:
-    # These say where and how fast, not what: the page must not change with them.
-    incidental = {"out", "overwrite", "jobs", "config", "scheduler", "note"}
+    # The notes stand beside the verdict.
     return [
         (name, ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value))
         for group in groups.values()
         for name, value in (group or {}).items()
-        if name not in incidental and value not in (None, [], {}, ())
+        if name != "note" and value not in (None, [], {}, ())
     ]
 
 

@@ -1,19 +1,24 @@
 """Whether the subtypes recur in new cohorts, and keep their order of risk."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from omistrat.findings import Findings
+from omistrat.limits import ALPHA
+from omistrat.predict.recurrence import (
+    FEWEST_PATIENTS,
+    LEAST_CORRELATION,
+    MARKERS,
+    PERMUTATIONS,
+    Recurrence,
+)
+from omistrat.predict.replication import FEWEST_EVENTS, HazardRatio
+from omistrat.predict.samples import FEWEST_FEATURES
 from omistrat.report.page import Page
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Statement, Topic
 from omistrat.report.words import known, listed_subtypes, p_text, percent, sentences
-
-if TYPE_CHECKING:
-    from omistrat.predict.recurrence import Recurrence
-    from omistrat.predict.replication import HazardRatio
 
 _KAPP = "Kapp and Tibshirani, Biostatistics 8, 9-31 (2007)."
 _DERSIMONIAN = "DerSimonian and Laird, Control. Clin. Trials 7, 177-188 (1986)."
@@ -30,9 +35,8 @@ def _statements(findings: Findings) -> list[Statement]:
 def _recurrence(findings: Findings) -> Statement:
     say = partial(Statement, "Recurrence", question="Do the subtypes recur?", section="replication")
     if "recurrence" not in findings.summary:
-        return say(
-            "Not tested.", "That takes 20 assigned patients in two subtypes, and 20 features."
-        )
+        patients = f"{FEWEST_PATIENTS} assigned patients in two subtypes"
+        return say("Not tested.", f"That takes {patients}, and {2 * FEWEST_FEATURES} features.")
     recurrence: Recurrence = findings.summary["recurrence"]
     tested, recur = recurrence["tested"], recurrence["recur"]
     lacking = [subtype for subtype in tested if subtype not in recur]
@@ -59,7 +63,8 @@ def _order_of_risk(findings: Findings) -> Statement:
         if training is None or training["relative_risk"].isna().any():
             return say("Not tested.", "The subtypes come with no order of risk.")
         return say(
-            "Not tested.", "That takes survival, with 10 events among the assigned patients."
+            "Not tested.",
+            f"That takes survival, with {FEWEST_EVENTS} events among the assigned patients.",
         )
     test = findings.summary["replication"]
     detail = sentences(
@@ -92,7 +97,7 @@ def _across_cohorts(findings: Findings) -> list[Statement]:
     return [say("The order of risk is not shown.", detail)]
 
 
-def _ratio(test: "HazardRatio") -> str | None:
+def _ratio(test: HazardRatio) -> str | None:
     if not known(test["hazard_ratio"]):
         return None
     return (
@@ -127,8 +132,8 @@ def _section(page: Page) -> None:
         title = "Effects here and as expected"
         section.figure(recurring_effects, "effects", title, reading, per=["subtype"], spread=True)
     reading = (
-        "Markers recurring: the share of the 20 strongest that point the same way here. In-group "
-        "proportion: the share of patients whose nearest neighbour has the same subtype."
+        f"Markers recurring: the share of the {MARKERS} strongest that point the same way here. "
+        "In-group proportion: the share of patients whose nearest neighbour has the same subtype."
     )
     section.table("recurrence", "Each subtype", reading, folded=False)
     section.table("validation_cohorts", "Each cohort", folded=False)
@@ -140,10 +145,11 @@ def _methods(findings: Findings, cite: References) -> Sentences:
         yield (
             f"To test recurrence, {recurrence['patients']:,} patients were assigned to the nearest "
             f"centroid on each half of {recurrence['features']:,} standardised features, and the "
-            "subtypes' means on the other half were correlated with those expected, against 499 "
-            "permutations of the patients. A subtype recurred at p < 0.05 and a correlation above "
-            f"0.6. In-group proportions{cite.mark(_KAPP)} were compared "
-            "with those of like-sized groups from 499 sets of centroids with shuffled features."
+            "subtypes' means on the other half were correlated with those expected, against "
+            f"{PERMUTATIONS} permutations of the patients. A subtype recurred at p < {ALPHA} and a "
+            f"correlation above {LEAST_CORRELATION}. In-group proportions{cite.mark(_KAPP)} were "
+            f"compared with those of like-sized groups from {PERMUTATIONS} sets of centroids with "
+            "shuffled features."
         )
     if "replication" in findings.summary:
         yield (

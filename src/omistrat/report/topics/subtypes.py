@@ -1,11 +1,11 @@
 """How many subtypes there are, how they were found, and how they look."""
 
-import re
 from functools import partial
 
 from omistrat import plot
 from omistrat.errors import keyword
 from omistrat.findings import Findings
+from omistrat.integrate.summary import ModelFit, ModelFitSummary
 from omistrat.plot.composed import draw_overview
 from omistrat.plot.heatmaps import split_heatmap, track_column
 from omistrat.report.cautions import cautions
@@ -49,10 +49,10 @@ def _origin(findings: Findings) -> str:
     if summary["method"] is None:
         return f"The labels are those of {clipped(summary['labels']['source'])}."
     survival = summary["survival"]
-    if survival.get("uses_outcome") or summary["parameters"].get("select") == "cox":
-        how = ", with the help of survival."
-    else:
-        how = ", without looking at survival." if "uses_outcome" in survival else "."
+    how = "."
+    if "uses_outcome" in survival:
+        use = "with the help of" if survival["uses_outcome"] else "without looking at"
+        how = f", {use} survival."
     return sentences(
         f"Found by the method {summary['method']}{how}",
         f"Their number was set with {keyword('k')}." if summary["k_given"] else None,
@@ -61,13 +61,18 @@ def _origin(findings: Findings) -> str:
 
 
 def _merged(findings: Findings) -> bool:
-    names = list(findings.summary["settings"].get("names", {}).values())
+    names = list(findings.summary["settings"]["names"].values())
     return len(set(names)) < len(names)
+
+
+def _fit(findings: Findings[ModelFitSummary]) -> ModelFit:
+    return findings.summary.get("fit", {})
 
 
 def _convergence(findings: Findings) -> list[Statement]:
     """A warning if the fit stopped early; otherwise nothing."""
-    if findings.summary.get("fit", {}).get("converged") is not False:
+    fit = _fit(findings)
+    if "converged" not in fit or fit["converged"]:
         return []
     detail = first_note(findings, "method") or "The subtypes may change with more iterations."
     return [
@@ -79,20 +84,30 @@ def _methods(findings: Findings, cite: References) -> Sentences:
     summary = findings.summary
     if summary["method"] is None:
         return
-    paper, description = summary.get("reference", ""), summary.get("description", "")
-    mark = cite.mark(paper) if re.search(r"\b(19|20)\d\d\b", paper) else ""
-    what = f" ({uncapitalised(description).split(';')[0].rstrip('.')})" if description else ""
-    seed = summary["settings"]["seed"]
-    yield f"Patients were clustered with the method {summary['method']}{mark}{what}, seed {seed}."
+    method, seed = summary["method"], summary["settings"]["seed"]
+    if "reference" in summary:
+        description = uncapitalised(summary["description"]).rstrip(".")
+        method += f"{cite.mark(summary['reference'])} ({description})"
+    yield f"Patients were clustered with the method {method}, seed {seed}."
+    if "n_landmarks" in (fit := _fit(findings)):
+        yield (
+            f"It clustered {fit['n_landmarks']:,} patients drawn at random, and placed the others "
+            "among them."
+        )
     if (scores := findings.tables.get("k_scores")) is not None and summary["k"] > 1:
         criterion = k_criterion(summary)
         span = f"{scores['k'].min()} to {scores['k'].max()}"
         yield f"The number of subtypes was chosen from {span} by {criterion}."
-    elif summary.get("k_given") and "compare" not in summary:
+    elif summary["k_given"] and "compare" not in summary:
         yield f"The number of subtypes was fixed at {summary['settings']['k']}."
+
+
+def _run_methods(findings: Findings, cite: References) -> Sentences:
+    summary = findings.summary
+    yield from _methods(findings, cite)
     if _merged(findings):
         yield f"Subtypes were then merged into {summary['k']}, at the analyst's choice."
-    if summary.get("map", {}).get("method") == "umap":
+    if summary["map"]["method"] == "umap":
         yield f"Patients were mapped with UMAP{cite('umap')}."
 
 
@@ -117,7 +132,7 @@ def _section(page: Page) -> None:
             "figures/overview.svg joins this, the curves and the heatmap." if split else None,
             "At most 3,000 are drawn." if summary["n_patients"] > 3000 else None,
         ),
-        titles=summary.get("map", {}).get("axes", ("", "")),
+        titles=summary["map"]["axes"],
     )
     _add_matrices(page, section)
     patients = page.get("subtypes")
@@ -218,6 +233,6 @@ def _sizes(findings: Findings) -> list[Statement]:
     return [sized(*each, findings) for each in sizes] if findings.summary["k"] > 1 else []
 
 
-SUBTYPES = Topic(statements=_statements, section=_section, methods=_methods)
+SUBTYPES = Topic(statements=_statements, section=_section, methods=_run_methods)
 # The winner of a comparison, whose patients are not drawn.
 WINNER = Topic(statements=_sizes, methods=_methods)

@@ -1,15 +1,11 @@
 """Options that shape a subtyping method."""
 
-import re
 from pathlib import Path
-from typing import Literal
 
 from omistrat.options import Names, Source, option
+from omistrat.prepare.choices import PathwayScore, Selection
 from omistrat.workflows.settings.base import PATHWAYS, Parameters, leaves
 from omistrat.workflows.settings.proteins import ProteinSettings
-
-Selection = Literal["variance", "mad", "pca", "cox", "none"]
-PathwayScore = Literal["gsva", "gsva-poisson", "ssgsea", "diffrank", "zscore", "rwr-fgsea"]
 
 
 class PreparationSettings(ProteinSettings):
@@ -37,6 +33,7 @@ class PreparationSettings(ProteinSettings):
 
     def files(self) -> list[Path]:
         from omistrat.integrate.kernels.pathways import PATHWAY_KERNELS
+        from omistrat.integrate.per_view import parse_by_view
         from omistrat.knowledge.go_files import gene_set_files
         from omistrat.knowledge.networks import locate_network, locate_pathway_networks
 
@@ -46,8 +43,8 @@ class PreparationSettings(ProteinSettings):
         if self.pathway_scores == "rwr-fgsea":
             files.append(locate_network(self.pathway_network))
         parameters = list(leaves(self.model_dump(include={"param", "grid"})))
-        texts = [value for _, value in parameters if isinstance(value, str)]
-        if any(word in PATHWAY_KERNELS for text in texts for word in re.split("[=, ]", text)):
+        chosen = (parse_by_view(value) for _, value in parameters if isinstance(value, str))
+        if any(kernel in PATHWAY_KERNELS for each in chosen for kernel in each.values()):
             named = [value for name, value in parameters if name.endswith(PATHWAYS)]
             files += map(locate_pathway_networks, named or ["pathway-networks"])
         return files

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
 
+from omistrat.errors import keyword
 from omistrat.options import File, option
 from omistrat.workflows.settings.base import Settings
 
@@ -50,12 +51,15 @@ class ProteinSettings(Settings):
 
     @model_validator(mode="after")
     def _check_protein_source(self) -> Self:
+        sequences, embeddings = keyword("protein_sequences"), keyword("protein_embeddings")
         if self.protein_sequences and self.protein_embeddings:
-            raise ValueError("Give --protein-sequences or --protein-embeddings, not both.")
+            raise ValueError(f"Give {sequences} or {embeddings}, not both.")
         if self.protein_model and not self.protein_sequences:
-            raise ValueError("--protein-model needs --protein-sequences: a FASTA file, or fetch.")
+            raise ValueError(
+                f"{keyword('protein_model')} needs {sequences}: a FASTA file, or fetch."
+            )
         if (self.protein_view or self.protein_form != "mean") and not self.uses_proteins:
-            raise ValueError("Protein features need --protein-sequences or --protein-embeddings.")
+            raise ValueError(f"Protein features need {sequences} or {embeddings}.")
         return self
 
     @property
