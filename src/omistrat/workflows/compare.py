@@ -21,6 +21,7 @@ from omistrat.methods.estimator import Method
 from omistrat.options import takes
 from omistrat.parallel import count_jobs, using_jobs
 from omistrat.progress import stage
+from omistrat.stats.thinning import LARGE_COHORT
 from omistrat.workflows.comparison import execute
 from omistrat.workflows.comparison.candidates import as_methods, make_candidates
 from omistrat.workflows.comparison.checkpoints import Checkpoints
@@ -129,6 +130,8 @@ def compare(cohort: CohortSource = None, **options: Any) -> CompareResult:
     with using_jobs(settings.jobs):
         patients = load_cohort(cohort, settings)
         settings = _with_columns_of(patients, settings)
+        if len(patients) > LARGE_COHORT and "repeats" not in settings.model_fields_set:
+            settings = settings.resolved(repeats=1)
         copies = find_copies(patients)
         job = _make_job(copies.once(patients), methods, settings)
         weights = _weights(settings, job)
