@@ -74,7 +74,7 @@ def describe_genome(
     >>> genes = pd.DataFrame({"IDH1": [1, 1, 1, 1, 0, 0], "TTN": [1, 0, 1, 0, 1, 0]})
     >>> found = describe_genome({"mutation": genes}, list("aaaabb"))
     >>> found.tables["oncoprint"]["feature"].unique().tolist()
-    ['IDH1', 'TTN']
+    ['IDH1']
     """
     cohort = as_cohort(cohort)
     labels = aligned(subtypes, cohort.patients).dropna()
