@@ -41,6 +41,8 @@ def main() -> None:
     recorded = pd.read_csv(data_folder().parent / "peers" / "quality.tsv", sep="\t")
     columns = {}
     for name, peers in recorded.groupby("cohort", sort=False):
+        if not set(PEERS.values()) <= set(peers["method"]):
+            continue
         cohort, k, scores = complete_cases(name), int(peers["k"].iloc[0]), {}
         for method in (*PEERS, *OTHERS):
             scores[f"`{method}`"] = agreement(cohort, method, k)
