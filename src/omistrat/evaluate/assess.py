@@ -26,10 +26,9 @@ from omistrat.prepare.purity import tumour_purity
 from omistrat.prepare.step import Prepare
 from omistrat.prepare.views import Views
 from omistrat.progress import stage
-from omistrat.stats.thinning import ENOUGH_PATIENTS
+from omistrat.stats.thinning import ENOUGH_PATIENTS, LARGE_COHORT
 from omistrat.subtypes import Subtype
 
-_LARGE_COHORT = 3000
 _KEPT_SHARES = (0.9, 0.6, 0.3)
 _FEWEST_PER_SUBTYPE = 3
 _GIVEN = (
@@ -245,10 +244,10 @@ def _resample(
 ) -> Stability:
     size, fewest = len(cohort), _FEWEST_PER_SUBTYPE * method.n_clusters_
     notes, trials = [], 2
-    if size > _LARGE_COHORT:
+    if size > LARGE_COHORT:
         repeats = trials = 1
         notes.append(
-            f"With over {_LARGE_COHORT:,} patients, the folds and each removal of patients run "
+            f"With over {LARGE_COHORT:,} patients, the folds and each removal of patients run "
             "once, and silhouettes come from a sample of 2,000."
         )
     splits = make_splits(cohort.patients, min(folds, size), repeats, method.seed_)
