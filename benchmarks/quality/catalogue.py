@@ -31,6 +31,8 @@ PUBLISHED: dict[str, dict[str, Any]] = {
     "diana": {"winsorise": False},
     "mofa": {"weigh_factors": False},
     "ecmc": {"rank": 1, "combination": "mkkm-mr"},
+    "lracluster": {"spare_factors": 0},
+    "pca-inmf": {"spare_factors": 0},
 }
 NEWER = ("cimlr", "pins", "coca", "mocluster", "lracluster", "mcca", "ensemble")
 Record = dict[str, object]

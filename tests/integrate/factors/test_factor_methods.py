@@ -12,7 +12,7 @@ from sklearn.metrics import adjusted_rand_score, roc_auc_score
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
-from omistrat import Cohort, get_method, simulate_cohort
+from omistrat import Cohort, get_method, read_cohort, simulate_cohort
 from omistrat.errors import InputError
 from omistrat.methods.catalogue.factors import ENTRIES
 from omistrat.parallel import random_stream
@@ -140,3 +140,26 @@ def test_elm_classifies_a_cohort_from_another_platform():
         assert (adjusted_rand_score(truth, method.predict(other)) > 0.9) == other_platform
     with pytest.raises(InputError, match="at least 10 patients"):
         method.set_params(integrate__other_platform=True).fit(cohort[:100]).predict(other[:3])
+
+
+def test_stronger_axes_that_are_no_subtypes_do_not_crowd_them_out():
+    rng = np.random.default_rng(0)
+    groups = np.repeat([-1.0, 1.0], 50)
+    axes = np.column_stack([1.2 * rng.standard_normal((100, 2)), groups])
+    views = {
+        v: axes @ rng.standard_normal((3, 300)) + rng.standard_normal((100, 300)) for v in "ab"
+    }
+
+    def unexplained(**parameters):
+        fit = get_method("lracluster", n_clusters=2, **parameters).fit(Cohort(views))
+        design = np.column_stack([np.ones(100), fit.embedding_])
+        return np.var(groups - design @ np.linalg.lstsq(design, groups)[0])
+
+    assert unexplained() < 0.1 < 0.5 < unexplained(spare_factors=0)
+
+
+@pytest.mark.parametrize("name", ["lracluster", "pca-inmf", "pca-inmf-pca"])
+def test_squamous_tumours_of_the_oesophagus_are_found_among_all_patients(real_data, name):
+    cohort = read_cohort(real_data / "cohorts" / "tcga_esca")
+    found = get_method(name, n_clusters=2).fit(cohort).labels_
+    assert adjusted_rand_score(cohort.clinical["subtype"], found) >= 0.7

@@ -25,7 +25,7 @@ def test_mocluster(z_scores, r_values, keep, table):
 
 def test_lracluster(z_scores, r_values):
     """R stops when the likelihood gains little, a per cent or so short of the fixed point."""
-    method = get_method("lracluster", n_clusters=3)
+    method = get_method("lracluster", n_clusters=3, spare_factors=0)
     assert_factors(method.fit(z_scores).embedding_, r_values("lracluster"), 0.01)
     mixed = Cohort({"c": z_scores.views["c"], "events": r_values("events")})
     assert_factors(method.fit(mixed).embedding_, r_values("lracluster_events"), 0.05)

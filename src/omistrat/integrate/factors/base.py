@@ -18,12 +18,14 @@ class FactorsByK(Integrator):
     """A model whose number of factors follows k, unless `n_factors` fixes it."""
 
     n_factors: int | None
+    spare_factors = 0
 
     def represent_each(
         self, views: Views, ks: Sequence[int], seed: int
     ) -> dict[int, Representation]:
         if self.n_factors is not None:
             check_factors(self.n_factors, views)
+        check_at_least(0, spare_factors=self.spare_factors)
         counts = {k: self.n_factors or self.factors_for(k) for k in ks}
         distinct = sorted(set(counts.values()))
         fitted = run_tasks(self.fitter(views, seed), distinct, "Fitting factors")
@@ -31,7 +33,7 @@ class FactorsByK(Integrator):
 
     def factors_for(self, k: int) -> int:
         """The number of factors that k subtypes need."""
-        return k
+        return k + self.spare_factors
 
     def fitter(self, views: Views, seed: int) -> Callable[[int], Embedding]:
         """Do the work that all numbers of factors share, and return the fit for one."""

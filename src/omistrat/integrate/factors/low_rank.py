@@ -33,9 +33,11 @@ class LowRank(FactorsByK):
     Parameters
     ----------
     n_factors
-        The rank. By default k.
+        The rank. By default k and the spare ones.
     max_iter
         The most iterations, where there is a 0/1 view.
+    spare_factors
+        Factors beyond k, for axes that are no subtypes, such as purity or quality.
 
     References
     ----------
@@ -45,12 +47,15 @@ class LowRank(FactorsByK):
     --------
     >>> from omistrat import Method, simulate_cohort
     >>> Method(integrate=LowRank(), n_clusters=3).fit(simulate_cohort()).embedding_.shape
-    (120, 3)
+    (120, 5)
     """
 
-    def __init__(self, n_factors: int | None = None, max_iter: int = 200) -> None:
+    def __init__(
+        self, n_factors: int | None = None, max_iter: int = 200, spare_factors: int = 2
+    ) -> None:
         self.n_factors = n_factors
         self.max_iter = max_iter
+        self.spare_factors = spare_factors
 
     def fitter(self, views: Views, seed: int) -> Callable[[int], Embedding]:
         check_at_least(1, max_iter=self.max_iter)

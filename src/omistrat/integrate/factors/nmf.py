@@ -198,7 +198,7 @@ class PcaNmf(IntegrativeNmf):
     Parameters
     ----------
     n_factors
-        The number of shared factors, and of each view's own. By default k.
+        The number of shared factors, and of each view's own. By default k and the spare ones.
     penalty
         λ. The larger it is, the more the views must agree.
     variance
@@ -217,6 +217,8 @@ class PcaNmf(IntegrativeNmf):
         The most iterations of the best start.
     tol
         It has converged when an iteration gains less than this share of the error.
+    spare_factors
+        Factors beyond k, for axes that are no subtypes, such as purity or quality.
 
     References
     ----------
@@ -242,11 +244,13 @@ class PcaNmf(IntegrativeNmf):
         n_starts: int = 10,
         max_iter: int = 500,
         tol: float = 1e-6,
+        spare_factors: int = 2,
     ) -> None:
         super().__init__(n_factors, penalty, nonnegative, view_scaling, n_starts, max_iter, tol)
         self.variance = variance
         self.max_components = max_components
         self.final_pca = final_pca
+        self.spare_factors = spare_factors
 
     def fitter(self, views: Views, seed: int) -> Callable[[int], Embedding]:
         components = ViewComponents.learn(views, self.variance, self.max_components)

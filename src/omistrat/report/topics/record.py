@@ -67,7 +67,8 @@ def _flattened(groups: dict[str, Any]) -> list[tuple[str, str]]:
 
 def _methods(findings: Findings, cite: References) -> Sentences:
     summary, views = findings.summary, findings.tables["views"]
-    sizes = (f"{row.view} ({counted(row.features, 'feature')})" for row in views.itertuples())
+    widths = zip(views["view"], views["features"], strict=True)
+    sizes = (f"{view} ({counted(count, 'feature')})" for view, count in widths)
     unit = "sample" if "diff" in summary else "patient"
     yield (
         f"We analysed {listed(sizes, 20)} in {counted(summary['n_patients'], unit)} with omistrat "

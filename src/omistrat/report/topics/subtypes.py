@@ -218,10 +218,9 @@ def _save_overview(page: Page) -> None:
     if page.summary["k"] > 1 and "patient_map" not in page.undrawn:
         test = page.summary["survival"]
         note = f"{test['test']} {tested(test)}" if known(test["p_value"]) else ""
-        titles = {"endpoint": endpoint_name(test.get("endpoint")), "note": note}
-        page.files["overview"] = page.draw(
-            partial(draw_overview, page.findings.tables, **titles), "overview"
-        )
+        endpoint = endpoint_name(test.get("endpoint"))
+        draw = partial(draw_overview, page.findings.tables, endpoint=endpoint, note=note)
+        page.files["overview"] = page.draw(draw, "overview")
 
 
 def _statements(findings: Findings) -> list[Statement]:
