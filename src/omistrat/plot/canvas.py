@@ -17,7 +17,6 @@ from omistrat.plot.palette import FAINT, INK, MUTED
 from omistrat.plot.sheet import Sheet
 from omistrat.plot.style import setting, text_scale
 from omistrat.plot.text import FONT_SIZE, SMALL, literal, shorten, text_width
-from omistrat.stats.thinning import evenly as evenly
 
 Size = tuple[float, float]
 
