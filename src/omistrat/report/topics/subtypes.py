@@ -36,7 +36,11 @@ def _headline(findings: Findings) -> Statement:
             f"No division of them comes back. To split them regardless, give {keyword('k', 2)}."
         )
         return Statement("Subtypes", f"No subtypes found in {patients}.", detail)
-    what = f"{k} {'given ' if summary['method'] is None else ''}subtypes in {patients}"
+    what = f"{k} subtypes in {patients}"
+    if summary["method"] is None:
+        labelled = sum(summary["sizes"])
+        some = f"{labelled:,} of " if labelled < summary["n_patients"] else ""
+        what = f"{k} given subtypes in {some}{patients}"
     if summary["structure"]["significant"]:
         return Statement("Subtypes", f"{what}.", _origin(findings))
     tested = summary["structure"]["p_value"] is not None
