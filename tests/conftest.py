@@ -3,7 +3,6 @@ import socket
 from pathlib import Path
 from types import SimpleNamespace
 
-import pandas as pd
 import pytest
 from hypothesis import settings
 
@@ -15,22 +14,11 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def real_data():
-    """The folder of real cohorts, portal files and R's values, which is not redistributed."""
+    """The folder of real cohorts and portal files, which is not redistributed."""
     folder = os.environ.get("OMISTRAT_TEST_DATA")
     if not folder:
         pytest.skip("OMISTRAT_TEST_DATA is not set")
     return Path(folder)
-
-
-@pytest.fixture(scope="session")
-def reference(real_data):
-    """Reads a table of R's values: reference("snf/fused", index_col=0)."""
-
-    def read(name, **options):
-        path = real_data / "reference" / f"{name}.tsv"
-        return pd.read_csv(path, sep="\t", float_precision="round_trip", **options)
-
-    return read
 
 
 @pytest.fixture(scope="session")

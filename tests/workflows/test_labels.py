@@ -111,3 +111,8 @@ def test_the_same_name_merges_subtypes_everywhere(planted, tmp_path):
 def test_what_cannot_be_meant_is_refused(planted, options, message):
     with pytest.raises(InputError, match=message):
         omistrat.analyse(planted, quick=True, **options)
+
+
+def test_a_subtype_named_by_the_number_of_another_joins_it(planted):
+    summary = omistrat.analyse(planted, method="kmeans", k=3, names={2: "1"}, quick=True).summary
+    assert (summary["subtypes"], summary["sizes"]) == (["Subtype 1", "Subtype 3"], [80, 40])

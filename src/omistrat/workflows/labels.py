@@ -79,7 +79,7 @@ def renamed(subtypes: pd.Series, names: Mapping[str, str]) -> pd.Series:
     known = {str(each): each for each in ordered_subtypes(subtypes)}
     new = {each: subtype_name(each) for each in known.values()}
     for old, name in names.items():
-        new[known[find_name("subtype", old, known)]] = name
+        new[known[find_name("subtype", old, known)]] = subtype_name(name)
     if len(set(new.values())) < min(2, len(new)):
         raise InputError(f"{keyword('names')} merges every subtype. Leave at least two.")
     return subtypes.map(new)

@@ -12,7 +12,7 @@ ENTRIES = [
         WeightedGraphs(),
         ViewMixture(),
         "Neighbour graphs of the views, weighted by their agreement, and a mixture model.",
-        "This project; see docs/auto.md.",
+        "The documentation of omistrat, docs/auto.md.",
         Prepare(scale="pareto"),
         Auto,
         k_range=(2, 12),
