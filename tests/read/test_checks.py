@@ -345,3 +345,26 @@ def test_numbers_about_the_features_are_passed_over(write, logged, rng, tmp_path
     write("v.tsv", view)
     write("about.tsv", pd.DataFrame(rng.random((50, 4)), view.columns, list("abcd")))
     assert list(read_cohort(tmp_path).views) == ["v"]
+
+
+def test_a_few_traits_of_one_first_word_are_clinical(write, logged, rng, tmp_path):
+    write("v.tsv", logged)
+    names = ["toxin in vivo", "toxin in vitro", "toxin released"]
+    write("traits.tsv", pd.DataFrame(rng.random((20, 3)), logged.index, names))
+    assert list(read_cohort(tmp_path).clinical) == names
+
+
+def test_accessions_beside_the_names_tell_the_orientation(write, logged):
+    table = logged.T.rename(index=lambda name: f"m{name[-2:]}")
+    table.insert(0, "code", [f"HMDB{number:07}" for number in range(50)])
+    assert list(read_cohort(write("v.tsv", table)).patients) == PATIENTS
+
+
+def test_a_uniform_subtype_or_normal_tissue_is_no_pool(write, logged, rng, tmp_path):
+    logged.iloc[15:] = rng.normal(logged.mean(), 0.1, (5, len(GENES)))
+    write("a.tsv", logged)
+    write("clinical.tsv", pd.DataFrame({"tissue": ["tumour"] * 15 + ["normal"] * 5}, logged.index))
+    assert len(read_cohort(tmp_path).normals["a"]) == 5
+    write("clinical.tsv", pd.DataFrame({"subtype": ["x"] * 15 + ["y"] * 5}, logged.index))
+    write("b.tsv", pd.DataFrame(rng.normal(size=logged.shape), logged.index, GENES))
+    assert len(read_cohort(tmp_path)) == 20

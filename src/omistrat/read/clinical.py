@@ -82,7 +82,8 @@ def _view_described_by(table: ClinicalTable, intake: Intake) -> str | None:
     for matrix in intake.matrices.values():
         listed = (table.frame[name] for name in table.frame.columns[:_FIRST_COLUMNS])
         is_longer = len(table.frame) > 2 * len(matrix.rows)
-        if is_longer and any(matrix.columns.isin(ids).mean() > 0.5 for ids in listed):
+        is_as_long = len(table.frame) == len(matrix.columns)
+        if is_longer and (is_as_long or any(matrix.columns.isin(i).mean() > 0.5 for i in listed)):
             return matrix.name
     return None
 

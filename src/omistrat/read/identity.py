@@ -65,9 +65,9 @@ def identify(intake: Intake) -> dict[str, Sample]:
             "clinical column", named, [c for t in intake.tables for c in t.frame.columns]
         )
     ids = {text for matrix in intake.matrices.values() for text in matrix.rows}
-    controls = sorted(
-        find_controls(intake.matrices.values(), intake.tables) - set(intake.options.keep)
-    )
+    normals = [text for text, tissue in tissues.items() if tissue == "normal"]
+    found = find_controls(intake.matrices.values(), intake.tables, normals)
+    controls = sorted(found - set(intake.options.keep))
     reason = (
         f"{examples(controls, 6)} are taken as pooled QC, blanks or references, and not as "
         f"patients. If they are patients, pass {naming('keep', controls)}."

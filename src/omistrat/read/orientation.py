@@ -159,7 +159,12 @@ def _by_header(matrix: Matrix) -> Verdict:
     if _PATIENT_CORNER.fullmatch(corner) or len(clinical) > 1:
         return True
     described = vocabulary.ANNOTATION_COLUMNS & set(map(squash, matrix.annotation))
-    return False if _FEATURE_CORNER.fullmatch(corner) or described - {"name"} else None
+    beside_ids = any(
+        vocabulary.are_feature_ids(pd.unique(text).tolist()) for text in matrix.annotation.values()
+    )
+    return (
+        False if _FEATURE_CORNER.fullmatch(corner) or described - {"name"} or beside_ids else None
+    )
 
 
 def _by_sample_corner(matrix: Matrix, intake: Intake) -> Verdict:

@@ -248,7 +248,10 @@ def _is_about_patients(matrix: Matrix, is_clinical: Array, intake: Intake) -> bo
     rest = list(matrix.columns[~is_clinical])
     if not 0 < len(rest) < _FEWEST_MIXED_FEATURES or _is_wanted(matrix, intake, by_role=True):
         return False
-    if Names.of(rest, are_features).share >= 0.5 or _measurements(intake) & set(rest):
+    # A few names that only begin with the same word are no series, as M1 to M9 are.
+    series = rest if len(rest) >= _FEWEST_FEATURES else [n for n in rest if re.search(r"\d", n)]
+    alike = Names.of(rest, are_features).are_alike(series).sum() if series else 0
+    if max(alike, are_features(rest).sum()) >= len(rest) / 2 or _measurements(intake) & set(rest):
         return False
     is_list = len(matrix.rows) >= _ROWS_A_PATIENT_IN_A_LIST * matrix.rows.nunique()
     has_view = any(len(other.columns) > len(matrix.columns) for other in intake.matrices.values())

@@ -104,11 +104,13 @@ def normals_by_id(ids: Iterable[str]) -> dict[str, str]:
     return partners if paired >= max(2, len(partners) / 2) else {}
 
 
-def find_controls(matrices: Collection[Matrix], tables: list[ClinicalTable]) -> set[str]:
+def find_controls(
+    matrices: Collection[Matrix], tables: list[ClinicalTable], normals: Collection[str]
+) -> set[str]:
     """The samples that are no one's: pooled QC runs, blanks and references.
 
     Their id, their type or their values say so, they are a minority, and they have no age or
-    follow-up.
+    follow-up. `normals` may be very alike without being one material.
     """
     ids = {text for matrix in matrices for text in matrix.rows}
     controls = {text for text in ids if _names_control(text, of_sample=True)}
@@ -125,9 +127,13 @@ def find_controls(matrices: Collection[Matrix], tables: list[ClinicalTable]) -> 
                 controls |= _controls_in(values)
             if len(levels) <= len(values) / _MOST_LEVELS and not patients >= ids:
                 groups += [values.index[values == word] for word in levels]
+    tried = {i for i in ids - patients if not parse_barcode(i) and not _NORMAL_ID.search(i.lower())}
+    tried -= set(normals)
+    # A subtype may be as uniform in one view, but runs of one material are so in every view.
     for matrix in matrices:
-        unknown = set(matrix.rows) - patients
-        controls |= repeated_runs(matrix, groups, [i for i in unknown if not parse_barcode(i)])
+        own = tried.intersection(matrix.rows)
+        tried -= own - repeated_runs(matrix, groups, own)
+    controls |= tried
     controls &= ids
     return controls - patients if len(controls) < len(ids) / 2 else set()
 

@@ -52,7 +52,7 @@ _CLINICAL_COLUMN = re.compile(
 )
 _FEATURE_ID = re.compile(
     r"(?i)ENS[A-Z]*[GTP]\d{6}|cg\d{6}|ch\.\w+\.\d|rs\d{3}|hsa[-._](?:mir|let)|MIMAT\d|[NX][MPR]_\d"
-    r"|.+_at$|ILMN_\d|A_\d\d_P\d|[^|]+\|\d+$|chr[\dXY]+[:._]\d"
+    r"|.+_at$|HMDB\d|ILMN_\d|A_\d\d_P\d|[^|]+\|\d+$|chr[\dXY]+[:._]\d"
 )
 _SAMPLE_ID = re.compile(
     r"(?i)(?:TCGA|TARGET|C3[LN]|GTEX)[-._]|GSM\d{3}|[SED]RR\d{5}|[ACGT]{12,}|\w\w[-.]\w{4}\.\d\dTCGA"
