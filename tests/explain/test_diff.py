@@ -4,6 +4,7 @@ import tomllib
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import omistrat
 from omistrat import Cohort, InputError
@@ -210,7 +211,10 @@ def test_the_headline_counts_small_but_sure_differences():
     mutated = pd.DataFrame({"CIC": rng.random(400) < 0.05 + 0.4 * group})
     cohort = Cohort({"drug": viability, "mutation": mutated}, pd.DataFrame({"g": group}))
     said = repr(omistrat.diff(cohort, by="g", quick=True))
-    assert "11 features differ" in said
+    p_values = stats.ttest_ind(viability[group == 0], viability[group == 1]).pvalue
+    drugs = (stats.false_discovery_control(p_values) < 0.05).sum()
+    assert drugs >= 10
+    assert f"{drugs + 1} features differ" in said
     assert "mutation: 1 gene differs" in said
 
 

@@ -288,7 +288,7 @@ def _train(cohort: Cohort, found: _Subtyping, settings: RunSettings) -> Training
 
 def _with_k_and_seed(method: Method, settings: RunSettings) -> Method:
     """The settings' k and seed where they were given; otherwise a user's method keeps its own."""
-    if "k" in settings.model_fields_set:
+    if settings.k is not None:
         least, most = k_bounds(settings.k)
         method.set_params(n_clusters=least if least == most else None, k_range=(least, most))
     if "seed" in settings.model_fields_set or method.random_state is None:
