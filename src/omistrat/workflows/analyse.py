@@ -18,6 +18,7 @@ from omistrat.explain.biology import BiologySummary, explain_subtypes
 from omistrat.explain.receptors import marker_states
 from omistrat.findings import Findings
 from omistrat.integrate.base import Graph
+from omistrat.integrate.summary import ModelFitSummary
 from omistrat.methods.estimator import Method
 from omistrat.methods.structure import is_noise, outcome_free_views
 from omistrat.names import find_name
@@ -56,6 +57,7 @@ from omistrat.workflows.settings.run import RunSettings
 class RunSummary(
     RecordSummary,
     FitSummary,
+    ModelFitSummary,
     AssessmentSummary,
     CopySummary,
     SampleSummary,
