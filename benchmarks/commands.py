@@ -1,6 +1,6 @@
 """Whole commands on all cores, from starting Python to the saved report: wall time and memory.
 
-``python -m benchmarks.commands [demo] [snftool] [cohorts] [cores] [large] [huge]``
+``python -m benchmarks.commands [demo] [snftool] [cohorts] [cores] [large] [huge] [compare]``
 
 `snftool` needs the R package SNFtool.
 """
@@ -104,6 +104,12 @@ def huge() -> Iterator[Record]:
     yield _on_planted("run", (100_000, 2000, 5, 2))
 
 
+def compare() -> Iterator[Record]:
+    """How a default comparison grows with the cohort."""
+    for n_patients in (1000, 10_000):
+        yield _on_planted("compare", (n_patients, 2000, 5, 2))
+
+
 def _on_planted(command: str, shape: tuple[int, int, int, int]) -> Record:
     with tempfile.TemporaryDirectory() as folder:
         _in_own_process(_write, shape, Path(folder))
@@ -123,6 +129,6 @@ def _write(shape: tuple[int, int, int, int], folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (demo, snftool, cohorts, cores, large, huge)}
+    parts = {part.__name__: part for part in (demo, snftool, cohorts, cores, large, huge, compare)}
     for wanted in sys.argv[1:] or parts:
         print(markdown(pd.DataFrame(parts[wanted]())), end="\n\n", flush=True)
