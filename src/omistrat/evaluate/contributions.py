@@ -101,7 +101,8 @@ def _variance_explained(view: View, groups: Array) -> float:
     sizes, known = members.sum(axis=0), members.sum(axis=1)
     if not 1 < len(sizes) < sizes.sum():
         return 0.0
-    sums = members.T @ view.values
+    # In the precision of the values, which spares a double-precision copy of them.
+    sums = (members.T.astype(view.values.dtype) @ view.values).astype(float)
     squares = np.einsum("ij,ij->i", view.values, view.values) @ known
     total = (squares - (sums.sum(axis=0) ** 2).sum() / sizes.sum()) / (sizes.sum() - 1)
     within = (squares - (sums**2).sum(axis=1) @ (1 / sizes)) / (sizes.sum() - len(sizes))
