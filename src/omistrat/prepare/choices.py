@@ -3,4 +3,5 @@
 from typing import Literal
 
 Selection = Literal["variance", "mad", "pca", "cox", "none"]
+ProteinForm = Literal["mean", "published"]
 PathwayScore = Literal["gsva", "gsva-poisson", "ssgsea", "diffrank", "zscore", "rwr-fgsea"]

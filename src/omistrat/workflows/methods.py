@@ -30,7 +30,7 @@ def as_method(method: str | BaseEstimator) -> Method:
             )
         return get_method(method)
     if isinstance(method, Method):
-        own = clone(method)
+        own: Method = clone(method)
         if own.name in CATALOGUE and _as_parameters(own) is None:
             own.name = f"custom-{own.name}"
         return own

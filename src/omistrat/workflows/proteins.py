@@ -5,6 +5,7 @@ import pandas as pd
 from omistrat.cohort import Cohort
 from omistrat.download.sequences import fetch_sequences
 from omistrat.errors import check_choice
+from omistrat.prepare.choices import ProteinForm
 from omistrat.prepare.proteins import ProteinEmbedding, embed_proteins, read_embeddings
 from omistrat.prepare.proteins.embed import DEFAULT_MODELS
 from omistrat.prepare.proteins.step import protein_view
@@ -15,7 +16,7 @@ _POOLINGS = {"mean": "mean", "published": "first"}
 
 
 def protein_step(
-    settings: ProteinSettings, cohort: Cohort, form: str | None = None
+    settings: ProteinSettings, cohort: Cohort, form: ProteinForm | None = None
 ) -> ProteinEmbedding:
     """The step in the settings' form, or in another `form` of the same model."""
     form = form or settings.protein_form

@@ -1,7 +1,7 @@
 """Expression weighted by what each protein's sequence looks like."""
 
 from pathlib import Path
-from typing import Literal, Self, get_args
+from typing import Self, get_args
 
 import numpy as np
 import pandas as pd
@@ -9,11 +9,11 @@ import pandas as pd
 from omistrat.cohort import Cohort, Kind
 from omistrat.errors import InputError, check_choice, examples
 from omistrat.parallel import random_stream
+from omistrat.prepare.choices import ProteinForm
 from omistrat.prepare.cohort_step import CohortStep
 from omistrat.prepare.step import Prepare
 
-Form = Literal["mean", "published"]
-FORMS = get_args(Form)
+FORMS = get_args(ProteinForm)
 
 
 class ProteinEmbedding(CohortStep):
@@ -49,7 +49,7 @@ class ProteinEmbedding(CohortStep):
         self,
         embeddings: pd.DataFrame | str | Path,
         view: str | None = None,
-        form: Form = "mean",
+        form: ProteinForm = "mean",
         shuffle: int | None = None,
     ) -> None:
         self.embeddings = embeddings

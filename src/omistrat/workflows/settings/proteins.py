@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, model_validator
 
 from omistrat.errors import keyword
 from omistrat.options import File, option
+from omistrat.prepare.choices import ProteinForm
 from omistrat.workflows.settings.base import Settings
 
 FETCH = "fetch"
@@ -35,7 +36,7 @@ class ProteinSettings(Settings):
     protein_embeddings: File | None = option(
         None, "Or a table of embeddings, with a row for each protein.", "Proteins"
     )
-    protein_form: Literal["mean", "published"] = option(
+    protein_form: ProteinForm = option(
         "mean", "Mean-pooled, or the first token with one component a protein.", "Proteins"
     )
     protein_model: Annotated[str | None, BeforeValidator(_as_model)] = option(
