@@ -368,3 +368,12 @@ def test_a_uniform_subtype_or_normal_tissue_is_no_pool(write, logged, rng, tmp_p
     write("clinical.tsv", pd.DataFrame({"subtype": ["x"] * 15 + ["y"] * 5}, logged.index))
     write("b.tsv", pd.DataFrame(rng.normal(size=logged.shape), logged.index, GENES))
     assert len(read_cohort(tmp_path)) == 20
+
+
+def test_a_table_of_nothing_but_annotation_is_passed_over(write, logged, rng, warned, tmp_path):
+    write("v.tsv", logged)
+    about = {"kind": "x", "code": range(50), "remark": "y", "sure": rng.random(50) > 0.5}
+    write("about.tsv", pd.DataFrame(about, [f"{number}_at" for number in range(50)]))
+    cohort = read_cohort(tmp_path)
+    assert list(cohort.views) == ["v"]
+    assert "describe features" in warned(cohort)

@@ -1,8 +1,7 @@
 """What the mutations behind a 0/1 view do to their proteins."""
 
-from typing import Literal, get_args
+from typing import Literal
 
 Consequence = Literal[
     "missense", "nonsense", "frameshift", "in-frame", "splice site", "start or stop lost", "other"
 ]
-CONSEQUENCES: tuple[Consequence, ...] = get_args(Consequence)

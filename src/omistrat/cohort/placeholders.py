@@ -64,4 +64,4 @@ def _recurs(values: Array, value: float) -> bool:
     if not abs(value) >= _SMALLEST_UNUSUAL or not float(value).is_integer():
         return False
     some = values.flat[:: 1 + values.size // 1000]
-    return np.count_nonzero(values == value) >= _FEWEST_REPEATS and len(np.unique(some)) > _VARIED
+    return len(np.unique(some)) > _VARIED and bool((values == value).sum() >= _FEWEST_REPEATS)

@@ -40,6 +40,7 @@ _FEWEST_FEATURES_BESIDE_CLINICAL = 10
 _FEWEST_GENES_BESIDE_CLINICAL = 30
 _END_COLUMNS = 100
 _NEARBY = 4
+_FEW_WORDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -192,10 +193,13 @@ def read_matrix(sheet: Sheet, intake: Intake, roles: ColumnRoles | None = None) 
     body = BodyFaults(sheet.source, names, is_matrix=True, takes_text_rows=True)
     texts, values = sheet.read_leniently(labels, roles.numbers, ignore, body)
     # A column that is empty in the first rows shows only now that it is one of text.
+    # Among so few columns, it may be one of codes, such as depths of 10, 20 and "surface".
+    most = _FEW_WORDS if len(roles.numbers) < _FEWEST_FEATURES_BESIDE_CLINICAL else 1
     late = [
         at
         for place, at in enumerate(roles.numbers)
-        if (words := body.text_in(names[at])) > 1 and words > np.isfinite(values[:, place]).sum()
+        if (words := body.text_in(names[at])) > 1
+        and words > most * np.isfinite(values[:, place]).sum()
     ]
     if 0 < len(late) < len(roles.numbers):
         sheet.skipped, sheet.remarks = [], []

@@ -60,6 +60,7 @@ def orient(intake: Intake) -> None:
         ("by the gene symbols", lambda m: _opposite(_by_test(m, _are_symbols))),
         ("by the header", _by_header),
         ("by the ids in other files", lambda m: _by_shared_axis(m, matrices)),
+        ("by the ids of the features", lambda m: _by_accessions(m, matrices)),
         ("by the rows of words", lambda m: False if m.sheet and m.sheet.rows else None),
         ("by the header", lambda m: _by_sample_corner(m, intake)),
     ]
@@ -159,12 +160,14 @@ def _by_header(matrix: Matrix) -> Verdict:
     if _PATIENT_CORNER.fullmatch(corner) or len(clinical) > 1:
         return True
     described = vocabulary.ANNOTATION_COLUMNS & set(map(squash, matrix.annotation))
-    beside_ids = any(
-        vocabulary.are_feature_ids(pd.unique(text).tolist()) for text in matrix.annotation.values()
-    )
-    return (
-        False if _FEATURE_CORNER.fullmatch(corner) or described - {"name"} or beside_ids else None
-    )
+    return False if _FEATURE_CORNER.fullmatch(corner) or described - {"name"} else None
+
+
+def _by_accessions(matrix: Matrix, matrices: list[Matrix]) -> Verdict:
+    """Accessions stand beside features, but a table that only describes those has no patients."""
+    texts = (pd.unique(text).tolist() for text in matrix.annotation.values())
+    is_view = not any(describes_features(matrix, other) for other in matrices if other.oriented)
+    return False if is_view and any(map(vocabulary.are_feature_ids, texts)) else None
 
 
 def _by_sample_corner(matrix: Matrix, intake: Intake) -> Verdict:

@@ -75,7 +75,8 @@ def check_overlap(matrices: list[Matrix]) -> None:
     if apart:
         matrix = apart[0]
         other = next(each for each in matrices if each is not matrix)
-        # Where none shares any, one of them may stay.
+        # Where none shares any, the largest may stay.
+        apart.sort(key=lambda each: -len(each.rows))
         sources = [each.source for each in apart[len(apart) == len(matrices) :]]
         raise InputError(
             f"{matrix.source} shares no patient id with the other views: it has "
@@ -119,7 +120,7 @@ def _are_copies(one: Matrix, other: Matrix) -> bool:
     patients = one.rows.intersection(other.rows)
     if (
         len(features) < min(len(one.columns), len(other.columns)) / 2
-        or len(patients) < _FEWEST_RANKS
+        or len(features) * len(patients) < _COMPARED
     ):
         return False
     ours, theirs = (

@@ -39,6 +39,10 @@ def split_matrices(intake: Intake) -> None:
         shape = matrix.values.shape
         if not matrix.sheet.patients_in_rows:
             _drop_annotation(matrix, intake)
+        if matrix.rows.empty:
+            del intake.matrices[matrix.name]
+            intake.skip(matrix.source, "All its columns describe features.", warn=True)
+            continue
         _take_out_clinical(matrix, intake)
         # A column of large numbers, such as ids, hides a code for as long as it is there.
         if matrix.values.shape != shape:
