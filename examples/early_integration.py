@@ -28,6 +28,7 @@ forest = {"learner": "random-forest", "learner_param": {"n_estimators": args.tre
 parts = []
 with panels(args.out / "maps.png", METHODS, 2) as axes:
     for method, ax in zip(METHODS, axes, strict=True):
+        design["param"] = {"spare_factors": 0} if method.startswith("pca-inmf") else {}
         for strategy in STRATEGIES:
             # The map does not depend on the strategy, so one UMAP of each method will do.
             last = strategy == STRATEGIES[-1]
