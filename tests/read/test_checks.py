@@ -377,3 +377,16 @@ def test_a_table_of_nothing_but_annotation_is_passed_over(write, logged, rng, wa
     cohort = read_cohort(tmp_path)
     assert list(cohort.views) == ["v"]
     assert "describe features" in warned(cohort)
+
+
+def test_deaths_without_a_known_time_are_announced(write, logged, warned, tmp_path):
+    write("v.tsv", logged)
+    columns = {"Monate": range(20), "Zustand": ["lebt", "verstorben"] * 10}
+    write("clinical.tsv", pd.DataFrame(columns, logged.index))
+    assert "could be paired among 'Zustand'" in warned(read_cohort(tmp_path))
+
+
+def test_the_first_of_a_series_of_genes_holds_no_ids(write):
+    path = write("v.tsv", "GENE1|GENE2|GENE3", "0.77|0.1|0.2", "-0.08|0.3|0.4")
+    with pytest.raises(InputError, match="'GENE1', holds values"):
+        read_cohort(path)

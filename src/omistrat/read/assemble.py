@@ -11,6 +11,7 @@ import scipy.sparse
 
 from omistrat.cohort import Cohort, Ledger
 from omistrat.cohort.blocks import sparse_frame
+from omistrat.cohort.deaths import death_records
 from omistrat.cohort.endpoints import may_name_event, may_name_time, outcome_names, survival_names
 from omistrat.cohort.survival import find_survival
 from omistrat.errors import InputError, examples, warn
@@ -296,6 +297,7 @@ def _check_survival(clinical: pd.DataFrame, intake: Intake, ledger: Ledger) -> N
         outcomes = [c for c in clinical.columns if c in outcome_names(tuple(clinical.columns))]
         if len(outcomes) > 1 and any("time" in name.lower() for name in outcomes):
             parts += [c for c in outcomes if c not in parts and clinical[c].notna().any()]
+        parts += [each.column for each in death_records(clinical) if each.column not in parts]
         hinted = (c for c in clinical.columns if may_name_event(c) or may_name_time(c))
         parts += [name for name in hinted if parts and name not in parts]
         reason = (

@@ -255,6 +255,10 @@ def _text_around(sheet: Sheet, roles: ColumnRoles, body: BodyFaults) -> SheetTex
     return SheetText(unknown, {names[at] for at in lone}, after_text, rows)
 
 
+def _letters(name: str) -> str:
+    return re.sub(r"\d", "", name)
+
+
 def _check_names(sheet: Sheet, roles: ColumnRoles, intake: Intake) -> None:
     """Refuse a matrix whose first row or column is data, and values without a name."""
     names = [sheet.header[at] for at in roles.numbers]
@@ -275,7 +279,9 @@ def _check_names(sheet: Sheet, roles: ColumnRoles, intake: Intake) -> None:
             )
     ids = [row[roles.ids] for row in sheet.preview]
     numeric = all(is_number_like(cell) or is_missing(cell) for cell in ids)
-    names_ids = is_corner(corner) or squash(corner).endswith("id")
+    # GENE1, before GENE2 and GENE3, is one of them.
+    is_of_series = corner[-1:].isdecimal() and _letters(corner) in map(_letters, names[:2])
+    names_ids = (is_corner(corner) or squash(corner).endswith("id")) and not is_of_series
     if numeric and not names_ids and not (_is_counter(tuple(ids)) and len(ids) > 1):
         raise InputError(
             f"{sheet.source}: its first column, {corner!r}, holds values ({examples(ids)}) where "

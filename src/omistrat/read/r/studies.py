@@ -250,6 +250,11 @@ def _matrix(
     elif len(value.shape) == 2 and not value.is_text:
         check_shape(source, *value.shape, dense=not value.is_a("dgCMatrix"))
         values, own = value.matrix(), [value.axis_names(0), value.axis_names(1)]
+    elif value.is_text:
+        raise InputError(
+            f"{source} holds its values as text. In R, make them numbers with "
+            "storage.mode(x) <- 'double' and save again, or leave it out with `ignore=`."
+        )
     else:
         raise InputError(
             f"{source} holds its values as a {value.class_name}, which only R can read. In R, "
