@@ -224,7 +224,7 @@ def test_bad_options_are_refused(fit, planted, options, message):
 
 
 def test_large_cohorts_get_fewer_refits_and_say_so(monkeypatch, findings, fit, planted):
-    monkeypatch.setattr(assess, "_LARGE_COHORT", 100)
+    monkeypatch.setattr(assess, "LARGE_COHORT", 100)
     monkeypatch.setattr(folds, "_VALUES_SIDE_BY_SIDE", 100)
     monkeypatch.setattr(contributions, "_SILHOUETTE_PATIENTS", 100)
     found = assess_subtypes(fit, planted)

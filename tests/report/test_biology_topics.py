@@ -8,6 +8,7 @@ from omistrat.explain import explain_subtypes
 from omistrat.findings import Findings
 from omistrat.knowledge.gene_sets import read_gmt
 from omistrat.knowledge.hallmarks import hallmarks
+from omistrat.report.options import ReportOptions
 from omistrat.report.page import Page
 from omistrat.report.references import References
 from omistrat.report.topics import drugs, genome, links, microenvironment, pathways, samples
@@ -68,7 +69,7 @@ def test_a_subtype_is_described_in_the_fields_words(findings):
 
 
 def test_every_analysis_has_its_figure_and_its_sentence(findings):
-    page, cite = Page(findings), References()
+    page, cite = Page(findings, ReportOptions()), References()
     for topic in TOPICS:
         topic.section(page)
         assert list(topic.methods(findings, cite))

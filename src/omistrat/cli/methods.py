@@ -31,7 +31,7 @@ def methods(
     method = get_method(name)
     meanings = {
         parameter: meaning
-        for step in method.get_params().values()
+        for step in (method, *method.get_params().values())
         if hasattr(step, "get_params")
         for parameter, meaning in _documented_parameters(type(step)).items()
     }

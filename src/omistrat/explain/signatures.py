@@ -18,7 +18,7 @@ from omistrat.knowledge.genes import gene_keys
 from omistrat.knowledge.go_files import as_gene_sets
 from omistrat.limits import ALPHA
 from omistrat.parallel import one_blas_thread
-from omistrat.prepare.pathways import PathwayScore
+from omistrat.prepare.choices import PathwayScore
 from omistrat.prepare.pathways import PathwayScores as PathwayScores
 from omistrat.stats.cox import likelihood_ratio
 from omistrat.stats.design import design_matrix
