@@ -93,9 +93,8 @@ def test_after_selection_by_survival_only_the_permutation_p_value_is_shown(saved
 
 def test_the_same_findings_give_the_same_bytes_wherever_they_were_saved(saved, tmp_path):
     result, folder = saved("run")
-    elsewhere = Findings({"settings": {"out": "other", "jobs": 7}})
-    write_report("run", result.findings.revised(elsewhere), tmp_path, result.cohort)
-    assert page(tmp_path) == page(folder)
+    assert not {"out", "jobs"} & result.summary["settings"].keys()
+    assert page(result.save(tmp_path / "elsewhere")) == page(folder)
 
 
 def test_an_unknown_table_or_note_is_still_shown(saved, planted, tmp_path):
