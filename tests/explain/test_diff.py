@@ -8,7 +8,11 @@ from scipy import stats
 
 import omistrat
 from omistrat import Cohort, InputError
-from omistrat.explain import differential_expression
+from omistrat.cohort import Ledger
+from omistrat.explain import differential_expression, explain_subtypes
+from omistrat.explain.normal_tissue import against_normal
+from omistrat.explain.options import GeneOptions
+from omistrat.plot import volcano
 
 QUICK = {"gsea_draws": 0, "go_aspects": "BP"}
 
@@ -158,11 +162,38 @@ def test_run_explains_views_that_it_did_not_cluster_on(tumours):
     assert len(result.tables["top_genes"]) >= 120
 
 
-def test_subtypes_from_a_run_are_called_circular(planted):
-    found = omistrat.analyse(planted, method="kmeans", k=3, quick=True, jobs=1).subtypes
-    for cohort, warned in ((planted.with_clinical(found), True), (planted, False)):
-        notes = omistrat.diff(cohort, by="subtype", views="mrna", **QUICK).summary["notes"]
-        assert ("even in noise" in str(notes)) == warned
+def test_views_that_made_the_groups_get_effects_and_no_p_values(tumours, tmp_path):
+    def untested(cohort, **options):
+        result = omistrat.diff(cohort, by="subtype", **QUICK, **options)
+        assert result.tables["differential"]["difference"].notna().all()
+        rows = pd.concat([result.tables[name] for name in ("differential", "alterations")])
+        views = set(rows.loc[rows["p_value"].isna() & rows["p_adjusted"].isna(), "view"])
+        assert views == set(result.summary["diff"]["built_from"])
+        assert ("features differ" in repr(result)) == (len(views) < 3)
+        return views
+
+    cohort = Cohort(tumours.views, tumours.clinical)
+    found = cohort.with_clinical(
+        omistrat.analyse(cohort, method="kmeans", k=3, quick=True).subtypes
+    )
+    assert untested(found, out=tmp_path / "out") == {"mrna", "mutation", "cnv"}
+    assert untested(found, built_from="mrna") == {"mrna"}
+    assert untested(found, built_from="none") == untested(cohort) == set()
+
+
+def test_subtypes_of_noise_have_no_p_values_against_normal_tissue():
+    values = pd.DataFrame(np.random.default_rng(0).normal(size=(120, 5)))
+    views = {"a": values[:60], "b": values[:60] + 0}
+    normals = dict.fromkeys(views, values[60:].reset_index(drop=True))
+    cohort, high = Cohort(views, normals=normals), (values[0][:60] > 0).to_numpy()
+    assert explain_subtypes(cohort, high).tables["differential"]["p_value"].isna().all()
+    labels = pd.Series(high, cohort.patients)
+    findings, _ = against_normal(cohort, labels, Ledger(), None, GeneOptions(), ["a"])
+    table = findings.tables["differential"]
+    assert (table["p_value"].isna() == (table["view"] == "a")).all()
+    assert table["difference"].notna().all()
+    assert volcano(table.query("view == 'a' and subtype")).get_ylabel() == "|t|"
+    assert explain_subtypes(cohort, [1] * 60).tables["differential"]["p_value"].notna().all()
 
 
 def test_the_reference_is_stated_not_warned_of(command, planted_folder, tmp_path):

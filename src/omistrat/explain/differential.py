@@ -273,6 +273,11 @@ def strongest_changes(differential: pd.DataFrame) -> pd.DataFrame:
     return called.iloc[np.argsort(-certain.to_numpy(np.float32), kind="stable")]
 
 
+def without_p_values(tests: pd.DataFrame) -> pd.DataFrame:
+    """For groups that were chosen on these values. Calls stay, to pick what to mention."""
+    return tests.assign(p_value=np.nan, p_adjusted=np.nan)
+
+
 def top_genes(differential: pd.DataFrame, by: str, count: int) -> pd.DataFrame:
     """The `strongest_changes` up and down, for each value of `by` and each view."""
     keys = [by, "view", "direction"]

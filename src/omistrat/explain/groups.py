@@ -1,14 +1,16 @@
 """Everything that `omistrat diff` says about the groups in a clinical column."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import TypedDict
 
 import numpy as np
 import pandas as pd
 
 from omistrat.cohort import Cohort, Ledger
+from omistrat.errors import examples, keyword
 from omistrat.explain.alterations import Adjustment, excess_alterations
-from omistrat.explain.differential import GroupTests, fit_groups, top_genes
+from omistrat.explain.differential import GroupTests, fit_groups, top_genes, without_p_values
 from omistrat.explain.gene_lists import Ranking
 from omistrat.explain.group_model import (
     REST,
@@ -51,7 +53,10 @@ class ViewTest(TypedDict):
 
 
 class Comparison(TypedDict):
-    """``summary.diff``. `alterations` counts the significant genes of mutations and calls."""
+    """``summary.diff``. `alterations` counts the significant genes of mutations and calls.
+
+    The views that the groups were `built_from` have no p-values, and so nothing significant.
+    """
 
     by: str
     reference: str | None
@@ -59,6 +64,7 @@ class Comparison(TypedDict):
     paired: str | None
     patient_column: str | None
     covariates: list[str]
+    built_from: list[str]
     methods: dict[str, str]
     views: dict[str, ViewTest]
     contrasts: list[ContrastCounts]
@@ -82,6 +88,7 @@ def explain_groups(
     patient_column: str | None = None,
     prefer_pairs: bool = False,
     covariates: Sequence[str] = (),
+    built_from: Collection[str] = (),
 ) -> Findings[GroupsSummary]:
     """Test every view between the groups of the column `by`, and interpret the genes.
 
@@ -109,6 +116,8 @@ def explain_groups(
             failures.append(error)
     if failures and not tested:
         raise failures[0]
+    for name in tested.keys() & built_from:
+        tested[name] = replace(tested[name], table=without_p_values(tested[name].table))
 
     contrasts = [
         (str(contrast), name, table)
@@ -117,9 +126,17 @@ def explain_groups(
     ]
     tests = stacked(labelled(table, contrast=c, view=name) for c, name, table in contrasts)
     terms = design_matrix(cohort.clinical[list(covariates)])
-    alterations = _alterations(cohort, labels, baseline, patients, terms, options.top_genes)
+    alterations = _alterations(
+        cohort, labels, baseline, patients, terms, built_from, options.top_genes
+    )
     is_paired = any(each.patient_model == "paired" for each in tested.values())
     notes = [str(failure) for failure in failures]
+    if built_from:
+        notes.append(
+            f"The groups are taken for clusters of {examples(sorted(built_from), 10)}. Clusters "
+            "differ in the data that made them even in noise, so those views have no p-values. "
+            f"{keyword('built_from')} names the views that made them."
+        )
     summary: Comparison = {
         "by": by,
         "reference": baseline,
@@ -127,6 +144,7 @@ def explain_groups(
         "paired": patient_column if is_paired else None,
         "patient_column": patient_column,
         "covariates": list(covariates),
+        "built_from": sorted(built_from),
         "methods": {name: each.method for name, each in tested.items()},
         "views": {name: _view_test(each) for name, each in tested.items()},
         "contrasts": [_counts(*each) for each in contrasts],
@@ -186,6 +204,7 @@ def _alterations(
     baseline: str | None,
     patients: pd.Series | None,
     terms: pd.DataFrame,
+    built_from: Collection[str],
     count: int,
 ) -> pd.DataFrame:
     """What is more common on either side of each contrast: the first `count`, and all that differ.
@@ -208,6 +227,7 @@ def _alterations(
                 one, own.where(compared), None if independent else adjustment
             )
             if len(table):
+                table = without_p_values(table) if view in built_from else table
                 other = {} if baseline is None else dict(zip(groups, groups[::-1], strict=True))
                 table["subtype"] = [f"{g} vs {other.get(g, REST)}" for g in table["subtype"]]
                 shown = (table["rank"] <= count) | (table["p_adjusted"] < ALPHA)

@@ -36,6 +36,7 @@ def volcano(table: pd.DataFrame, ax: Axes | None = None, *, labels: int = 7) -> 
     """Fold change against p-value, from the rows of `differential` for one comparison and view.
 
     Where the view's scale gives no fold change, the standardised difference stands for it.
+    Where the groups were chosen on the view, and it has no p-values, |t| stands for them.
     Each way, the `labels` called features whose interval lies farthest from zero are named. Of
     points that would hide one another, one is drawn; the legend counts them all.
     """
@@ -47,13 +48,15 @@ def volcano(table: pd.DataFrame, ax: Axes | None = None, *, labels: int = 7) -> 
     if table[effect].isna().all():
         effect, title = "standardised_difference", "Standardised difference"
         require(table, effect)
-    rows = table[np.isfinite(table[effect])].dropna(subset="p_value", ignore_index=True)
+    height = "t" if table["p_value"].isna().all() and "t" in table else "p_value"
+    rows = table[np.isfinite(table[effect])].dropna(subset=height, ignore_index=True)
     rows = rows.assign(call=rows["call"].astype(object).where(rows["call"].notna(), ""))
     require(rows)
     x = rows[effect].to_numpy(dtype=float)
-    y = -np.log10(np.maximum(rows["p_value"].to_numpy(dtype=float), 1e-300))
+    y = rows[height].to_numpy(dtype=float)
+    y = np.abs(y) if height == "t" else -np.log10(np.maximum(y, 1e-300))
     calls = rows["call"].to_numpy()
-    ax = axes(ax, (280, 225), title, "−log10 p")
+    ax = axes(ax, (280, 225), title, "|t|" if height == "t" else "−log10 p")
     reach, top = 1.4 * np.abs(x).max() or 1.0, 1.08 * y.max() or 1.0
     ax.set(xlim=(-reach, reach), ylim=(-0.01 * top, top))
     cells = np.floor(x / reach * _GRID) * 4 * _GRID + np.floor(y / top * 1.5 * _GRID)

@@ -1,5 +1,6 @@
 """`omistrat diff`: differential expression and enrichment between given groups."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -7,9 +8,9 @@ import pandas as pd
 from omistrat.cohort import Cohort, Ledger
 from omistrat.errors import InputError, keyword
 from omistrat.explain.groups import GroupsSummary, explain_groups
+from omistrat.explain.labels import circular_views
 from omistrat.explain.options import GeneOptions
 from omistrat.explain.sources import NONE
-from omistrat.findings import Findings
 from omistrat.options import takes
 from omistrat.parallel import using_jobs
 from omistrat.progress import stage
@@ -78,10 +79,9 @@ def diff(cohort: CohortSource = None, **options: Any) -> DiffResult:
                 patient_column=_patient_column(samples, by, settings.paired),
                 prefer_pairs=settings.paired is not None,
                 covariates=covariates,
+                built_from=_built_from(samples, by, settings.built_from),
             )
-        return conclude(
-            DiffResult, _on_clusters(samples, by) | findings, settings, samples, ledger=ledger
-        )
+        return conclude(DiffResult, findings, settings, samples, ledger=ledger)
 
 
 def _with_normals(cohort: Cohort) -> Cohort:
@@ -128,15 +128,11 @@ def _without_stray_normals(cohort: Cohort, by: str, covariates: list[str]) -> Co
     return tumours
 
 
-def _on_clusters(cohort: Cohort, by: str) -> Findings:
-    """A warning if the groups are those of a subtypes.tsv, as its `confidence` column shows."""
-    if by != "subtype" or "confidence" not in cohort.clinical:
-        return Findings()
-    note = (
-        "These groups look like subtypes that were found in these patients. Clusters differ in the "
-        "data that made them even in noise, so in those views the p-values only rank the features."
-    )
-    return Findings(notes={"input": [note]})
+def _built_from(cohort: Cohort, by: str, named: Sequence[str]) -> set[str]:
+    """The `named` views; else all for a subtypes.tsv, which its `confidence` column shows."""
+    if named:
+        return circular_views(cohort, [name for name in named if name.lower() != NONE])
+    return set(cohort.views) if by == "subtype" and "confidence" in cohort.clinical else set()
 
 
 def _with_batch(cohort: Cohort, name: str, covariates: list[str]) -> tuple[Cohort, list[str]]:

@@ -35,6 +35,7 @@ def _statements(findings: Findings[GroupsSummary]) -> list[Statement]:
     gene_view = findings.summary["biology"].get("gene_view")
     contrasts = sorted(summary["contrasts"], key=lambda each: each["view"] != gene_view)
     several = len({each["contrast"] for each in contrasts}) > 1
+    testable = {*summary["views"], *summary["alterations"]} - {*summary["built_from"]}
     detail = sentences(
         f"Groups: {listed(groups)}.",
         None if summary["reference"] is None else f"The reference is {summary['reference']!r}.",
@@ -43,14 +44,20 @@ def _statements(findings: Findings[GroupsSummary]) -> list[Statement]:
         if _mixed_views(summary)
         else None,
         f"Adjusted for {listed(summary['covariates'])}." if summary["covariates"] else None,
-        f"A feature counts at an adjusted p < {ALPHA}{', in any comparison' if several else ''}.",
+        f"A feature counts at an adjusted p < {ALPHA}{', in any comparison' if several else ''}."
+        if testable
+        else None,
+        f"The groups were made from {listed(summary['built_from'])}, which cannot test them."
+        if summary["built_from"]
+        else None,
         f"The first {_MOST_STATEMENTS} of {len(contrasts)} comparisons follow."
         if len(contrasts) > _MOST_STATEMENTS
         else None,
     )
     differ = f"{count:,} features differ" if count > 1 else f"{count or 'No'} feature differs"
+    answer = f"{differ} by {summary['by']}." if testable else "Described, not tested."
     return [
-        Statement("Differences", f"{differ} by {summary['by']}.", detail),
+        Statement("Differences", answer, detail),
         *(_contrast(each, findings) for each in contrasts[:_MOST_STATEMENTS]),
         *(_alterations(view, count, findings) for view, count in summary["alterations"].items()),
     ]
@@ -66,14 +73,19 @@ def _least_effect(test: ViewTest) -> str:
 
 def _contrast(counts: ContrastCounts, findings: Findings[GroupsSummary]) -> Statement:
     topic = f"{counts['contrast']}, {counts['view']}"
-    if not counts["significant"]:
+    untested = counts["view"] in findings.summary["diff"]["built_from"]
+    if untested and not counts["up"] + counts["down"]:
+        return Statement(topic, "Not tested. No feature stands out.")
+    if not untested and not counts["significant"]:
         return Statement(topic, f"No difference shown in {counted(counts['tested'], 'feature')}.")
 
     def own(name: str) -> pd.DataFrame:
         table = findings.tables[name]
         return table[(table["contrast"] == counts["contrast"]) & (table["view"] == counts["view"])]
 
-    answer = f"{counts['significant']:,} of {counts['tested']:,} differ."
+    answer = (
+        "Not tested." if untested else f"{counts['significant']:,} of {counts['tested']:,} differ."
+    )
     least = _least_effect(findings.summary["diff"]["views"][counts["view"]])
     if not counts["up"] + counts["down"]:
         surest = own("differential").head(min(_NAMED, counts["significant"]))
@@ -91,6 +103,8 @@ def _contrast(counts: ContrastCounts, findings: Findings[GroupsSummary]) -> Stat
 
 
 def _alterations(view: str, count: int, findings: Findings[GroupsSummary]) -> Statement:
+    if view in findings.summary["diff"]["built_from"]:
+        return Statement(view, "Not tested.")
     if not count:
         return Statement(view, "No difference shown.")
     table = findings.tables["alterations"]
@@ -141,7 +155,15 @@ def _calling_rule(findings: Findings) -> str:
         least = [_EFFECTS["difference"].format(given)]
     else:
         least = ["a twofold change or, in values that came logged, one standard deviation"]
-    return f"an adjusted p < {ALPHA} and {' or '.join(least)}"
+    sure = f"an adjusted p < {ALPHA}"
+    if untested := _untested_views(findings):
+        sure += f" (in {listed(untested)}, which made the groups, a t as large, which is no test)"
+    return f"{sure} and {' or '.join(least)}"
+
+
+def _untested_views(findings: Findings) -> list[str]:
+    table = findings.tables["differential"]
+    return list(table.loc[table["p_value"].isna(), "view"].unique())
 
 
 def _add_tests(page: Page, section: Section) -> None:
@@ -200,6 +222,9 @@ def _methods(findings: Findings[GroupsSummary], cite: References) -> Sentences:
     if design["alterations"]:
         yield _alteration_methods(design)
     yield f"P-values were adjusted by Benjamini-Hochberg{cite('benjamini')} within each view."
+    if design["built_from"]:
+        made = listed(design["built_from"], 20)
+        yield f"No p-values are given for {made}, which made the groups."
     if tests:
         yield f"Features were called at {_calling_rule(findings)}."
 
@@ -222,6 +247,8 @@ def _normal_methods(findings: Findings, cite: References) -> Sentences:
         f"{who} compared with normal tissue by the moderated t-test{cite('limma')}, with "
         f"Benjamini-Hochberg adjustment{cite('benjamini')}."
     )
+    if untested := _untested_views(findings):
+        yield f"No p-values are given for {listed(untested, 20)}, which made the subtypes."
     yield from _scaling(findings, cite)
     yield f"Features were called at {_calling_rule(findings)}."
 

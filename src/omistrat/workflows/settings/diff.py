@@ -25,4 +25,10 @@ class DiffSettings(GeneSettings, ResultSettings, InputSettings):
     )
     covariates: Names = option([], "Clinical columns to adjust for.", "Method")
     batch: str | None = option(None, "A column of batches, adjusted for as a factor.", "Method")
+    built_from: Names = option(
+        [],
+        "Views that the groups were clustered on, which get no p-values, or none; by default all "
+        "for the subtypes of a subtypes.tsv.",
+        "Method",
+    )
     quick: bool = option(False, "Skip GSEA, unless --gsea-draws is given.", "Running")
