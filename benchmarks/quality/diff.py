@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import data_folder, markdown
-from omistrat import explain
+from omistrat import Cohort, diff, explain
 from omistrat.knowledge.gene_sets import GeneSets
 from omistrat.knowledge.genes import gene_keys
 from omistrat.knowledge.go_files import as_gene_sets
@@ -97,6 +97,20 @@ def false_genes_in_regions(runs: int) -> Iterator[dict[str, object]]:
         yield {"in both groups": both, "runs": runs, "any gene": called / runs}
 
 
+def false_sets_in_a_diff(runs: int) -> Iterator[dict[str, object]]:
+    """Whole runs on breast tumours, with every default collection and both gene-set tables."""
+    for size, groups in ((20, 2), (20, 4), (60, 2), (60, 4)):
+        called = np.zeros(4)
+        for seed in range(runs):
+            values = tumours(rng := np.random.default_rng(seed), size)[0]
+            clinical = pd.DataFrame({"group": rng.permutation(size) % groups}, values.index)
+            tables = diff(Cohort({"mrna": values}, clinical), by="group", jobs=1).tables
+            found = ["enrichment" in tables, "gsea" in tables]
+            called += [(tables["differential"]["p_adjusted"] < ALPHA).any(), *found, any(found)]
+        shares = dict(zip(("any gene", "enrichment", "gsea", "either"), called / runs, strict=True))
+        yield {"tumours": size, "groups": groups, "runs": runs} | shares
+
+
 def planted_sets(runs: int) -> Iterator[dict[str, object]]:
     """One GO set raised in half of 100 breast tumours, by so many standard deviations."""
     genes = pd.Index(gene_keys(view("tcga_brca", "mrna").columns))
@@ -149,6 +163,6 @@ def scales() -> Iterator[dict[str, object]]:
 
 if __name__ == "__main__":
     runs = int(sys.argv[1]) if sys.argv[1:] else 200
-    null = false_calls(runs), false_genes_in_regions(5 * runs)
+    null = false_calls(runs), false_genes_in_regions(5 * runs), false_sets_in_a_diff(runs // 2)
     for rows in (scales(), *null, planted_genes(runs // 10), planted_sets(runs // 10)):
         print(markdown(pd.DataFrame(rows)), end="\n\n", flush=True)
