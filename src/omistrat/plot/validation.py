@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from omistrat.limits import ALPHA
 from omistrat.plot.callouts import call_out
 from omistrat.plot.canvas import GUIDE, axes, dots, legend, require, require_one, swatch
 from omistrat.plot.hover import name_points
@@ -44,7 +45,7 @@ def survival_robustness(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     if bound.any():
         arrows = dots(ax, removed[bound], evidence[bound], GREY, 6, marker="^", clip_on=False)
         legend(ax, {"At least this": arrows})
-    ax.axhline(-np.log10(0.05), **GUIDE)
+    ax.axhline(-np.log10(ALPHA), **GUIDE)
     ax.set(xlim=(0, None), ylim=(0, 1.1 * max(1.5, evidence.max())))
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     return ax
