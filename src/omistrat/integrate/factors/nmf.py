@@ -255,8 +255,12 @@ class PcaNmf(IntegrativeNmf):
     def fitter(self, views: Views, seed: int) -> Callable[[int], Embedding]:
         components = ViewComponents.learn(views, self.variance, self.max_components)
         factorise = self._factoriser(components(views), seed)
+        narrowest = min(each.axes.shape[1] for each in components.rotations.values())
 
         def fit(rank: int) -> Embedding:
+            if self.n_factors is None:
+                # Past a view's components, many places would fit a patient equally well.
+                rank = max(rank - self.spare_factors, min(rank, narrowest))
             inner, loadings = factorise(rank)
             whole = Embedding(inner.values, Chain(components, inner.place), inner.findings)
             if self.final_pca:
