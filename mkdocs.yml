@@ -4,6 +4,9 @@ theme:
   name: material
   font: false
   features: [navigation.sections, content.code.copy]
+validation:
+  omitted_files: warn
+  anchors: warn
 markdown_extensions:
   - admonition
   - pymdownx.superfences
