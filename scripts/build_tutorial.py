@@ -18,11 +18,11 @@ IMAGES = DOCS / "images"
 
 
 def run_demo(home: Path) -> str:
-    """The verdict as a terminal of 100 columns shows it."""
+    """The verdict as a terminal of 80 columns shows it."""
     printed = subprocess.run(
         [sys.executable, "-m", "omistrat", "demo", *sys.argv[1:]],
         cwd=home,
-        env=os.environ | {"COLUMNS": "100"},
+        env=os.environ | {"COLUMNS": "80"},
         stdout=subprocess.PIPE,
         text=True,
         check=True,
