@@ -127,7 +127,7 @@ def explain_subtypes(
     findings |= describe_links(corrected, labels, markers, named)
     findings |= describe_drugs(corrected, labels, built_from)
     normal, by_normal = against_normal(
-        cohort, labels, Ledger() if ledger is None else ledger, view, options
+        cohort, labels, Ledger() if ledger is None else ledger, view, options, built_from
     )
     findings |= normal
     rankings = subtype_rankings(corrected, view, labels, markers) + by_normal
