@@ -104,9 +104,9 @@ def false_sets_in_a_diff(runs: int) -> Iterator[dict[str, object]]:
         for seed in range(runs):
             values = tumours(rng := np.random.default_rng(seed), size)[0]
             clinical = pd.DataFrame({"group": rng.permutation(size) % groups}, values.index)
-            tables = diff(Cohort({"mrna": values}, clinical), by="group", jobs=1).tables
-            found = ["enrichment" in tables, "gsea" in tables]
-            called += [(tables["differential"]["p_adjusted"] < ALPHA).any(), *found, any(found)]
+            result = diff(Cohort({"mrna": values}, clinical), by="group", jobs=1)
+            found = ["enrichment" in result.tables, "gsea" in result.tables]
+            called += [result.summary["diff"]["significant"] > 0, *found, any(found)]
         shares = dict(zip(("any gene", "enrichment", "gsea", "either"), called / runs, strict=True))
         yield {"tumours": size, "groups": groups, "runs": runs} | shares
 

@@ -320,3 +320,17 @@ def test_a_patient_in_several_other_groups_counts_once_in_the_rest():
     donor = np.r_[np.arange(10), np.repeat(np.arange(10, 14), 6)]
     group = np.r_[["a"] * 10, list("bcdefg") * 4]
     assert altered({"TP53": np.isin(donor, range(5))}, g=group, patient=donor) == set()
+
+
+def test_many_contrasts_and_views_do_not_make_a_difference_out_of_noise():
+    rng, clinical = np.random.default_rng(0), pd.DataFrame({"g": list("abcd") * 6})
+    alone = counted = 0
+    for _ in range(60):
+        views = {name: rng.standard_normal((24, 30)) for name in ("x", "y")}
+        result = omistrat.diff(Cohort(views, clinical), by="g", quick=True, gene_sets="none")
+        table, count = result.tables["differential"], result.summary["diff"]["significant"]
+        alone += (table["p_adjusted"] < 0.05).any()
+        counted += count > 0
+        assert count or (table["call"] == "").all()
+    assert alone >= 12
+    assert counted <= 6

@@ -29,6 +29,7 @@ from omistrat.findings import Findings
 from omistrat.knowledge.gene_views import choose_gene_view
 from omistrat.limits import ALPHA
 from omistrat.stats.design import design_matrix
+from omistrat.stats.multiple_testing import benjamini_hochberg
 
 
 class ContrastCounts(TypedDict):
@@ -55,6 +56,7 @@ class ViewTest(TypedDict):
 class Comparison(TypedDict):
     """``summary.diff``. `alterations` counts the significant genes of mutations and calls.
 
+    `significant` counts the features that differ in any contrast and view.
     The views that the groups were `built_from` have no p-values, and so nothing significant.
     """
 
@@ -69,6 +71,7 @@ class Comparison(TypedDict):
     views: dict[str, ViewTest]
     contrasts: list[ContrastCounts]
     alterations: dict[str, int]
+    significant: int
 
 
 class GroupsSummary(TypedDict):
@@ -124,13 +127,25 @@ def explain_groups(
         for name, each in tested.items()
         for contrast, table in each.table.groupby("contrast", sort=False)
     ]
-    tests = stacked(labelled(table, contrast=c, view=name) for c, name, table in contrasts)
     terms = design_matrix(cohort.clinical[list(covariates)])
     alterations = _alterations(
         cohort, labels, baseline, patients, terms, built_from, options.top_genes
     )
+    by_chance = _by_chance(contrasts, alterations)
+    contrasts = [
+        (c, name, table.assign(call="") if (c, name) in by_chance else table)
+        for c, name, table in contrasts
+    ]
+    tests = stacked(labelled(table, contrast=c, view=name) for c, name, table in contrasts)
+    significant = _significant([tests, alterations], by_chance)
     is_paired = any(each.patient_model == "paired" for each in tested.values())
     notes = [str(failure) for failure in failures]
+    if by_chance:
+        comparisons = examples(f"{contrast} in {view}" for contrast, view in sorted(by_chance))
+        notes.append(
+            f"Some adjusted p-values of {comparisons} are under {ALPHA}, but no more so than "
+            "chance gives among this many contrasts and views. Nothing is called there."
+        )
     if built_from:
         notes.append(
             f"The groups are taken for clusters of {examples(sorted(built_from), 10)}. Clusters "
@@ -147,9 +162,10 @@ def explain_groups(
         "built_from": sorted(built_from),
         "methods": {name: each.method for name, each in tested.items()},
         "views": {name: _view_test(each) for name, each in tested.items()},
-        "contrasts": [_counts(*each) for each in contrasts],
+        "contrasts": [_counts(*each, significant) for each in contrasts],
+        "significant": len(significant.drop_duplicates(["view", "feature"])),
         "alterations": {
-            name: _significant_genes(alterations, name)
+            name: int(significant["feature"][significant["view"] == name].nunique())
             for name, kind in cohort.kinds.items()
             if kind in DISCRETE_KINDS
         },
@@ -180,22 +196,46 @@ def _view_test(tests: GroupTests) -> ViewTest:
     }
 
 
-def _counts(contrast: str, view: str, table: pd.DataFrame) -> ContrastCounts:
+def _counts(
+    contrast: str, view: str, table: pd.DataFrame, significant: pd.DataFrame
+) -> ContrastCounts:
+    own = (significant["contrast"] == contrast) & (significant["view"] == view)
     return {
         "contrast": contrast,
         "view": view,
         "tested": len(table),
-        "significant": int((table["p_adjusted"] < ALPHA).sum()),
+        "significant": int(own.sum()),
         "up": int((table["call"] == "up").sum()),
         "down": int((table["call"] == "down").sum()),
     }
 
 
-def _significant_genes(alterations: pd.DataFrame, view: str) -> int:
-    if alterations.empty:
-        return 0
-    significant = (alterations["view"] == view) & (alterations["p_adjusted"] < ALPHA)
-    return int(alterations.loc[significant, "feature"].nunique())
+def _by_chance(
+    contrasts: list[tuple[str, str, pd.DataFrame]], alterations: pd.DataFrame
+) -> set[tuple[str, str]]:
+    """The contrasts and views whose discoveries do not survive an adjustment over all of them.
+
+    The least adjusted p-value of one is Simes' test that it holds no difference at all.
+    """
+    least = {(contrast, view): table["p_adjusted"].min() for contrast, view, table in contrasts}
+    if len(alterations):
+        for (contrast, view), table in alterations.groupby(["contrast", "view"]):
+            least[str(contrast), str(view)] = table["p_adjusted"].min()
+    overall = benjamini_hochberg(list(least.values()))
+    return {key for key, p in zip(least, overall, strict=True) if least[key] < ALPHA <= p}
+
+
+def _significant(tables: list[pd.DataFrame], by_chance: set[tuple[str, str]]) -> pd.DataFrame:
+    """The contrast, view and feature of every discovery."""
+    keys = ["contrast", "view", "feature"]
+    rows = [
+        (contrast, view, feature)
+        for table in tables
+        if len(table)
+        for contrast, view, feature in table.loc[table["p_adjusted"] < ALPHA, keys].to_numpy()
+        if (contrast, view) not in by_chance
+    ]
+    return pd.DataFrame(rows, columns=keys)
 
 
 def _alterations(

@@ -27,10 +27,8 @@ _MIXED_MODELS = "Hoffman and Roussos, Bioinformatics 37, 192-201 (2021)."
 
 def _statements(findings: Findings[GroupsSummary]) -> list[Statement]:
     """How many features differ, and the leading ones of each comparison."""
-    summary, table = findings.summary["diff"], findings.tables.get("differential")
-    count = sum(summary["alterations"].values())
-    if table is not None:
-        count += len(table[table["p_adjusted"] < ALPHA].drop_duplicates(["view", "feature"]))
+    summary = findings.summary["diff"]
+    count = summary["significant"]
     groups = [f"{name} ({size:,})" for name, size in summary["groups"].items()]
     gene_view = findings.summary["biology"].get("gene_view")
     contrasts = sorted(summary["contrasts"], key=lambda each: each["view"] != gene_view)
