@@ -17,7 +17,7 @@ _GRADIENTS: dict[str, _Draw] = {
     "uniform": lambda rng, shape: rng.uniform(-np.sqrt(3), np.sqrt(3), shape),
     "student": lambda rng, shape: rng.standard_t(3, shape) / np.sqrt(3),
     "lognormal": lambda rng, shape: (
-        (rng.lognormal(size=shape) - np.e**0.5) / (np.e**2 - np.e) ** 0.5
+        (rng.lognormal(size=shape) - np.exp(0.5)) / np.sqrt(np.exp(2) - np.exp(1))
     ),
 }
 _FEATURES = ("gaussian", "lognormal", "heavy-tailed", "binary")

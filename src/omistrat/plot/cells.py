@@ -23,7 +23,7 @@ _SHARP_PIXELS = 400
 def coloured(values: Array, colours: Colormap, least: float, most: float) -> Array:
     """RGBA bytes. Sixty-four shades look continuous, and compress far better than 256."""
     shares = np.round((np.asarray(values, dtype=float) - least) / ((most - least) or 1) * 64) / 64
-    return colours(np.ma.masked_invalid(np.clip(shares, 0, 1)), bytes=True)
+    return np.asarray(colours(np.ma.masked_invalid(np.clip(shares, 0, 1)), bytes=True))
 
 
 def colour_strip(colours: list[str]) -> Array:

@@ -45,7 +45,7 @@ def excess_test(traits: Array, inside: Array, patients: Array, terms: Array) -> 
         rows = rows[np.unique(sides[rows], return_index=True)[1]]
         if inside[rows].any() and not inside[rows].all():
             excess[columns], p_values[columns] = _score_test(
-                traits[np.ix_(rows, columns)], inside[rows], patients[rows], terms[rows]
+                traits[rows[:, None], columns], inside[rows], patients[rows], terms[rows]
             )
     return excess, p_values
 

@@ -258,7 +258,7 @@ def _bic(data: Gaussian, view: ViewFit, mean: Array) -> float:
     ]
     squares = np.maximum(view.residual_squares + gains[0] - gains[1], 1e-12)
     if data.has_noise:
-        squares = data.counts * np.log(2 * np.pi * np.e * squares / np.maximum(data.counts, 1))
+        squares = data.counts * (np.log(2 * np.pi * squares / np.maximum(data.counts, 1)) + 1)
     deviance = squares.sum() - 2 * view.working.constant
     return float(deviance + np.count_nonzero(mean) * np.log(len(data.view.rows)))
 

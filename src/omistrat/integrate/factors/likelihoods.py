@@ -195,7 +195,7 @@ class PoissonLogNormal(Gaussian):
         self._log_depths = np.log(depths)
         self._constant = float(
             (self._values * self._log_depths - gammaln(self._values + 1)).sum()
-            + self.counts.sum() * np.log(2 * np.pi * np.e) / 2
+            + self.counts.sum() * (np.log(2 * np.pi) + 1) / 2
         )
 
     def start(self) -> Working:

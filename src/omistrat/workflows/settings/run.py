@@ -44,7 +44,7 @@ class RunSettings(EvaluationSettings, PreparationSettings, BiologySettings, Inpu
     method: str | Estimator = option("auto", "See `omistrat methods`.", "Method")
     k: K | None = option(
         None,
-        "The number of subtypes, or a range to choose from; by default 2-12 for auto, and else 2-8.",
+        "The number of subtypes, or a range to choose from; by default 2-12 for auto, else 2-8.",
         "Method",
     )
     labels: Annotated[Path | str | Series, BeforeValidator(as_source)] | None = option(
