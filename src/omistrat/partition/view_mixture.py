@@ -44,7 +44,7 @@ class _Mixture:
 
 
 class ViewMixture(Partitioner):
-    """k-means in the first k dimensions, then a few steps of EM on the views themselves.
+    """k-means in the embedding, then a few steps of EM on the views themselves.
 
     The clusters share one covariance in each view, so that a gradient which runs through all of
     them counts little, and a patient is judged by the views that they have. It follows
@@ -87,7 +87,7 @@ class ViewMixture(Partitioner):
         blocks = _one_block(embedding.values)
         if isinstance(embedding, FusedGraph):
             blocks, blocks_of = embedding.blocks, embedding.blocks_of
-        points = np.ascontiguousarray(embedding.values[:, :n_clusters])
+        points = np.ascontiguousarray(embedding.values)
         start = kmeans(points, n_clusters, random_stream(0, n_clusters), self.n_starts)[0]
         shares, refined = one_hot(start, n_clusters), None
         for _ in range(self.em_steps):
@@ -120,11 +120,14 @@ class ViewMixture(Partitioner):
     def _learn(
         self, blocks_of: Callable[[Views], list[Block]], blocks: list[Block], shares: Array
     ) -> _Mixture:
-        """The M step. Patients count by the square of the weight of the views that they have."""
+        """The M step. Patients count by the fourth power of their views' total weight.
+
+        Many who have only a weak view would otherwise pull the clusters towards its batches.
+        """
         coverage = np.zeros(len(shares))
         for block in blocks:
             coverage[block.rows] += block.weight
-        shares = shares * coverage[:, None] ** 2
+        shares = shares * coverage[:, None] ** 4
         slopes, intercepts = [], []
         for block in blocks:
             own = shares[block.rows] / shares[block.rows].sum()

@@ -43,7 +43,7 @@ def _methods(findings: Findings, cite: References) -> Sentences:
         )
     if summary["k"] > 1:
         yield (
-            f"Clusters from k-means on the graph's k leading eigenvectors were refined by up to "
+            f"Clusters from k-means on the graph's leading eigenvectors were refined by up to "
             f"{given['em_steps']} EM steps of a Gaussian mixture with one covariance for each view "
             f"(shrinkage {given['shrinkage']:g})."
         )
