@@ -33,7 +33,7 @@ SHAPES = {
     "heavy-tailed": ["student", "lognormal"],
 }
 KINDS = (*SHAPES, "purity", "counts")
-NUISANCES = ("none", "plate", "sex", "arms", "duplicates")
+NUISANCES = ("none", "plate", "sex", "arms", "duplicates", "lacking views")
 SEX_GENES = (
     "RPS4Y1", "DDX3Y", "KDM5D", "EIF1AY", "USP9Y", "UTY", "ZFY", "NLGN4Y", "TXLNGY", "PRKY",
     "TMSB4Y", "TTTY15", "XIST",
@@ -87,6 +87,9 @@ def null_cohort(kind: str, nuisance: str, size: int, rng: Rng) -> Cohort:
         for name, frame in views.items():
             copies = frame.loc[again].set_axis(ids)
             views[name] = pd.concat([frame, copies + rng.normal(0, noise, copies.shape)])
+    elif nuisance == "lacking views":
+        lacks = rng.choice([*views, "none"], size)
+        views = {name: frame[lacks != name] for name, frame in views.items()}
     return Cohort(views, kinds=kinds)
 
 

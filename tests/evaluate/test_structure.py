@@ -135,6 +135,15 @@ def test_planted_subtypes_are_all_distinct(k):
     assert (found["p_value"], found["at_limit"]) == (0.01, True)
 
 
+def test_the_view_that_holds_the_subtypes_is_tested_though_half_the_patients_lack_it():
+    classes = np.arange(160) % 2
+    clear = along(3.0 * classes, views=["mrna"]).views["mrna"]
+    others = along(np.random.default_rng(1).standard_normal(160), 1, ["mirna", "protein"]).views
+    found = graded(Cohort({"mrna": clear[:80], **others}), classes).structure
+    assert found["significant"]
+    assert "mrna" in found["views"]
+
+
 def test_one_arm_makes_no_distinct_group_unless_another_view_bears_it_out():
     rng = np.random.default_rng(5)
     arms = rng.random((150, 6)) < 0.4

@@ -8,7 +8,7 @@ import numpy as np
 
 from omistrat.cohort import Kind
 from omistrat.limits import MIN_SUBTYPE_SIZE
-from omistrat.linalg import Array, principal_components
+from omistrat.linalg import Array, one_hot, principal_components
 from omistrat.methods.structure.copies import first_copies
 from omistrat.prepare.views import View, Views
 
@@ -63,22 +63,32 @@ class Scores:
         """The views and the patients to test on, none of whom lacks any of those views.
 
         Filling in a view could make a gap or close one. The block is the one that holds the most
-        subtypes, and then the most patients × views. A negative label is no subtype.
+        subtypes, and then the most patients × views. A view counts by its variance between the
+        subtypes, lest the one that holds them be left out. A negative label is no subtype.
         """
         usable = self.counted & (labels >= 0)
         sets = [names for names, _ in self.patterns(np.flatnonzero(usable))]
         counts = range(1, len(self.by_view) if len(self.by_view) <= _ALL_SETS_UP_TO else 2)
         sets += [list(names) for count in counts for names in combinations(self.by_view, count)]
         blocks = [(names, np.flatnonzero(usable & self.having(names))) for names in sets]
+        between = {name: self._between(name, labels) for name in self.by_view}
 
         def worth(block: tuple[list[str], Array]) -> tuple[int, float]:
             names, rows = block
             sizes = np.bincount(labels[rows])
             fullness = min(1.0, len(rows) / _AMPLE_SUBTYPE / (labels.max() + 1))
             tested = int(np.count_nonzero(sizes >= MIN_SUBTYPE_SIZE))
-            return tested, len(rows) * len(names) * fullness
+            return tested, len(rows) * sum(between[name] for name in names) * fullness
 
         return max(blocks, key=worth)
+
+    def _between(self, name: str, labels: Array) -> float:
+        """A view's variance between the subtypes, and one patient's share for a lone subtype."""
+        members = one_hot(np.where(self.having([name]), labels, -1), labels.max() + 1)
+        sizes, sums = members.sum(axis=0), members.T @ self.by_view[name]
+        squares = (sums**2).sum(axis=1) @ (1 / np.maximum(sizes, 1))
+        size = max(sizes.sum(), 1)
+        return float(squares - (sums.sum(axis=0) ** 2).sum() / size) / size + 1 / len(labels)
 
 
 def component_scores(view: View) -> Array:
