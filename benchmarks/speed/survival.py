@@ -17,7 +17,7 @@ from omistrat.evaluate.permutation import pipeline_test
 from omistrat.integrate.base import Embedding
 from omistrat.partition.mixture import GaussianMixture
 from omistrat.prepare.combat import ComBat
-from omistrat.prepare.cox import CoxScreen, follow_up
+from omistrat.prepare.cox import CoxScreen, survival_table
 from omistrat.stats.agreement import adjusted_rand
 from omistrat.stats.concordance import concordance
 from omistrat.stats.cox import fit_cox
@@ -46,7 +46,7 @@ def leading_components(name: str) -> Embedding:
 def _screens(name: str) -> Iterator[Row]:
     cohort = peer_cohort(name).canonical()
     _, views = get_method("em", select="none").prepare_cohort(cohort)
-    outcome, peer = follow_up(cohort), recorded_seconds("CancerSubtypes", name)
+    outcome, peer = survival_table(cohort), recorded_seconds("CancerSubtypes", name)
     for test in ("wald", "score"):
         seconds = cpu_seconds(
             lambda test=test: [CoxScreen(v, outcome, test, 0.05).select() for v in views.values()]

@@ -47,16 +47,16 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     safe.to_csv(path, sep="\t", index=False, na_rep="NA", lineterminator="\n", errors="replace")
 
 
-def as_plain(value: Any) -> Any:
+def as_builtin(value: Any) -> Any:
     """The same value in JSON's own types, with None for a number that is not finite."""
     if type(value) is int:
         return value
     if isinstance(value, dict):
-        return {str(key): as_plain(item) for key, item in value.items()}
+        return {str(key): as_builtin(item) for key, item in value.items()}
     if isinstance(value, list | tuple | np.ndarray | pd.Index):
-        return [as_plain(item) for item in value]
+        return [as_builtin(item) for item in value]
     if isinstance(value, np.generic):
-        return as_plain(value.item())
+        return as_builtin(value.item())
     if value is pd.NA or (isinstance(value, float) and not math.isfinite(value)):
         return None
     return value if isinstance(value, str | int | float | None) else str(value)
@@ -64,7 +64,7 @@ def as_plain(value: Any) -> Any:
 
 def write_json(content: Any, path: Path) -> None:
     """Write strict JSON."""
-    text = json.dumps(as_plain(content), indent=2, ensure_ascii=False, allow_nan=False)
+    text = json.dumps(as_builtin(content), indent=2, ensure_ascii=False, allow_nan=False)
     write_text(text + "\n", path)
 
 

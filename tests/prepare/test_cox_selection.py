@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from omistrat import Cohort, InputError, simulate_cohort
-from omistrat.prepare.cox import CoxScreen, follow_up
+from omistrat.prepare.cox import CoxScreen, survival_table
 from omistrat.prepare.step import Prepare
 from omistrat.stats.cox_screen import univariate_cox
 
 
 def test_score_selection_is_close_to_cox_models(planted):
     views = Prepare("none").fit_transform(planted)
-    p_values = univariate_cox(*follow_up(planted).to_numpy().T, views["mrna"].values).score_p
+    p_values = univariate_cox(*survival_table(planted).to_numpy().T, views["mrna"].values).score_p
     kept = views["mrna"].features.isin(Prepare("cox").fit_transform(planted)["mrna"].features)
     assert kept[p_values < 0.02].all()
     assert not kept[p_values > 0.12].any()
@@ -19,7 +19,7 @@ def test_score_selection_is_close_to_cox_models(planted):
 @pytest.mark.parametrize("test", ["score", "wald"])
 def test_permuting_in_the_screen_is_permuting_the_table(test):
     cohort = simulate_cohort(60, lacking=0.3, n_features=50)
-    outcome = follow_up(cohort)
+    outcome = survival_table(cohort)
     outcome.iloc[::7] = np.nan
     view = Prepare("none").fit_transform(cohort)["mirna"]
     followed = outcome["time"].notna()

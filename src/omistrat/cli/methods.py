@@ -16,7 +16,7 @@ def methods(
     import pandas as pd
 
     from omistrat.methods.catalogue import CATALOGUE, get_entry, get_method
-    from omistrat.methods.parameters import plain_parameters
+    from omistrat.methods.parameters import by_short_name
 
     if name is None:
         listing = [(entry.name, entry.description) for entry in CATALOGUE.values()]
@@ -37,7 +37,7 @@ def methods(
     }
     rows = [
         (parameter, str(value), meanings.get(parameter.rpartition(".")[2], ""))
-        for parameter, value in plain_parameters(method).items()
+        for parameter, value in by_short_name(method).items()
     ]
     show_table(pd.DataFrame(rows, columns=["parameter", "default", "meaning"]))
     out.print("Set one with --param NAME=VALUE, or under [param] in a --config file.")

@@ -3,7 +3,7 @@
 from pathlib import Path
 from urllib.parse import quote
 
-from omistrat.download.folder import fetch_cached, plain_name
+from omistrat.download.folder import fetch_cached, safe_name
 from omistrat.download.transfer import DownloadError, get_json, unpack
 from omistrat.errors import unknown_name, warn
 from omistrat.progress import stage
@@ -34,7 +34,7 @@ def download_cbioportal(
     --------
     >>> download_cbioportal("brca_metabric", "metabric")  # doctest: +SKIP
     """
-    server, name = server.rstrip("/"), f"{plain_name(study.strip().lower())}.tar.gz"
+    server, name = server.rstrip("/"), f"{safe_name(study.strip().lower())}.tar.gz"
     out = Path(out).expanduser()
     with whole_folder(out, "download") as folder:
         try:
@@ -59,7 +59,7 @@ def _add_panels(folder: Path, portal: str) -> None:
     """An archive names each sample's gene panel, and only the portal's API lists its genes."""
     for panel in panels_without_genes(folder):
         try:
-            reply = get_json(f"{portal}/api/gene-panels/{quote(plain_name(panel))}")
+            reply = get_json(f"{portal}/api/gene-panels/{quote(safe_name(panel))}")
             genes = "\t".join(gene["hugoGeneSymbol"] for gene in reply["genes"])
         except (DownloadError, KeyError, TypeError):
             warn(f"{portal} did not list the genes of {panel}, so they will be inferred.")

@@ -15,7 +15,7 @@ def fetch_cached(url: str, name: str, *, md5: str | None = None, refresh: bool =
     return fetch_file(url, cache_folder() / "downloads" / slot / name, md5=md5, refresh=refresh)
 
 
-def plain_name(name: str) -> str:
+def safe_name(name: str) -> str:
     """A name that stays inside the folder it is joined to."""
     if not re.fullmatch(r"\w[\w.+ -]*", name):
         raise DownloadError(f"{name!r} cannot be the name of a file.")

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from omistrat.download.folder import copy_into, fetch_cached, plain_name
+from omistrat.download.folder import copy_into, fetch_cached, safe_name
 from omistrat.download.transfer import DownloadError, get_json
 from omistrat.errors import check_choice, unknown_name
 from omistrat.parallel import run_tasks, using_jobs
@@ -84,7 +84,7 @@ def download_tcga(
         cases = _search(server, "cases", {"project.project_id": project}, _CASE_FIELDS)
 
         def fetch(file: Record) -> None:
-            file_id, name = plain_name(file["file_id"]), plain_name(file["file_name"])
+            file_id, name = safe_name(file["file_id"]), safe_name(file["file_name"])
             cached = fetch_cached(f"{server}/data/{file_id}", name, md5=file["md5sum"])
             copy_into(cached, folder / file_id / name)
 

@@ -69,7 +69,7 @@ def _diseases(files: list[Path], target: Path) -> str:
 def _string(files: list[Path], target: Path) -> str:
     names = _table(files[0], usecols=["#string_protein_id", "preferred_name"], index_col=0)
     types = {"protein1": "category", "protein2": "category", "combined_score": "int16"}
-    with store.reading(files[1], "STRING's table of protein links"):
+    with store.parsing(files[1], "STRING's table of protein links"):
         links = pd.read_csv(files[1], sep=" ", usecols=list(types), dtype=types)
     links = links[links["combined_score"] >= 1000 * MEDIUM_CONFIDENCE]
     genes = {
@@ -95,7 +95,7 @@ def _table(path: Path, **options: Any) -> pd.DataFrame:
     """A file's first table: Pathway Commons puts a second after a blank line."""
     expected = "a table separated by tabs"
     text = re.split(r"\n\r?\n", store.read_text(path, expected), maxsplit=1)[0]
-    with store.reading(path, expected):
+    with store.parsing(path, expected):
         table: pd.DataFrame = pd.read_csv(
             io.StringIO(text),
             sep="\t",

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NoReturn
 from urllib.parse import quote
 
-from omistrat.download.folder import copy_into, fetch_cached, plain_name
+from omistrat.download.folder import copy_into, fetch_cached, safe_name
 from omistrat.download.transfer import DownloadError
 from omistrat.errors import InputError, check_choice, warn
 from omistrat.result_folder import whole_folder
@@ -72,7 +72,7 @@ def download_xena(
     --------
     >>> download_xena("BRCA", "brca", views=["mrna", "protein"])  # doctest: +SKIP
     """
-    address = hub.rstrip("/") if "://" in hub else f"https://{plain_name(hub)}.xenahubs.net"
+    address = hub.rstrip("/") if "://" in hub else f"https://{safe_name(hub)}.xenahubs.net"
     ids = [datasets] if isinstance(datasets, str) else list(datasets)
     code = ids[0].upper().removeprefix("TCGA-") if len(ids) == 1 else ""
     out = Path(out).expanduser()
@@ -88,7 +88,7 @@ def download_xena(
 
 def _named_datasets(address: str, datasets: list[str], refresh: bool) -> list[Path]:
     ids = [dataset.removesuffix(".gz") for dataset in datasets]
-    named = {plain_name(dataset.rpartition("/")[2]): dataset for dataset in ids}
+    named = {safe_name(dataset.rpartition("/")[2]): dataset for dataset in ids}
     if len(named) < len(set(ids)):
         raise InputError("Two of these datasets have the same file name. Download them apart.")
     return [

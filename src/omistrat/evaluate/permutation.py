@@ -13,7 +13,7 @@ from omistrat.evaluate.follow_up import FollowUp
 from omistrat.linalg import Array, one_hot
 from omistrat.methods.estimator import Method
 from omistrat.parallel import one_blas_thread, random_stream, run_tasks
-from omistrat.prepare.cox import CoxScreen, follow_up
+from omistrat.prepare.cox import CoxScreen, survival_table
 from omistrat.prepare.views import Views
 from omistrat.progress import stage
 from omistrat.stats.logrank import chi_squared_z, logrank
@@ -62,10 +62,10 @@ def pipeline_test(
     0.05
     """
     pipeline = _pipeline(method, cohort.canonical())
-    outcome = FollowUp.of(cohort, covariates)
-    if outcome is None:
+    follow_up = FollowUp.of(cohort, covariates)
+    if follow_up is None:
         raise InputError("The permutation test needs a cohort with deaths.")
-    residuals = _residuals(outcome)
+    residuals = _residuals(follow_up)
 
     def statistic(labels: Array | None, order: Array) -> float:
         if labels is None:
@@ -78,7 +78,7 @@ def pipeline_test(
 
         def draw(numbers: range) -> Array:
             streams = (random_stream(pipeline.seed, _STREAM, number) for number in numbers)
-            orders = np.vstack([outcome.shuffle(rng) for rng in streams])
+            orders = np.vstack([follow_up.shuffle(rng) for rng in streams])
             found = list(map(statistic, pipeline.labels(orders), orders))
             advance(len(numbers))
             return np.array(found)
@@ -99,8 +99,8 @@ class _WholeFit:
     def __init__(self, method: Method, cohort: Cohort) -> None:
         self.seed: int = getattr(method, "seed_", method.random_state) or 0
         self._method, self._cohort = method, cohort
-        self._outcome = follow_up(cohort)
-        self._followed = self._outcome["time"].notna().to_numpy()
+        self._survival = survival_table(cohort)
+        self._followed = self._survival["time"].notna().to_numpy()
 
     def labels(self, orders: Array | None) -> list[Array | None]:
         """The followed patients' clusters under each order of outcomes; None where it fails."""
@@ -135,7 +135,7 @@ class _FromCoxScreen(_WholeFit):
         prepare = method.steps[0]
         self._views: Views = clone(prepare).set_params(select="none").fit_transform(cohort)
         self._screens = [
-            CoxScreen(view, self._outcome, prepare.cox_test, prepare.cox_alpha)
+            CoxScreen(view, self._survival, prepare.cox_test, prepare.cox_alpha)
             for view in self._views.values()
         ]
 
@@ -160,7 +160,7 @@ def _pipeline(method: Method, cohort: Cohort) -> _WholeFit:
 
 def best_of_test(
     subtypes: Sequence[pd.Series],
-    outcome: FollowUp,
+    follow_up: FollowUp,
     *,
     winner: int | None = None,
     permutations: int = 9999,
@@ -170,18 +170,18 @@ def best_of_test(
 
     The labellings must not depend on the outcome. The p-value is valid however the `winner` was
     picked; by default it is the one that differs most in survival. It is adjusted for any
-    covariates of `outcome`.
+    covariates of `follow_up`.
 
     References
     ----------
     Westfall and Young, Resampling-Based Multiple Testing (Wiley, 1993).
     """
-    labellings = [pd.factorize(outcome.labels(each))[0] for each in subtypes]
-    residuals, rng = _residuals(outcome), random_stream(seed, _STREAM)
+    labellings = [pd.factorize(follow_up.labels(each))[0] for each in subtypes]
+    residuals, rng = _residuals(follow_up), random_stream(seed, _STREAM)
     observed = _separations(residuals[None], labellings)[0]
 
     def draw(numbers: range) -> Array:
-        orders = outcome.shuffle(rng, len(numbers))
+        orders = follow_up.shuffle(rng, len(numbers))
         return np.asarray(_separations(residuals[orders], labellings).max(axis=1))
 
     chosen = observed.max() if winner is None else observed[winner]
@@ -190,17 +190,19 @@ def best_of_test(
 
 
 def small_group_test(
-    subtypes: pd.Series, outcome: FollowUp, permutations: int, seed: int
+    subtypes: pd.Series, follow_up: FollowUp, permutations: int, seed: int
 ) -> PermutationTest | None:
     """The test to use for the likelihood ratio where a subtype is too small for χ², else None."""
-    if not logrank(outcome.time, outcome.event, outcome.labels(subtypes), permutations=0).small:
+    if not logrank(
+        follow_up.time, follow_up.event, follow_up.labels(subtypes), permutations=0
+    ).small:
         return None
-    return best_of_test([subtypes], outcome, permutations=permutations, seed=seed)
+    return best_of_test([subtypes], follow_up, permutations=permutations, seed=seed)
 
 
-def _residuals(outcome: FollowUp) -> Array:
+def _residuals(follow_up: FollowUp) -> Array:
     """Log-rank scores, centred within strata and scaled to variance 1."""
-    residuals = outcome.within_strata(RiskSets(outcome.time, outcome.event).residuals)
+    residuals = follow_up.within_strata(RiskSets(follow_up.time, follow_up.event).residuals)
     return residuals / max(residuals.std(), 1e-9)
 
 

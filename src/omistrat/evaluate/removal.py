@@ -63,7 +63,7 @@ def remove_patients(
                 f"{len(cohort):,}, not {size!r}."
             )
     subtypes = method.subtypes_.sort_index()
-    outcome = FollowUp.of(cohort) if survival else None
+    follow_up = FollowUp.of(cohort) if survival else None
 
     def score(task: tuple[int, int]) -> tuple[float, float, bool]:
         rng = random_stream(method.seed_, _STREAM, *task)
@@ -71,13 +71,13 @@ def remove_patients(
         subset = cohort.subset(kept.index)
         found = refit(method, subset).subtypes_
         ari = adjusted_rand(kept.to_numpy(), found.to_numpy())
-        if outcome is None or not (followed := outcome.among(kept.index)).event.any():
+        if follow_up is None or not (followed := follow_up.among(kept.index)).event.any():
             return ari, np.nan, False
         if method.uses_outcome:
             whole = pipeline_test(method, subset, permutations=permutations)
             return ari, whole.p_value, not whole.exceedances
-        follow_up = followed.time, followed.event, followed.labels(found)
-        test = logrank(*follow_up, permutations=permutations, seed=method.seed_)
+        groups = followed.time, followed.event, followed.labels(found)
+        test = logrank(*groups, permutations=permutations, seed=method.seed_)
         return ari, test.p_value, test.permutation is not None and not test.permutation.exceedances
 
     tasks = [(int(size), trial + 1) for size in sizes for trial in range(trials)]
@@ -92,4 +92,4 @@ def remove_patients(
         for (size, trial), result in zip(tasks, results, strict=True)
     ]
     table = pd.DataFrame(rows, columns=["kept", "removed", "trial", "ari", "p_value", "at_limit"])
-    return table.drop(columns=["p_value", "at_limit"]) if outcome is None else table
+    return table.drop(columns=["p_value", "at_limit"]) if follow_up is None else table

@@ -49,7 +49,7 @@ class SampleProfiles:
             return None
         features = spreads.astype(np.float32).nlargest(_FEATURES).index.sort_values()
         z = np.empty((len(samples), len(features)), np.float32)
-        for part in view.parts(len(features)):
+        for part in view.slices(len(features)):
             z[:, part] = view.values(features[part])
         missing = np.isnan(z).mean(axis=1)
         at_floor = (z == np.fmin.reduce(z, axis=1)[:, None]).mean(axis=1)

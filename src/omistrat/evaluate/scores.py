@@ -61,16 +61,16 @@ class SplitScore:
         }
 
 
-def score_split(fit: Method, held_out: Cohort | Views, outcome: FollowUp | None) -> SplitScore:
+def score_split(fit: Method, held_out: Cohort | Views, follow_up: FollowUp | None) -> SplitScore:
     """Assign the held-out patients by a method fitted on the others, and test survival in both."""
     train = fit.subtypes_
     test = pd.Series(_predicted(fit, held_out) + 1, held_out.patients, name="subtype")
-    if outcome is None:
+    if follow_up is None:
         return SplitScore(train, test, {})
-    figures = _in_sample(fit, outcome, _PERMUTATIONS_IN_A_FOLD)
-    p_values = _p_values(test, outcome, fit.seed_, _PERMUTATIONS_IN_A_FOLD)
+    figures = _in_sample(fit, follow_up, _PERMUTATIONS_IN_A_FOLD)
+    p_values = _p_values(test, follow_up, fit.seed_, _PERMUTATIONS_IN_A_FOLD)
     figures |= {f"held_out_{name}": p for name, p in p_values.items()}
-    return SplitScore(train, test, figures | _held_out_concordance(train, test, outcome))
+    return SplitScore(train, test, figures | _held_out_concordance(train, test, follow_up))
 
 
 def _predicted(fit: Method, held_out: Cohort | Views) -> Array:
@@ -105,7 +105,7 @@ def score_division(fit: Method, cohort: Cohort) -> dict[str, float]:
     }
 
 
-def score_fit(fit: Method, outcome: FollowUp | None) -> dict[str, float]:
+def score_fit(fit: Method, follow_up: FollowUp | None) -> dict[str, float]:
     """silhouette (the mean over views) and smallest_subtype of a fit on all patients.
 
     With survival, also logrank_p, lrt_p and survival_statistic, the log-rank as a normal deviate
@@ -115,47 +115,51 @@ def score_fit(fit: Method, outcome: FollowUp | None) -> dict[str, float]:
         "silhouette": float(view_silhouettes(fit).mean().mean()),
         "smallest_subtype": int(np.bincount(fit.labels_).min()),
     }
-    if outcome is None:
+    if follow_up is None:
         return figures
     statistic = np.nan
-    outcome = outcome.among(fit.patients_)
-    if outcome.event.any() and not fit.uses_outcome:
-        test = logrank(outcome.time, outcome.event, outcome.labels(fit.subtypes_), permutations=0)
+    follow_up = follow_up.among(fit.patients_)
+    if follow_up.event.any() and not fit.uses_outcome:
+        test = logrank(
+            follow_up.time, follow_up.event, follow_up.labels(fit.subtypes_), permutations=0
+        )
         statistic = float(chi_squared_z(test.statistic, test.df)) if test.df else np.nan
-    return figures | _in_sample(fit, outcome, _PERMUTATIONS) | {"survival_statistic": statistic}
+    return figures | _in_sample(fit, follow_up, _PERMUTATIONS) | {"survival_statistic": statistic}
 
 
-def _in_sample(fit: Method, outcome: FollowUp, most: int) -> dict[str, float]:
+def _in_sample(fit: Method, follow_up: FollowUp, most: int) -> dict[str, float]:
     if fit.uses_outcome:
         return {"logrank_p": np.nan, "lrt_p": np.nan}
-    return _p_values(fit.subtypes_, outcome, fit.seed_, most)
+    return _p_values(fit.subtypes_, follow_up, fit.seed_, most)
 
 
-def _p_values(subtypes: pd.Series, outcome: FollowUp, seed: int, most: int) -> dict[str, float]:
+def _p_values(subtypes: pd.Series, follow_up: FollowUp, seed: int, most: int) -> dict[str, float]:
     """Both tests, with up to `most` permutations where a subtype is too small for χ²."""
-    outcome = outcome.among(subtypes.index)
-    if not outcome.event.any():
+    follow_up = follow_up.among(subtypes.index)
+    if not follow_up.event.any():
         return {"logrank_p": np.nan, "lrt_p": np.nan}
-    test = logrank(outcome.time, outcome.event, outcome.labels(subtypes), permutations=0)
+    test = logrank(follow_up.time, follow_up.event, follow_up.labels(subtypes), permutations=0)
     permuted = None
     if test.small:
-        permuted = best_of_test([subtypes], outcome.unadjusted(), permutations=most, seed=seed)
+        permuted = best_of_test([subtypes], follow_up.unadjusted(), permutations=most, seed=seed)
     found = {"logrank_p": (permuted or test).p_value}
-    if outcome.terms:
-        outcome = outcome.with_all_covariates()
-        if not outcome.event.any():
+    if follow_up.terms:
+        follow_up = follow_up.with_all_covariates()
+        if not follow_up.event.any():
             return found | {"lrt_p": np.nan}
-        permuted = small_group_test(subtypes, outcome, most, seed)
-    return found | {"lrt_p": (permuted or outcome.likelihood_ratio(subtypes)).p_value}
+        permuted = small_group_test(subtypes, follow_up, most, seed)
+    return found | {"lrt_p": (permuted or follow_up.likelihood_ratio(subtypes)).p_value}
 
 
-def _held_out_concordance(train: pd.Series, test: pd.Series, outcome: FollowUp) -> dict[str, float]:
-    known = outcome.with_all_covariates()
+def _held_out_concordance(
+    train: pd.Series, test: pd.Series, follow_up: FollowUp
+) -> dict[str, float]:
+    known = follow_up.with_all_covariates()
     learning, held_out = known.among(train.index), known.among(test.index)
     full = null = np.nan
     if learning.event.any() and held_out.event.any():
         groups = np.unique(learning.labels(train))
         models = learning.likelihood_ratio(train, groups)
         full = held_out.concordance(models.full, held_out.labels(test)[:, None] == groups[1:])
-        null = held_out.concordance(models.null) if outcome.terms else np.nan
+        null = held_out.concordance(models.null) if follow_up.terms else np.nan
     return {"held_out_concordance": full, "held_out_concordance_covariates": null}

@@ -8,7 +8,7 @@ import pandas as pd
 
 from omistrat.errors import InputError, examples
 from omistrat.knowledge.genes import gene_keys
-from omistrat.knowledge.store import locate, read_parquet, read_text, reading
+from omistrat.knowledge.store import locate, parsing, read_parquet, read_text
 
 _HEADINGS = {
     "source": ("source", "from", "gene1", "gene_a", "protein1", "node1", "#node1"),
@@ -73,7 +73,7 @@ def _read_edges(path: Path, needed: list[str]) -> pd.DataFrame:
     else:
         text = io.StringIO(read_text(path, expected))
         separator = "," if ".csv" in path.suffixes else "\t"
-        with reading(path, expected):
+        with parsing(path, expected):
             table = pd.read_csv(
                 text, sep=separator, dtype=str, keep_default_na=False, na_values=[""]
             )

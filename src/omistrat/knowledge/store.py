@@ -89,7 +89,7 @@ def provenance(name: str, path: Path) -> dict[str, str]:
 
 
 @contextmanager
-def reading(path: Path, expected: str) -> Iterator[None]:
+def parsing(path: Path, expected: str) -> Iterator[None]:
     """Turn a parser's complaint into an error that names the file and its expected form."""
     try:
         yield
@@ -103,7 +103,7 @@ def reading(path: Path, expected: str) -> Iterator[None]:
 
 def read_text(path: Path, expected: str) -> str:
     """The text of a UTF-8 file, which may be compressed as its suffix says."""
-    with reading(path, f"{expected}, as UTF-8 text"), pa.input_stream(str(path)) as stream:
+    with parsing(path, f"{expected}, as UTF-8 text"), pa.input_stream(str(path)) as stream:
         return str(stream.read(), "utf-8-sig")
 
 
@@ -125,5 +125,5 @@ def write_parquet(table: pd.DataFrame, path: Path) -> None:
 
 def read_parquet(path: Path) -> pa.Table:
     """Read a table."""
-    with reading(path, "a Parquet table; if omistrat downloaded it, fetch it with `refresh=True`"):
+    with parsing(path, "a Parquet table; if omistrat downloaded it, fetch it with `refresh=True`"):
         return pq.ParquetFile(path).read(use_threads=False)

@@ -1,4 +1,4 @@
-"""A method's parameters by their plain names, whichever step owns them."""
+"""A method's parameters by their short names, whichever step owns them."""
 
 import functools
 import re
@@ -32,7 +32,7 @@ def has_parameter(method: BaseEstimator, name: str) -> bool:
     return bool(_owners(method, name))
 
 
-def plain_parameters(method: BaseEstimator) -> dict[str, Any]:
+def by_short_name(method: BaseEstimator) -> dict[str, Any]:
     """The values of the steps' parameters, each under the shortest name that sets it."""
     values = {
         full: value
@@ -42,11 +42,11 @@ def plain_parameters(method: BaseEstimator) -> dict[str, Any]:
         and full != "prepare__before"
     }
     endings = Counter(full.rpartition("__")[2] for full in values)
-    plain = {}
+    named = {}
     for full, value in values.items():
         ending = full.rpartition("__")[2]
-        plain[ending if endings[ending] == 1 else full.replace("__", ".")] = value
-    return plain
+        named[ending if endings[ending] == 1 else full.replace("__", ".")] = value
+    return named
 
 
 def _owners(method: BaseEstimator, name: str) -> list[str]:
@@ -69,7 +69,7 @@ def full_name(method: BaseEstimator, name: str) -> str:
         spelled = examples(owner.replace("__", ".") for owner in owners)
         raise InputError(f"Several steps of {method.name} have {name!r}: say {spelled}.")
     if not owners:
-        raise unknown_name(f"{method.name} parameter", name, plain_parameters(method))
+        raise unknown_name(f"{method.name} parameter", name, by_short_name(method))
     return owners[0]
 
 

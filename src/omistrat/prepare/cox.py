@@ -18,7 +18,7 @@ CoxTest = Literal["score", "wald"]
 FEWEST_FEATURES = 2
 
 
-def follow_up(cohort: Cohort) -> pd.DataFrame:
+def survival_table(cohort: Cohort) -> pd.DataFrame:
     """The `time` and `event` of each of the cohort's patients; NaN for no follow-up."""
     if cohort.survival is None:
         raise InputError(
@@ -43,13 +43,13 @@ class CoxScreen:
 
     Parameters
     ----------
-    outcome
-        From `follow_up`, for the patients that the view's rows refer to.
+    survival
+        From `survival_table`, for the patients that the view's rows refer to.
     """
 
-    def __init__(self, view: View, outcome: pd.DataFrame, test: CoxTest, alpha: float) -> None:
-        followed = outcome["time"].notna().to_numpy()
-        self._risk = RiskSets(*outcome[followed].to_numpy().T)
+    def __init__(self, view: View, survival: pd.DataFrame, test: CoxTest, alpha: float) -> None:
+        followed = survival["time"].notna().to_numpy()
+        self._risk = RiskSets(*survival[followed].to_numpy().T)
         usable = followed[view.rows]
         self._own_outcomes = (np.cumsum(followed) - 1)[view.rows[usable]]
         self._values = view.values if usable.all() else view.values[usable]

@@ -223,7 +223,7 @@ class PathwayScores(CohortStep):
             case _:
                 score = set_scores.diffrank_scores
         return np.vstack(
-            run_tasks(lambda part: score(part, sets), _parts(values), "Scoring pathways")
+            run_tasks(lambda part: score(part, sets), _row_blocks(values), "Scoring pathways")
         )
 
     def _walk_scores(self, z_scores: Array, genes: pd.Index, sets: set_scores.Sets) -> Array:
@@ -235,9 +235,9 @@ class PathwayScores(CohortStep):
                 set_scores.gsea_scores(row, sets, self.draws, self.random_state) for row in walked
             ]
 
-        parts = _parts(z_scores[:, nodes >= 0], 16)
+        parts = _row_blocks(z_scores[:, nodes >= 0], 16)
         return np.vstack(run_tasks(score, parts, "Scoring pathways"))
 
 
-def _parts(values: Array, rows: int = _PATIENTS_AT_ONCE) -> list[Array]:
+def _row_blocks(values: Array, rows: int = _PATIENTS_AT_ONCE) -> list[Array]:
     return np.array_split(values, -(-len(values) // rows))

@@ -269,7 +269,7 @@ def _slopes(view: StandardView, terms: pd.DataFrame) -> pd.DataFrame:
     """Terms × features, by least squares. A missing value counts as its feature's mean."""
     features, own = view.frame.columns, terms.loc[view.frame.index].to_numpy()
     solver, slopes = np.linalg.pinv(own - own.mean(axis=0), rcond=1e-8), []
-    for part in view.parts(len(features)):
+    for part in view.slices(len(features)):
         values = view.values(features[part])
         means = np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1)
         slopes.append(solver @ np.nan_to_num(values - means))

@@ -61,7 +61,7 @@ class StandardView:
         np.clip(z, -_LARGEST_Z, _LARGEST_Z, out=z)
         return Block(features[varies], z, centre[varies], spread[varies])
 
-    def parts(self, count: int) -> Iterator[slice]:
+    def slices(self, count: int) -> Iterator[slice]:
         """Cuts of `count` features into blocks that are cheap to hold."""
         width = max(1, _BLOCK_VALUES // len(self.frame))
         return (slice(start, start + width) for start in range(0, count, width))
@@ -69,7 +69,7 @@ class StandardView:
     def blocks(self, features: pd.Index | None = None) -> Iterator[Block]:
         """These features, or all, in the order of their names, so that sums round alike."""
         names = (self.frame.columns if features is None else features).sort_values()
-        return (self.block(names[part]) for part in self.parts(len(names)))
+        return (self.block(names[part]) for part in self.slices(len(names)))
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class WeightedScore:
     def of(self, frame: pd.DataFrame) -> Array:
         """The score of each row. A missing value counts as its feature's mean."""
         view, total = StandardView(frame, self.transform), np.zeros(len(frame))
-        for part in view.parts(len(self.features)):
+        for part in view.slices(len(self.features)):
             z = (view.values(self.features[part]) - self.centre[part]) / self.spread[part]
             total += np.nan_to_num(np.clip(z, -_LARGEST_Z, _LARGEST_Z)) @ self.weights[part]
         return total

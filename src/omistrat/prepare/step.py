@@ -17,7 +17,7 @@ from omistrat.prepare import features
 from omistrat.prepare.choices import Selection
 from omistrat.prepare.cohort_step import CohortStep as CohortStep
 from omistrat.prepare.cohort_step import fit_steps, replay_steps
-from omistrat.prepare.cox import FEWEST_FEATURES, CoxScreen, CoxTest, follow_up
+from omistrat.prepare.cox import FEWEST_FEATURES, CoxScreen, CoxTest, survival_table
 from omistrat.prepare.recipe import Recipe
 from omistrat.prepare.transform import DESCRIPTIONS, ValueTransform
 from omistrat.prepare.views import View, Views
@@ -108,13 +108,13 @@ class Prepare(BaseEstimator):  # type: ignore[misc]
         """Learn each view's recipe from these patients, and prepare them."""
         self._check_parameters()
         self.before_ = [clone(step) for step in self.before]
-        outcome = follow_up(cohort) if self.select == "cox" else None
+        survival = survival_table(cohort) if self.select == "cox" else None
         cohort = fit_steps(self.before_, cohort)
         self.ledger_ = Ledger(cohort.ledger)
         self.recipes_: dict[str, Recipe] = {}
         views = {}
         for name in cohort.views:
-            if learned := self._learn(cohort, name, outcome):
+            if learned := self._learn(cohort, name, survival):
                 self.recipes_[name], views[name] = learned
         usable = "has a feature that varies and is mostly measured"
         linked = (len(features.sex_linked(frame.columns)) for frame in cohort.views.values())
@@ -145,7 +145,7 @@ class Prepare(BaseEstimator):  # type: ignore[misc]
                 raise InputError(f"{name} must lie between 0 and 1, not {getattr(self, name)}.")
 
     def _learn(
-        self, cohort: Cohort, name: str, outcome: pd.DataFrame | None
+        self, cohort: Cohort, name: str, survival: pd.DataFrame | None
     ) -> tuple[Recipe, View] | None:
         frame, kind = cohort.views[name], cohort.kinds[name]
         if len(frame) < 3:
@@ -176,8 +176,8 @@ class Prepare(BaseEstimator):  # type: ignore[misc]
             scale=filled.std(axis=0, ddof=1) ** _SCALING_POWERS[scale],
         )
         view = recipe.finish(raw, transformed, cohort.patients.get_indexer(frame.index), depths)
-        if outcome is not None:
-            recipe, view = self._select_by_cox(outcome.reindex(cohort.patients), recipe, view)
+        if survival is not None:
+            recipe, view = self._select_by_cox(survival.reindex(cohort.patients), recipe, view)
         self._record_filling_and_scaling(view)
         if self.select == "pca":
             rotation = view.components().explaining(self.pca_variance).loadings
@@ -230,9 +230,9 @@ class Prepare(BaseEstimator):  # type: ignore[misc]
         return usable[frame.columns[usable].argsort()]
 
     def _select_by_cox(
-        self, outcome: pd.DataFrame, recipe: Recipe, view: View
+        self, survival: pd.DataFrame, recipe: Recipe, view: View
     ) -> tuple[Recipe, View]:
-        screen = CoxScreen(view, outcome, self.cox_test, self.cox_alpha)
+        screen = CoxScreen(view, survival, self.cox_test, self.cox_alpha)
         (kept,), (passed,) = screen.select()
         test = f"Cox {self.cox_test} test, p < {self.cox_alpha}"
         reason = f"Associated with survival ({test}), of {len(kept):,}."

@@ -40,7 +40,7 @@ class Figure:
     """
 
     title: str
-    reading: str
+    caption: str
     source: str
     tabs: list[Tab]
     spread: bool
@@ -51,7 +51,7 @@ class Listing:
     """A table, under its title and a word on how to read it. A `folded` one opens on a click."""
 
     title: str
-    reading: str
+    caption: str
     table: Table
     folded: bool
 
@@ -73,7 +73,7 @@ class Section:
         plot: Callable[..., object],
         source: str,
         title: str,
-        reading: str,
+        caption: str,
         /,
         *,
         per: Sequence[str] = (),
@@ -86,27 +86,27 @@ class Section:
         table = self.page.get(source) if rows is None else rows
         if table is None or table.empty or source in self.page.undrawn:
             return
-        parts = _parts(table, per)
-        if len(parts) > _MOST_TABS:
-            reading += f" The first {_MOST_TABS} of {len(parts)} are drawn."
+        groups = _labelled_groups(table, per)
+        if len(groups) > _MOST_TABS:
+            caption += f" The first {_MOST_TABS} of {len(groups)} are drawn."
         tabs = []
-        for label, part in parts[:_MOST_TABS]:
+        for label, group in groups[:_MOST_TABS]:
             own = self.page.free_name(f"{name or source} {label}")
             if self.page.summary.get("k") == 1:
                 label = label.replace(subtype_name(1), "all patients")
             heading = f"{title}: {label}" if label else title
-            self.page.files[own] = self.page.draw(partial(plot, part, **options), own, heading)
+            self.page.files[own] = self.page.draw(partial(plot, group, **options), own, heading)
             tabs.append(Tab(own, label, self.page.files[own]))
         self.page.drawn.add(source)
         self.figures.append(
-            Figure(title, reading, source, tabs, spread and 1 < len(tabs) <= _MOST_SPREAD)
+            Figure(title, caption, source, tabs, spread and 1 < len(tabs) <= _MOST_SPREAD)
         )
 
     def table(
         self,
         source: str,
         title: str,
-        reading: str = "",
+        caption: str = "",
         *,
         rows: pd.DataFrame | None = None,
         folded: bool = True,
@@ -119,10 +119,10 @@ class Section:
             return
         self.page.shown.add(source)
         table = page_table(source, frame.dropna(axis=1, how="all"), whole=whole, grouped=grouped)
-        self.listings.append(Listing(title, reading, table, folded))
+        self.listings.append(Listing(title, caption, table, folded))
 
 
-def _parts(table: pd.DataFrame, per: Sequence[str]) -> list[tuple[str, pd.DataFrame]]:
+def _labelled_groups(table: pd.DataFrame, per: Sequence[str]) -> list[tuple[str, pd.DataFrame]]:
     """Each group of rows with its label, which names a later column only if that one varies."""
     keys = [key for key in per if key in table]
     keys[1:] = [key for key in keys[1:] if table[key].nunique() > 1]
@@ -131,8 +131,8 @@ def _parts(table: pd.DataFrame, per: Sequence[str]) -> list[tuple[str, pd.DataFr
     if keys[0] in _LABELS:
         table = table.sort_values(keys[0], kind="stable")
     return [
-        (", ".join(_LABELS.get(k, str)(v) for k, v in zip(keys, values, strict=True)), part)
-        for values, part in table.groupby(keys, sort=False, observed=True)
+        (", ".join(_LABELS.get(k, str)(v) for k, v in zip(keys, values, strict=True)), group)
+        for values, group in table.groupby(keys, sort=False, observed=True)
     ]
 
 

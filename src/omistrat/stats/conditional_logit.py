@@ -58,8 +58,8 @@ def _score_test(traits: Array, inside: Array, patients: Array, terms: Array) -> 
     joined = scipy.sparse.csr_array((signs, (codes, np.arange(len(codes)))))
     spread = np.where(np.ptp(terms, axis=0) > 0, terms.std(axis=0), np.inf)
     design = joined @ np.column_stack([alone, (terms - terms.mean(axis=0)) / spread])
-    outcome = np.bincount(codes, inside)
-    chance = _fitted_chances(design, outcome)
+    response = np.bincount(codes, inside)
+    chance = _fitted_chances(design, response)
 
     weight = chance * (1 - chance)
     solved = np.linalg.solve(_information(design, weight), design.T * weight)
@@ -67,7 +67,7 @@ def _score_test(traits: Array, inside: Array, patients: Array, terms: Array) -> 
     residuals -= design @ (solved @ residuals)
     # A fitted term uses up variance: in a batch of n, this is the hypergeometric's n/(n − 1).
     weight = weight / np.maximum(1 - np.einsum("ij,ji->i", design, solved), 0.5)
-    excess, squares = (outcome - chance) @ residuals, residuals**2
+    excess, squares = (response - chance) @ residuals, residuals**2
     third = (weight * (1 - 2 * chance)) @ (squares * residuals)
     return excess, _upper_tail(excess, weight @ squares, third)
 
@@ -76,10 +76,10 @@ def _information(design: Array, weight: Array) -> Array:
     return np.asarray(design.T * weight @ design + _RIDGE * np.eye(design.shape[1]))
 
 
-def _fitted_chances(design: Array, outcome: Array) -> Array:
+def _fitted_chances(design: Array, response: Array) -> Array:
     slopes, chance = np.zeros(design.shape[1]), np.full(len(design), 0.5)
     for _ in range(_MOST_STEPS):
-        score = design.T @ (outcome - chance) - _RIDGE * slopes
+        score = design.T @ (response - chance) - _RIDGE * slopes
         step = np.linalg.solve(_information(design, chance * (1 - chance)), score)
         if step @ score < 1e-12:
             break

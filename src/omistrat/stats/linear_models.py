@@ -77,7 +77,7 @@ class Design:
             block = values[:, columns]
             mean = block.mean(axis=0)
             if weights is None and not np.isnan(mean).any():
-                parts.append((*self._fit_plain(block, on_basis), mean))
+                parts.append((*self._fit_unweighted(block, on_basis), mean))
                 continue
             present = ~np.isnan(block)
             block = np.where(present, block, 0)
@@ -103,7 +103,7 @@ class Design:
         residuals -= np.matmul(self._basis, coefficients, out=np.empty_like(residuals))
         return coefficients, residuals
 
-    def _fit_plain(self, values: Array, contrasts: Array) -> tuple[Array, ...]:
+    def _fit_unweighted(self, values: Array, contrasts: Array) -> tuple[Array, ...]:
         coefficients, residuals = self._project(values)
         estimates = contrasts @ coefficients
         unscaled = np.broadcast_to((contrasts**2).sum(axis=1)[:, None], estimates.shape)

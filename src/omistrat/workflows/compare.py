@@ -186,7 +186,7 @@ def _weights(settings: CompareSettings, job: Job) -> dict[str, float]:
         )
     for name in weights:
         check_choice("metric", name, [*OMICS_METRICS, *SURVIVAL_METRICS, *known])
-        if name in SURVIVAL_METRICS and job.outcome is None:
+        if name in SURVIVAL_METRICS and job.follow_up is None:
             raise InputError(f"The metric {name} needs survival, and the cohort shows no deaths.")
         if settings.quick and name not in without_folds:
             raise InputError(

@@ -12,7 +12,7 @@ from omistrat.evaluate.copies import Copies
 from omistrat.findings import Findings
 from omistrat.methods.catalogue import CATALOGUE
 from omistrat.methods.estimator import Method
-from omistrat.methods.parameters import plain_parameters
+from omistrat.methods.parameters import by_short_name
 from omistrat.methods.structure import grade_boundaries
 from omistrat.methods.structure.boundaries import subtype_codes
 from omistrat.prepare.views import Views
@@ -71,7 +71,7 @@ def describe_fit(
         k_given=method is None or method.n_clusters is not None,
         subtypes=names,
         sizes=np.bincount(codes).tolist(),
-        parameters=without_folders(plain_parameters(method)) if method else {},
+        parameters=without_folders(by_short_name(method)) if method else {},
     )
     if method is None:
         return Findings(summary, tables)

@@ -48,9 +48,9 @@ def build_settings(kind: type[AnySettings], source: Any, options: dict[str, Any]
     return settings
 
 
-def load_cohort(source: Any, settings: InputSettings, **reading: Any) -> Cohort:
+def load_cohort(source: Any, settings: InputSettings, **defaults: Any) -> Cohort:
     """The `chosen_views` of what `load_every_view` gives."""
-    return chosen_views(load_every_view(source, settings, **reading), settings)
+    return chosen_views(load_every_view(source, settings, **defaults), settings)
 
 
 def chosen_views(cohort: Cohort, settings: InputSettings) -> Cohort:
@@ -69,16 +69,16 @@ def reading_options(settings: InputSettings) -> dict[str, Any]:
     }
 
 
-def load_every_view(source: Any, settings: InputSettings, **reading: Any) -> Cohort:
+def load_every_view(source: Any, settings: InputSettings, **defaults: Any) -> Cohort:
     """Read the settings' files, or apply their options to a cohort that is already in memory."""
     given = reading_options(settings)
     if source is None or _is_paths(source):
         if not settings.data:
             raise InputError("Give the data: a folder of omics files, or the files themselves.")
         with stage("Reading"):
-            cohort = read_silently(settings.data_paths, ReadOptions.build(reading | given))
+            cohort = read_silently(settings.data_paths, ReadOptions.build(defaults | given))
     elif hasattr(source, "obs_names"):
-        cohort = read_silently(source, ReadOptions.build(reading | given))
+        cohort = read_silently(source, ReadOptions.build(defaults | given))
     else:
         survival = {name: given.pop(name) for name in _SURVIVAL_OPTIONS if name in given}
         only = given.pop("only", [])

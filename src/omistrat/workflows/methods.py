@@ -9,9 +9,9 @@ from omistrat.cohort import Cohort
 from omistrat.errors import InputError
 from omistrat.methods.catalogue import CATALOGUE, get_method
 from omistrat.methods.estimator import Method
-from omistrat.methods.parameters import plain_parameters, set_parameters
+from omistrat.methods.parameters import by_short_name, set_parameters
 from omistrat.prepare.step import CohortStep, Prepare
-from omistrat.storage import as_plain
+from omistrat.storage import as_builtin
 from omistrat.workflows.fingerprint import fingerprint
 from omistrat.workflows.inputs import clinical_columns
 from omistrat.workflows.settings.method import PreparationSettings
@@ -69,7 +69,7 @@ def _as_parameters(method: Method) -> dict[str, Any] | None:
         return None
     listed = get_method(method.name)
     defaults, values = (
-        as_plain(plain_parameters(each)) | {"n_landmarks": each.n_landmarks}
+        as_builtin(by_short_name(each)) | {"n_landmarks": each.n_landmarks}
         for each in (listed, method)
     )
     changed = {name: value for name, value in values.items() if value != defaults.get(name)}

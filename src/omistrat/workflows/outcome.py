@@ -21,7 +21,7 @@ from omistrat.cohort.endpoints import endpoint_of, names_relapse
 from omistrat.errors import InputError, examples, import_extra, keyword
 from omistrat.findings import Findings
 from omistrat.methods.estimator import Method
-from omistrat.methods.parameters import plain_parameters
+from omistrat.methods.parameters import by_short_name
 from omistrat.options import takes
 from omistrat.parallel import using_jobs
 from omistrat.prepare.step import Prepare
@@ -236,7 +236,7 @@ def _describe_design(
     facts = {
         "method": design.method.name,
         "n_patients": len(cohort),
-        "parameters": without_folders(plain_parameters(design.method)),
+        "parameters": without_folders(by_short_name(design.method)),
     }
     rows = [(each.column, each.target, each.reason) for each in excluded]
     return Findings(

@@ -117,17 +117,17 @@ def _assign(
             f"{keyword('centring')} is for a published table. A model centres features itself, on "
             f"its training cohort or on a {keyword('reference')}."
         )
-    reading: dict[str, Any] = {
+    defaults: dict[str, Any] = {
         "known_features": [feature for listed in model.features.values() for feature in listed],
         "check_survival": False,
         # Keeping the probe with the highest mean would let other patients sway the answer.
         "repeated_features": "mean",
     }
     given = reading_options(settings)
-    alike = reading | {name: given[name] for name in _PLATFORM_OPTIONS if name in given}
+    alike = defaults | {name: given[name] for name in _PLATFORM_OPTIONS if name in given}
     endpoint = {"endpoint": settings.endpoint}
     with using_jobs(settings.jobs):
-        cohort, reference = load_cohort(source, settings, **reading), None
+        cohort, reference = load_cohort(source, settings, **defaults), None
         for name in settings.view:
             find_name("view in the new cohort", name, cohort.views)
         if settings.reference:

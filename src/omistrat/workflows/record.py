@@ -12,7 +12,7 @@ from omistrat import __version__
 from omistrat.cohort import Cohort
 from omistrat.errors import examples
 from omistrat.findings import Findings
-from omistrat.storage import as_plain, sha256
+from omistrat.storage import as_builtin, sha256
 from omistrat.workflows.settings.base import FORMAT_VERSION, NO_VALUE, Settings
 
 
@@ -48,7 +48,7 @@ def versions() -> dict[str, str]:
 
 def run_toml(settings: Settings, digests: dict[str, str], files: list[str]) -> str:
     """The text that `config` reads. `files` are what `overwrite` may later replace."""
-    given = {name: v for name, v in as_plain(settings.model_dump()).items() if v is not None}
+    given = {name: v for name, v in as_builtin(settings.model_dump()).items() if v is not None}
     record = {
         "format": FORMAT_VERSION,
         "command": settings.command,

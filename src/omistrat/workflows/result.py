@@ -16,7 +16,7 @@ from omistrat.findings import Findings
 from omistrat.progress import stage
 from omistrat.read import to_anndata, to_mudata
 from omistrat.result_folder import RECORD, DestinationError, claim_folder, files_in, whole_folder
-from omistrat.storage import as_plain, write_json, write_table, write_text
+from omistrat.storage import as_builtin, write_json, write_table, write_text
 from omistrat.workflows.inputs import with_survival_of
 from omistrat.workflows.record import changed_inputs, checksums, run_toml, versions, without_folders
 from omistrat.workflows.settings.base import ResultSettings
@@ -56,7 +56,7 @@ class Result(Generic[Summary_co]):
     @property
     def summary(self) -> Summary_co:
         """As in ``summary.json``."""
-        return cast(Summary_co, as_plain(self.findings.summary | {"notes": self.findings.notes}))
+        return cast(Summary_co, as_builtin(self.findings.summary | {"notes": self.findings.notes}))
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:

@@ -13,7 +13,7 @@ from omistrat.errors import InputError, keyword
 from omistrat.options import as_path
 from omistrat.read.intake import Intake
 from omistrat.read.options import FileOptions
-from omistrat.storage import as_plain, whole_file
+from omistrat.storage import as_builtin, whole_file
 from omistrat.workflows.settings.inputs import InputSettings, InspectSettings
 
 _HEADING = "# How omistrat reads this study."
@@ -55,7 +55,7 @@ def save_study_file(
 ) -> None:
     """Write the options that were given, and all that was recognised besides."""
     names = InputSettings.model_fields.keys() - {*SurvivalColumns.model_fields, "kind", "per_file"}
-    given = as_plain(settings.model_dump(include=names, exclude_defaults=True))
+    given = as_builtin(settings.model_dump(include=names, exclude_defaults=True))
     parts = [
         f"{_HEADING} Correct any line, and remove the # to use one.\n"
         + _comment(f"Then give it to any command: omistrat run --config {path.name}"),

@@ -234,20 +234,20 @@ def _section(page: Page) -> None:
     if page.summary["n_patients"] > 1 and "table" not in page.summary:
         from omistrat import plot
 
-        reading = "A large shift may be real, or a sign that the cohorts were measured differently."
-        section.figure(plot.subtype_shares, "shares", "Share of each subtype", reading)
-        reading = "Each point is a patient. An unassigned one resembles no subtype, and is at 0."
-        section.figure(plot.confidence, "subtypes", "Confidence", reading, name="confidence")
+        caption = "A large shift may be real, or a sign that the cohorts were measured differently."
+        section.figure(plot.subtype_shares, "shares", "Share of each subtype", caption)
+        caption = "Each point is a patient. An unassigned one resembles no subtype, and is at 0."
+        section.figure(plot.confidence, "subtypes", "Confidence", caption, name="confidence")
     section.table("subtypes", "Every patient", folded=False, whole=True)
-    reading = "How many of the model's features each view supplied."
-    section.table("coverage", "Features found", reading, folded=False)
+    caption = "How many of the model's features each view supplied."
+    section.table("coverage", "Features found", caption, folded=False)
     section.table("probabilities", "Probability of each subtype, and why any is unassigned")
     section.table("similarities", "Similarity to each subtype")
-    reading = "The distance is in standard deviations of held-out tumours; above 2 is far."
-    section.table("readings", "How each patient's views were read", reading)
+    caption = "The distance is in standard deviations of held-out tumours; above 2 is far."
+    section.table("readings", "How each patient's views were read", caption)
     section.table("shares", "Shares")
-    reading = "The relative risk is observed over expected events."
-    section.table("training_subtypes", "The subtypes in training", reading)
+    caption = "The relative risk is observed over expected events."
+    section.table("training_subtypes", "The subtypes in training", caption)
     section.table("training_markers", "What marks each subtype")
 
 

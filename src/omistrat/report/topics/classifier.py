@@ -49,21 +49,21 @@ def _section(page: Page) -> None:
         return
     model: TrainedSummary = page.summary["model"]
     section = page.section("model", "New patients", _finding(model))
-    reading = "Each fold chose its own panel, so the patients who are scored had no say in it."
-    section.figure(panel_accuracy, "panel_accuracy", "Accuracy by size of panel", reading)
+    caption = "Each fold chose its own panel, so the patients who are scored had no say in it."
+    section.figure(panel_accuracy, "panel_accuracy", "Accuracy by size of panel", caption)
     if len(model["views"]) > 1:
-        reading = "For a patient who has only these views."
-        section.figure(plot.model_accuracy, "model_accuracy", "Accuracy by views measured", reading)
-    reading = (
+        caption = "For a patient who has only these views."
+        section.figure(plot.model_accuracy, "model_accuracy", "Accuracy by views measured", caption)
+    caption = (
         "On the dashed line, a confidence of 0.8 is right 80% of the time; below it, the "
         "classifier is too sure. Larger points hold more patients."
     )
-    section.figure(plot.calibration, "model_calibration", "Calibration", reading)
-    reading = (
+    section.figure(plot.calibration, "model_calibration", "Calibration", caption)
+    caption = (
         "In order of choice. A feature that few folds chose has others that would do as well. "
         "An assay also needs reference genes of its own."
     )
-    section.table("panel", "The panel", reading, folded=False)
+    section.table("panel", "The panel", caption, folded=False)
     section.table("centroids", "Centroids", "Each subtype's mean, less that of the cohort.")
     section.table("panel_accuracy", "Accuracy by size of panel")
     section.table("model_accuracy", "Accuracy")

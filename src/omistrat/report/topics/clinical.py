@@ -48,10 +48,10 @@ def _section(page: Page) -> None:
             whole=True,
             grouped=("column", "p_adjusted"),
         )
-    reading = "How often two markers are both positive or both negative within a subtype."
-    section.figure(plot.cooccurrence, "cooccurrence", "Co-occurrence of markers", reading)
-    reading = "The effect runs from 0 to 1: Cramér's V for levels, the R² of ranks for numbers."
-    section.table("clinical_association", "Tests and effect sizes", reading)
+    caption = "How often two markers are both positive or both negative within a subtype."
+    section.figure(plot.cooccurrence, "cooccurrence", "Co-occurrence of markers", caption)
+    caption = "The effect runs from 0 to 1: Cramér's V for levels, the R² of ranks for numbers."
+    section.table("clinical_association", "Tests and effect sizes", caption)
     section.table("clinical_profile", "Counts and medians")
     section.table("cooccurrence", "Co-occurrence")
 

@@ -121,8 +121,8 @@ def _section(page: Page) -> None:
             x=axes[1],
             y=axes[0],
         )
-    reading = "Best method first. Grey did not run or could not be scored."
-    section.figure(plot.comparison_scores, "comparison", "Score of each method and k", reading)
+    caption = "Best method first. Grey did not run or could not be scored."
+    section.figure(plot.comparison_scores, "comparison", "Score of each method and k", caption)
     agreement = page.get("method_agreement")
     if agreement is not None and len(agreement) > 1:
         section.figure(
@@ -132,10 +132,10 @@ def _section(page: Page) -> None:
             "Where very different methods agree, the subtypes come from the data.",
         )
     if "logrank_p" in table and page.summary["compare"]["ranked_on_clinical"]:
-        reading = "Survival helped to rank these rows, so only the winner's valid p-value is given."
+        caption = "Survival helped to rank these rows, so only the winner's valid p-value is given."
         rows = table.drop(columns=["logrank_p", "lrt_p"], errors="ignore")
     else:
-        reading, rows = "A p-value here is for its row alone: the least of many is no test.", table
+        caption, rows = "A p-value here is for its row alone: the least of many is no test.", table
     leading = dict.fromkeys(
         ["method", "k", "score", *wanted, "distinct_groups", "smallest_subtype", "pareto"]
     )
@@ -143,7 +143,7 @@ def _section(page: Page) -> None:
         leading["lopsided"] = None
     ranking = rows[[name for name in leading if name in rows]]
     section.table("ranking", "Ranking", rows=ranking, folded=False, whole=True)
-    section.table("comparison", "Every metric", reading, rows=rows)
+    section.table("comparison", "Every metric", caption, rows=rows)
     for method, failed in table[table["error"].notna()].groupby("method", sort=False):
         section.notes.append(
             f"{method} failed at k = {listed(failed['k'])}. {failed['error'].iloc[0]}"

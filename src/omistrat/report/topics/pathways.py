@@ -40,9 +40,9 @@ def _section(page: Page[ActivitySummary]) -> None:
             f"Each patient is scored for {counted(activity['sets'], 'hallmark set')} in "
             f"{activity['view']}."
         )
-    reading = f"Red is more active in the subtype. {EFFECTS}"
-    section.figure(effect_heatmap, "pathways", "Hallmarks by subtype", reading)
-    section.figure(effect_heatmap, "signatures", "Your signatures", reading, by="signature")
+    caption = f"Red is more active in the subtype. {EFFECTS}"
+    section.figure(effect_heatmap, "pathways", "Hallmarks by subtype", caption)
+    section.figure(effect_heatmap, "signatures", "Your signatures", caption, by="signature")
     enrichment = "Enrichment z says how far the set's genes stand out among all genes."
     section.table("pathways", "Each hallmark in each subtype", enrichment)
     section.table("signatures", "Each signature in each subtype", enrichment)

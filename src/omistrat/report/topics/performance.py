@@ -148,16 +148,16 @@ def _section(page: Page) -> None:
             per=["target"],
             rows=table[(table["metric"] == "auroc") & table["value"].notna()],
         )
-    reading = (
+    caption = (
         "From patients that the model had not seen. The diagonal is chance. With over two classes, "
         "this is the mean of each against the rest."
     )
-    section.figure(plot.roc_curves, "roc", "ROC curves", reading, per=["target"])
-    reading = (
+    section.figure(plot.roc_curves, "roc", "ROC curves", caption, per=["target"])
+    caption = (
         "Chance is the share of positive patients, so this is the sterner view of a rare event."
     )
     section.figure(
-        plot.precision_recall, "precision_recall", "Precision and recall", reading, per=["target"]
+        plot.precision_recall, "precision_recall", "Precision and recall", caption, per=["target"]
     )
     if (places := page.get("outcome_map")) is not None:
         section.figure(
@@ -171,11 +171,11 @@ def _section(page: Page) -> None:
             titles=page.summary["map"]["axes"],
         )
     if table is not None:
-        reading = "With 95% intervals. For the Hamming loss, lower is better."
-        section.table("scores", "Scores", reading, rows=_side_by_side(table), folded=False)
+        caption = "With 95% intervals. For the Hamming loss, lower is better."
+        section.table("scores", "Scores", caption, rows=_side_by_side(table), folded=False)
     section.table("performance", "Every metric")
-    reading = "Sequences help only if they beat both expression alone and shuffled embeddings."
-    section.table("sequence_ablation", "Do protein sequences help?", reading, folded=False)
+    caption = "Sequences help only if they beat both expression alone and shuffled embeddings."
+    section.table("sequence_ablation", "Do protein sequences help?", caption, folded=False)
     section.table("risk_scores", "Each patient's held-out risk")
     section.table("time_dependent_auc", "AUC over time")
     section.table("risk_calibration", "Calibration")

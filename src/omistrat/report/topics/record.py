@@ -30,8 +30,8 @@ def _section(page: Page) -> None:
         assumed = ledger[ledger["action"] == "assumed"]
         section.notes += [f"{row.source}: {row.reason}" for row in assumed.itertuples()]
     section.table("views", "Views", folded=False)
-    reading = "Everything that was dropped, merged, imputed or transformed."
-    section.table("ledger", "Ledger", reading, folded=False)
+    caption = "Everything that was dropped, merged, imputed or transformed."
+    section.table("ledger", "Ledger", caption, folded=False)
     settings = _flattened({key: page.summary.get(key) for key in ("settings", "parameters")})
     rows = pd.DataFrame(settings, columns=["setting", "value"])
     section.table("settings", "Settings", "run.toml repeats the run.", rows=rows)

@@ -115,27 +115,27 @@ def _section(page: Page) -> None:
         pooled = pd.DataFrame([page.summary["pooled_replication"]]).assign(cohort="Pooled")
         cohorts = page.findings.tables["validation_cohorts"].dropna(subset="hazard_ratio")
         rows = pd.concat([cohorts, pooled], ignore_index=True).rename(columns={"cohort": "term"})
-        reading = (
+        caption = (
             "The hazard of the subtype of highest risk in training over that of lowest, with the "
             "others in proportion between. Above 1, the order holds."
         )
         section.figure(
-            hazard_ratios, "validation_cohorts", "Risk in each cohort", reading, rows=rows
+            hazard_ratios, "validation_cohorts", "Risk in each cohort", caption, rows=rows
         )
     if "recurrence" in page.summary:
         from omistrat.plot.prediction import recurring_effects
 
-        reading = (
+        caption = (
             "Each point is a feature, in patients who were assigned without it. Where a subtype "
             "recurs, the points rise from left to right."
         )
         title = "Effects here and as expected"
-        section.figure(recurring_effects, "effects", title, reading, per=["subtype"], spread=True)
-    reading = (
+        section.figure(recurring_effects, "effects", title, caption, per=["subtype"], spread=True)
+    caption = (
         f"Markers recurring: the share of the {MARKERS} strongest that point the same way here. "
         "In-group proportion: the share of patients whose nearest neighbour has the same subtype."
     )
-    section.table("recurrence", "Each subtype", reading, folded=False)
+    section.table("recurrence", "Each subtype", caption, folded=False)
     section.table("validation_cohorts", "Each cohort", folded=False)
 
 

@@ -213,8 +213,8 @@ def _section(page: Page[_Keys]) -> None:
         title=capitalised(k_criterion(page.summary)),
         chosen=None if page.summary["k_given"] else page.summary["k"],
     )
-    reading = "A curve that stays flat between 0 and 1 has few uncertain pairs."
-    section.figure(plot.consensus_cdf, "consensus_cdf", "Consensus for each k", reading)
+    caption = "A curve that stays flat between 0 and 1 has few uncertain pairs."
+    section.figure(plot.consensus_cdf, "consensus_cdf", "Consensus for each k", caption)
     section.table(
         "boundaries",
         "Grade of each boundary",
@@ -222,8 +222,8 @@ def _section(page: Page[_Keys]) -> None:
         f"{RECOVERED} the boundary is unsupported. With under {FEW_PATIENTS} patients, only a very "
         "wide gap shows.",
     )
-    reading = "A higher k may make a subtype of a finer group. One in a single view may be a batch."
-    section.table("finer_groups", "Patients of the finer groups", reading, whole=True)
+    caption = "A higher k may make a subtype of a finer group. One in a single view may be a batch."
+    section.table("finer_groups", "Patients of the finer groups", caption, whole=True)
     for name, title in {
         "continua": "Survival and purity along each continuum",
         "continuum_features": "Features along each continuum",
@@ -239,14 +239,14 @@ def _section(page: Page[_Keys]) -> None:
 
 
 def _each_boundary(
-    section: Section, draw: Callable[..., object], source: str, title: str, reading: str
+    section: Section, draw: Callable[..., object], source: str, title: str, caption: str
 ) -> None:
     if (table := section.page.get(source)) is None:
         return
     names = table["subtype_a"].astype(str) + " and " + table["subtype_b"].astype(str)
     rows = table.assign(boundary=names + ": " + table["grade"] if "grade" in table else names)
     section.figure(
-        draw, source, title, reading, per=["boundary"], rows=rows, spread="grade" in table
+        draw, source, title, caption, per=["boundary"], rows=rows, spread="grade" in table
     )
 
 

@@ -150,8 +150,8 @@ def _section(page: Page) -> None:
         )
     _add_heatmap(page, section)
     _save_overview(page)
-    reading = "Confidence is the chance that the subtype is right, given the patient's views."
-    section.table("subtypes", "Every patient", reading if split else "", whole=True)
+    caption = "Confidence is the chance that the subtype is right, given the patient's views."
+    section.table("subtypes", "Every patient", caption if split else "", whole=True)
     section.table("nearest_patients", "Nearest patients")
     section.table("patient_map", "Places on the map")
     section.table("patient_consensus", "Consensus of each patient")

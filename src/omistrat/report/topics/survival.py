@@ -266,9 +266,9 @@ def _add_tables(page: Page, section: Section, curves: pd.DataFrame, test: Surviv
         times = [column for column in _TIMES[name] if in_years and column in table]
         return table.assign(**{column: table[column] / DAYS_IN_YEAR for column in times})
 
-    reading = f"{unit} A blank was not reached."
+    caption = f"{unit} A blank was not reached."
     section.table(
-        "median_survival", "Median survival", reading, rows=timed("median_survival"), folded=False
+        "median_survival", "Median survival", caption, rows=timed("median_survival"), folded=False
     )
     if (landmarks := page.get("landmark_survival")) is not None:
         title = "Survival at 1, 3 and 5 years" if test["unit"] else "Survival at fixed times"
@@ -284,8 +284,8 @@ def _add_tables(page: Page, section: Section, curves: pd.DataFrame, test: Surviv
     )
     section.table("pairwise_logrank", "Pairwise log-rank tests", "Adjusted by Benjamini-Hochberg.")
     section.table("hazard_ratios", "Cox model")
-    reading = "A small p-value says that a term's hazard ratio changes over time."
-    section.table("proportional_hazards", "Are the hazards proportional?", reading)
+    caption = "A small p-value says that a term's hazard ratio changes over time."
+    section.table("proportional_hazards", "Are the hazards proportional?", caption)
     section.table("treatment_effects", "Treatment in each subtype")
     section.table("endpoints", "Every endpoint", "The adjusted p allows for their number.")
     section.table("endpoint_hazard_ratios", "Cox models of the other endpoints")

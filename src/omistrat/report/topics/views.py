@@ -35,11 +35,11 @@ def _section(page: Page) -> None:
             else "How much of each view's variance lies between the subtypes, beyond chance.",
         )
     kernels, weights = page.get("kernel_weights"), page.get("view_weights")
-    reading = "How much the method itself leaned on each."
+    caption = "How much the method itself leaned on each."
     if kernels is not None and len(kernels) > kernels["view"].nunique():
-        section.figure(plot.kernel_weights, "kernel_weights", "Heaviest kernels", reading)
+        section.figure(plot.kernel_weights, "kernel_weights", "Heaviest kernels", caption)
     elif weights is not None and len(weights) > 1:
-        section.figure(plot.view_weights, "view_weights", "Weight of each view", reading)
+        section.figure(plot.view_weights, "view_weights", "Weight of each view", caption)
     section.figure(
         plot.variance_explained,
         "variance_explained",
@@ -48,8 +48,8 @@ def _section(page: Page) -> None:
     )
     if (loadings := page.get("loadings")) is not None:
         leading = loadings[loadings["factor"] <= _DRAWN_FACTORS]
-        reading = "The features that weigh most in the leading factors."
-        section.figure(plot.loadings, "loadings", "Loadings", reading, per=["factor"], rows=leading)
+        caption = "The features that weigh most in the leading factors."
+        section.figure(plot.loadings, "loadings", "Loadings", caption, per=["factor"], rows=leading)
         by_size = loadings.sort_values("loading", key=abs, ascending=False, kind="stable")
         section.table("loadings", "Loadings", rows=by_size)
     for name, title in {

@@ -13,7 +13,7 @@ from omistrat.cohort import Cohort
 from omistrat.errors import unknown_name
 from omistrat.methods.catalogue import CATALOGUE
 from omistrat.methods.estimator import Method
-from omistrat.methods.parameters import has_parameter, plain_parameters
+from omistrat.methods.parameters import by_short_name, has_parameter
 from omistrat.workflows.fingerprint import fingerprint
 from omistrat.workflows.methods import as_method, configure
 from omistrat.workflows.settings.compare import CompareSettings
@@ -51,7 +51,7 @@ def make_candidates(
     """Each method with every combination of the grid's values that applies to it."""
     for name in settings.param | settings.grid:
         if not any(has_parameter(method, name) for method in methods):
-            known = {plain: None for method in methods for plain in plain_parameters(method)}
+            known = {plain: None for method in methods for plain in by_short_name(method)}
             raise unknown_name("parameter of these methods", name, known)
     candidates = {}
     for method in methods:

@@ -18,7 +18,7 @@ from omistrat.errors import InputError, import_extra, keyword, warn
 from omistrat.linalg import Array
 from omistrat.parallel import using_jobs
 from omistrat.progress import showing
-from omistrat.storage import as_plain
+from omistrat.storage import as_builtin
 from omistrat.workflows.comparison.tasks import Job, Record, Task
 
 Finished = Iterator[tuple[Task, list[Record]]]
@@ -75,7 +75,7 @@ def run_on_cluster(job: Job, tasks: list[Task], scheduler: Any) -> Finished:
 
 def _run(job: Job, task: Task) -> list[Record]:
     with using_jobs(1), showing(None):
-        records: list[Record] = as_plain(job.run(task))
+        records: list[Record] = as_builtin(job.run(task))
     return records
 
 

@@ -133,7 +133,7 @@ def _whole(job: Job, record: Record, subtypes: pd.Series) -> dict[str, Any]:
     figures = dict(record["figures"])
     sizes = subtypes.value_counts()
     figures["balance"] = sizes.min() / sizes.mean()
-    p_value = figures.get("lrt_p" if job.outcome and job.outcome.terms else "logrank_p")
+    p_value = figures.get("lrt_p" if job.follow_up and job.follow_up.terms else "logrank_p")
     if p_value is not None:
         figures["survival"] = -np.log10(max(p_value, 10.0**-_EVIDENCE_CAP)) / _EVIDENCE_CAP
     return figures

@@ -42,7 +42,7 @@ class Job:
     candidates: list[Candidate]
     ks: list[int]
     splits: list[Split]
-    outcome: FollowUp | None
+    follow_up: FollowUp | None
     # A worker's last preparation. Tasks are ordered so that its next one often needs the same.
     _prepared: dict[Any, tuple[Prepare, Views]] = field(default_factory=dict, repr=False)
 
@@ -93,9 +93,9 @@ class Job:
         records = []
         for k, fit in method.fit_each(training, ks, prepared, integrated).items():
             if held_out is None:
-                figures, test = score_division(fit, training) | score_fit(fit, self.outcome), []
+                figures, test = score_division(fit, training) | score_fit(fit, self.follow_up), []
             else:
-                score = score_split(fit, held_out, self.outcome)
+                score = score_split(fit, held_out, self.follow_up)
                 figures, test = score.figures, score.test.tolist()
             train = fit.subtypes_.tolist()
             records.append(

@@ -71,7 +71,7 @@ def _survival(
         enough = _PERMUTATIONS_A_ROW * (len(rivals) + 1)
         settings = settings.resolved(permutations=max(settings.permutations, enough))
     outcome_chose = bool(rivals) and (ranked_on_survival or any_selected_by_survival)
-    plain = assess_survival(
+    uncorrected = assess_survival(
         winner.subtypes_,
         cohort,
         settings.covariates,
@@ -80,10 +80,10 @@ def _survival(
         seed=settings.seed,
         chosen_by_outcome=outcome_chose,
     )
-    tested = plain.summary["survival"]
-    outcome = FollowUp.of(cohort, settings.covariates)
-    if outcome is None or tested["p_value"] is None or not outcome_chose:
-        return plain
+    tested = uncorrected.summary["survival"]
+    follow_up = FollowUp.of(cohort, settings.covariates)
+    if follow_up is None or tested["p_value"] is None or not outcome_chose:
+        return uncorrected
 
     def corrected(test: Mapping[str, Any], among: FollowUp) -> dict[str, Any]:
         if any_selected_by_survival:
@@ -104,12 +104,12 @@ def _survival(
         name = "permutation test of the best of all rows"
         return {**describe_permutations(name, best), "correction": "best_of"}
 
-    summary = corrected(tested, outcome.unadjusted())
+    summary = corrected(tested, follow_up.unadjusted())
     if "p_value" in tested.get("adjusted", {}):
-        summary["adjusted"] = corrected(tested["adjusted"], outcome.with_all_covariates())
+        summary["adjusted"] = corrected(tested["adjusted"], follow_up.with_all_covariates())
     note = (
         f"Survival or known labels helped to choose the winner among {len(rivals) + 1} rows, and "
         "its p-value allows for that. Hazard ratios and further tests would be exaggerated, and "
         "are left out."
     )
-    return plain.revised(Findings({"survival": summary}, notes={"survival": [note]}))
+    return uncorrected.revised(Findings({"survival": summary}, notes={"survival": [note]}))
