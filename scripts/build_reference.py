@@ -19,12 +19,12 @@ from omistrat.evaluate.survival import Survival
 from omistrat.flags import flag
 from omistrat.options import choices_of
 from omistrat.read import FileOptions, ReadOptions
+from omistrat.report.keys import RecordSummary
 from omistrat.workflows.analyse import RunSummary
 from omistrat.workflows.compare import CompareSummary
 from omistrat.workflows.diff import DiffSummary
 from omistrat.workflows.outcome import OutcomeSummary
 from omistrat.workflows.predict import AssignSummary
-from omistrat.workflows.result import RecordSummary
 from omistrat.workflows.settings.compare import CompareSettings
 from omistrat.workflows.settings.diff import DiffSettings
 from omistrat.workflows.settings.inputs import InspectSettings

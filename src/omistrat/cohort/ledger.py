@@ -17,7 +17,10 @@ _LISTED_FEATURES = 50
 
 @dataclass(frozen=True)
 class LedgerEntry:
-    """One thing that was done to `count` files, samples, features or values of `source`."""
+    """One thing that was done to `count` files, samples, features or values of `source`.
+
+    `reason` is for people alone. Where values were brought to a log scale, `logged` is their kind.
+    """
 
     source: str
     action: Action
@@ -25,6 +28,7 @@ class LedgerEntry:
     count: int
     reason: str
     items: tuple[str, ...] = ()
+    logged: str | None = None
 
 
 class Ledger:
@@ -45,6 +49,8 @@ class Ledger:
         reason: str,
         items: Iterable[object] = (),
         count: int | None = None,
+        *,
+        logged: str | None = None,
     ) -> None:
         """Add an entry, unless it touches nothing. Samples are all named, features in part."""
         listed = items if isinstance(items, pd.Index) else list(items)
@@ -52,7 +58,7 @@ class Ledger:
         if count:
             named = listed[:_LISTED_FEATURES] if unit == "features" else listed
             self.entries.append(
-                LedgerEntry(source, action, unit, count, reason, tuple(map(str, named)))
+                LedgerEntry(source, action, unit, count, reason, tuple(map(str, named)), logged)
             )
 
     def to_frame(self) -> pd.DataFrame:

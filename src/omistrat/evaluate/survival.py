@@ -368,7 +368,7 @@ def _endpoint_row(summary: Survival) -> dict[str, object]:
         "events": summary["n_events"],
         "test": summary["test"],
         "p_value": summary["p_value"],
-        "p_over_covariates": summary.get("adjusted", {}).get("p_value", np.nan),
+        "p_over_covariates": summary["adjusted"]["p_value"] if "adjusted" in summary else np.nan,
         "proportional_hazards_p": summary["proportional_hazards_p_value"],
         "highest_risk": text(summary["highest_risk"]),
         "lowest_risk": text(summary["lowest_risk"]),

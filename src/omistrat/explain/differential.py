@@ -25,7 +25,7 @@ from omistrat.limits import ALPHA, check_memory
 from omistrat.linalg import Array
 from omistrat.parallel import one_blas_thread
 from omistrat.prepare.features import ranges_and_magnitudes, varies
-from omistrat.prepare.transform import DESCRIPTIONS, ValueTransform
+from omistrat.prepare.transform import ValueTransform, record_transform
 from omistrat.stats.counts import expressed, tmm_factors, voom
 from omistrat.stats.design import design_matrix
 from omistrat.stats.linear_models import LinearFit
@@ -343,15 +343,16 @@ def _on_log_scale(
     ledger.record(name, "dropped", "features", reason, frame.columns[~kept])
     values, features = values if kept.all() else values[:, kept], frame.columns[kept]
     if kind != Kind.COUNTS:
-        transform, reason = ValueTransform.learn(frame, kind), DESCRIPTIONS.get(kind, "")
+        transform = ValueTransform.learn(frame, kind)
         depths = transform.depths(frame)
         if kind == Kind.LINEAR and np.nanmin(values) > 0:
             # A pseudo-count would shrink the fold changes of small values, such as ratios.
-            values, reason = np.log2(values / depths[:, None]), reason.replace("x + 1", "x")
+            values = np.log2(values / depths[:, None])
+            reason = "Scaled by the median ratio to a typical sample if totals differ; log2(x)."
+            ledger.record(name, "transformed", "features", reason, count=len(features))
         else:
             values = transform.apply(values, depths)
-        if reason:
-            ledger.record(name, "transformed", "features", reason, count=len(features))
+            record_transform(ledger, name, kind, len(features))
         return values, None, features
     depths = values.sum(axis=1)
     if not depths.all():

@@ -29,7 +29,8 @@ def coloured(values: Array, colours: Colormap, least: float, most: float) -> Arr
 def colour_strip(colours: list[str]) -> Array:
     """One row of RGBA bytes."""
     distinct, inverse = np.unique(colours, return_inverse=True)
-    return (to_rgba_array(list(distinct)) * 255).round().astype(np.uint8)[inverse][None]
+    palette: Array = (to_rgba_array(list(distinct)) * 255).round().astype(np.uint8)
+    return palette[inverse][None]
 
 
 def paint(ax: Axes, pixels: Array, box: Box, transform: Transform | None = None) -> None:

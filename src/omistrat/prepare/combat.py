@@ -14,7 +14,7 @@ from omistrat.errors import InputError, check_choice
 from omistrat.limits import check_memory
 from omistrat.linalg import Array, one_hot
 from omistrat.prepare.cohort_step import CohortStep
-from omistrat.prepare.transform import DESCRIPTIONS, ValueTransform
+from omistrat.prepare.transform import ValueTransform, record_transform
 from omistrat.stats.combat import Moments, batch_effects, covariate_slopes, new_batch_effects
 from omistrat.stats.design import design_matrix, independent_columns, level_codes
 
@@ -179,8 +179,7 @@ class ComBat(CohortStep):
     def _record(self, cohort: Cohort, name: str, batch_of: pd.Series, new: list[str]) -> None:
         features, learned = cohort.views[name].columns, self.corrections_[name]
         record = partial(cohort.ledger.record, name)
-        if scale := DESCRIPTIONS.get(learned.transform.kind):
-            record("transformed", "features", scale, count=len(features))
+        record_transform(cohort.ledger, name, learned.transform.kind, len(features))
         done = f"Corrected by ComBat for {len(learned.effects)} batches of {self.column}."
         record("transformed", "features", done, count=features.isin(learned.features).sum())
         unseen = "A new batch, estimated against the training patients."

@@ -17,7 +17,7 @@ from omistrat.linalg import Array, principal_components
 from omistrat.prepare.infiltration import FEWEST_PATIENTS, Markers
 from omistrat.prepare.scores import StandardView, WeightedScore
 from omistrat.prepare.step import CohortStep
-from omistrat.prepare.transform import DESCRIPTIONS, ValueTransform
+from omistrat.prepare.transform import ValueTransform, record_transform
 
 _COLUMN = re.compile(
     r"(?<!im)purity|cellularity|tumou?r.?(?:cell.?)?(?:content|fraction)", re.IGNORECASE
@@ -251,8 +251,8 @@ class RemovePurity(CohortStep):
             corrected = transform.apply_to_frame(frame) - change
             cohort = cohort.with_view(name, corrected, Kind.CONTINUOUS)
             done = f"Regressed on tumour purity, from {purity.source}."
-            for reason in filter(None, (DESCRIPTIONS.get(transform.kind), done)):
-                cohort.ledger.record(name, "transformed", "features", reason, count=frame.shape[1])
+            record_transform(cohort.ledger, name, transform.kind, frame.shape[1])
+            cohort.ledger.record(name, "transformed", "features", done, count=frame.shape[1])
             unknown = frame.index[purity.values[frame.index].isna()]
             left = "Their purity is not known, so it was not removed."
             cohort.ledger.record(name, "assumed", "samples", left, unknown)

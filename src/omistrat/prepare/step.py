@@ -19,7 +19,7 @@ from omistrat.prepare.cohort_step import CohortStep as CohortStep
 from omistrat.prepare.cohort_step import fit_steps, replay_steps
 from omistrat.prepare.cox import FEWEST_FEATURES, CoxScreen, CoxTest, survival_table
 from omistrat.prepare.recipe import Recipe
-from omistrat.prepare.transform import DESCRIPTIONS, ValueTransform
+from omistrat.prepare.transform import ValueTransform, record_transform
 from omistrat.prepare.views import View, Views
 
 Scaling = Literal["z", "pareto", "centre", "none"]
@@ -152,10 +152,7 @@ class Prepare(BaseEstimator):  # type: ignore[misc]
             self.ledger_.record(name, "dropped", "samples", "Too few for a view.", frame.index)
             return None
         transform = ValueTransform.learn(frame, kind)
-        if kind in DESCRIPTIONS:
-            self.ledger_.record(
-                name, "transformed", "features", DESCRIPTIONS[kind], count=frame.shape[1]
-            )
+        record_transform(self.ledger_, name, kind, frame.shape[1])
         depths = transform.depths(frame)
         columns = self._choose_columns(name, frame, transform, depths)
         if not len(columns):

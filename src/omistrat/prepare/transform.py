@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from omistrat.cohort import Cohort, Kind
+from omistrat.cohort import Cohort, Kind, Ledger
 from omistrat.cohort.blocks import dense_values, feature_blocks
 from omistrat.linalg import Array
 
@@ -21,6 +21,13 @@ DESCRIPTIONS = {
     Kind.BETA: f"M-values: log2((beta + {_BETA_OFFSET}) / (1 - beta + {_BETA_OFFSET})).",
     Kind.COPIES: "log2((copies + 1) / 3), so that two copies give 0.",
 }
+
+
+def record_transform(ledger: Ledger, view: str, kind: Kind, n_features: int) -> None:
+    """Enter the transform of a view in the ledger, if its kind of values has one."""
+    if kind in DESCRIPTIONS:
+        reason = DESCRIPTIONS[kind]
+        ledger.record(view, "transformed", "features", reason, count=n_features, logged=kind.value)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from omistrat.linalg import Array
 from omistrat.plot.palette import subtype_colours
 from omistrat.prepare.transform import ValueTransform
 from omistrat.report.tables import heading
+from omistrat.report.topic import gene_view
 from omistrat.stats.thinning import evenly
 from omistrat.subtypes import subtype_name
 
@@ -74,7 +75,7 @@ def card_data(
         "groups": [{"name": subtype_name(each), "colour": colours[each]} for each in colours],
         "views": views,
         "omics": len(cohort.views),
-        "geneView": findings.summary.get("biology", {}).get("gene_view"),
+        "geneView": gene_view(findings),
         "everyFeature": share == 1,
         "sampled": len(codes) < len(groups) and len(codes),
         "categories": _categories(clinical.drop(columns=numeric), codes, len(colours), pack.least),

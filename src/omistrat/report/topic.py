@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from omistrat.findings import Findings
 from omistrat.report.page import Page
 from omistrat.report.references import References
 from omistrat.report.words import counted, percent
 from omistrat.subtypes import Subtype, subtype_name
+
+if TYPE_CHECKING:
+    from omistrat.explain.interpret import GeneSummary
 
 Tone = Literal["good", "warning", "bad", "neutral"]
 Sentences = Iterator[str]
@@ -83,6 +86,12 @@ def sized(subtype: Subtype, size: int, findings: Findings, detail: str = "") -> 
     share = size / (sum(findings.summary["sizes"]) + findings.summary.get("n_unassigned", 0))
     answer = f"{counted(size, 'patient')} ({percent(share)})."
     return Statement(subtype_name(subtype), answer, detail, subtype=subtype, share=share)
+
+
+def gene_view(findings: Findings) -> str | None:
+    """The view whose genes were interpreted, if any were."""
+    biology: GeneSummary = findings.summary.get("biology", {})
+    return biology.get("gene_view")
 
 
 def first_note(findings: Findings, topic: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any, TypeGuard
 import pandas as pd
 
 from omistrat.limits import ALPHA
+from omistrat.report.keys import FitSummary
 from omistrat.subtypes import Subtype, subtype_number
 
 ARI_SCALE = "(adjusted Rand index: 1 is identical, 0 is chance)"
@@ -93,9 +94,9 @@ def folds(design: Mapping[str, Any]) -> str:
     return f"{design['folds']}-fold cross-validation{repeats}"
 
 
-def k_criterion(summary: Mapping[str, Any]) -> str:
+def k_criterion(summary: FitSummary) -> str:
     """What a method chose k by."""
-    return str(summary.get("k_criterion", "score")).replace("_", " ")
+    return summary.get("k_criterion", "score").replace("_", " ")
 
 
 def endpoint_name(endpoint: str | None) -> str:

@@ -13,6 +13,7 @@ from omistrat.stats.ranks import average_ranks
 from omistrat.stats.sequential import sequential_test
 
 _FEWEST_EXPECTED = 5
+PERMUTED_CHI_SQUARED = "permutation chi-squared"
 _PERMUTATIONS = 9999
 _BLOCK_CELLS = 200_000
 _CHANCE_TABLES = 199
@@ -57,7 +58,7 @@ def chi_squared(table: Array, rng: np.random.Generator | None) -> Association:
         enough=100,
         at_once=min(1000, 1 + _BLOCK_CELLS // table.size),
     )
-    return Association("permutation chi-squared", effect, test.p_value)
+    return Association(PERMUTED_CHI_SQUARED, effect, test.p_value)
 
 
 def anova(values: Array, groups: Array) -> Association:

@@ -28,10 +28,11 @@ from omistrat.predict.model import SubtypeModel
 from omistrat.predict.train import Training, TrainingSummary, train_model
 from omistrat.prepare.combat import ComBat
 from omistrat.progress import stage
+from omistrat.report.keys import FitSummary, LabelSummary, MapSummary, RecordSummary
 from omistrat.stats.thinning import ENOUGH_PATIENTS
 from omistrat.subtypes import Subtype
-from omistrat.workflows.display import MapSummary, figure_tables
-from omistrat.workflows.fit import FitSummary, describe_fit
+from omistrat.workflows.display import figure_tables
+from omistrat.workflows.fit import describe_fit
 from omistrat.workflows.inputs import (
     CohortSource,
     build_settings,
@@ -42,14 +43,13 @@ from omistrat.workflows.inputs import (
 )
 from omistrat.workflows.labels import (
     GivenLabels,
-    LabelSummary,
     complete_labels,
     read_labels,
     renamed,
 )
 from omistrat.workflows.methods import as_method, configure, own_method
 from omistrat.workflows.neighbours import nearest_patients
-from omistrat.workflows.result import RecordSummary, SubtypeResult, conclude
+from omistrat.workflows.result import SubtypeResult, conclude
 from omistrat.workflows.settings.base import k_bounds
 from omistrat.workflows.settings.run import RunSettings
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypedDict
+from typing import Any
 
 import pandas as pd
 
@@ -11,7 +11,7 @@ from omistrat.cohort import Cohort
 from omistrat.errors import InputError, check_choice, keyword
 from omistrat.evaluate.assess import VerdictSummary
 from omistrat.evaluate.contributions import ViewSummary
-from omistrat.evaluate.copies import Copies, find_copies
+from omistrat.evaluate.copies import Copies, CopySummary, find_copies
 from omistrat.evaluate.folds import make_splits
 from omistrat.evaluate.follow_up import FollowUp
 from omistrat.evaluate.survival import SurvivalSummary
@@ -21,6 +21,7 @@ from omistrat.methods.estimator import Method
 from omistrat.options import takes
 from omistrat.parallel import count_jobs, using_jobs
 from omistrat.progress import stage
+from omistrat.report.keys import Best, Comparison, FitSummary, RecordSummary
 from omistrat.stats.thinning import LARGE_COHORT
 from omistrat.workflows.comparison import execute
 from omistrat.workflows.comparison.candidates import as_methods, make_candidates
@@ -38,7 +39,7 @@ from omistrat.workflows.comparison.table import (
 )
 from omistrat.workflows.comparison.tasks import Job, Record, Task
 from omistrat.workflows.comparison.winner import assess_winner
-from omistrat.workflows.fit import FitSummary, describe_fit
+from omistrat.workflows.fit import describe_fit
 from omistrat.workflows.inputs import (
     CohortSource,
     build_settings,
@@ -48,7 +49,7 @@ from omistrat.workflows.inputs import (
 )
 from omistrat.workflows.methods import recorded_name
 from omistrat.workflows.record import checksums, versions
-from omistrat.workflows.result import RecordSummary, SubtypeResult, conclude
+from omistrat.workflows.result import SubtypeResult, conclude
 from omistrat.workflows.settings.base import k_bounds
 from omistrat.workflows.settings.compare import CompareSettings
 
@@ -56,29 +57,9 @@ from omistrat.workflows.settings.compare import CompareSettings
 _DEFAULT_WEIGHTS = {"modularity": 8.0, "stability": 2.0, "boundaries": 1.0}
 
 
-class Best(TypedDict):
-    """The first row of the ranking."""
-
-    method: str
-    k: int
-    score: float
-
-
-class Comparison(TypedDict):
-    """The ranking. `command` runs the winner, if its data are files and it has a name."""
-
-    best: Best
-    command: str | None
-    weights: dict[str, float]
-    objectives: list[str]
-    ranked_on_clinical: bool
-    rows: int
-    failed: int
-    folds: int | None
-    repeats: int | None
-
-
-class CompareSummary(RecordSummary, FitSummary, VerdictSummary, ViewSummary, SurvivalSummary):
+class CompareSummary(
+    RecordSummary, FitSummary, CopySummary, VerdictSummary, ViewSummary, SurvivalSummary
+):
     """The keys of ``summary.json``. All but `compare` describe the winner."""
 
     compare: Comparison

@@ -15,9 +15,10 @@ from omistrat.options import takes
 from omistrat.parallel import using_jobs
 from omistrat.progress import stage
 from omistrat.read.vocabulary import PATIENT_COLUMNS, first_named
+from omistrat.report.keys import RecordSummary
 from omistrat.stats.design import NORMAL
 from omistrat.workflows.inputs import CohortSource, build_settings, clinical_columns, load_cohort
-from omistrat.workflows.result import RecordSummary, Result, conclude
+from omistrat.workflows.result import Result, conclude
 from omistrat.workflows.settings.diff import DiffSettings
 
 _PATIENT, _TISSUE = "patient", "tissue"

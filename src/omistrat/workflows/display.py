@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Literal, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -14,25 +13,11 @@ from omistrat.explain.heatmap import heatmap_rows
 from omistrat.findings import Findings
 from omistrat.integrate.base import Graph
 from omistrat.linalg import Array, one_hot, principal_components, unit_rows
-
-MapKind = Literal["pca", "umap"]
+from omistrat.report.keys import MapKind, MapSummary
 
 _HEATMAP_PATIENTS = 1000
 _CLINICAL_TRACKS = 5
 _MATRIX_ROWS = 200
-
-
-class MapAxes(TypedDict):
-    """How the patient map was made, and the titles of its axes."""
-
-    method: MapKind
-    axes: list[str]
-
-
-class MapSummary(TypedDict):
-    """The keys that `figure_tables` gives."""
-
-    map: MapAxes
 
 
 def figure_tables(

@@ -1,7 +1,5 @@
 """What a result says of its subtypes, and of the method that found them."""
 
-from typing import Any, NotRequired, TypedDict
-
 import numpy as np
 import pandas as pd
 
@@ -16,22 +14,8 @@ from omistrat.methods.parameters import by_short_name
 from omistrat.methods.structure import grade_boundaries
 from omistrat.methods.structure.boundaries import subtype_codes
 from omistrat.prepare.views import Views
-from omistrat.subtypes import Subtype
+from omistrat.report.keys import FitSummary
 from omistrat.workflows.record import without_folders
-
-
-class FitSummary(TypedDict):
-    """The subtypes with their `sizes`, and the method, which is None for given labels."""
-
-    method: str | None
-    k: int
-    k_given: bool
-    subtypes: list[Subtype]
-    sizes: list[int]
-    parameters: dict[str, Any]
-    description: NotRequired[str]
-    reference: NotRequired[str]
-    k_criterion: NotRequired[str]
 
 
 def describe_fit(

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypedDict
 
 import numpy as np
 import pandas as pd
@@ -16,25 +15,10 @@ from omistrat.limits import ALPHA, MIN_SUBTYPE_SIZE
 from omistrat.names import find_name
 from omistrat.predict.train import Training
 from omistrat.read.named_column import by_patient, named_column
+from omistrat.report.keys import Labels, LabelSummary
 from omistrat.subtypes import UNASSIGNED, ordered_subtypes, subtype_name, subtype_number
 
 _MOST_SUBTYPES = 50
-
-
-class Labels(TypedDict):
-    """Where the labels came from, and how many patients have, lack or contradict theirs."""
-
-    source: str
-    n_given: int
-    n_predicted: int
-    n_unassigned: int
-    n_contradicted: int
-
-
-class LabelSummary(TypedDict, total=False):
-    """The keys of a run on given labels."""
-
-    labels: Labels
 
 
 @dataclass(frozen=True)

@@ -26,11 +26,12 @@ from omistrat.options import takes
 from omistrat.parallel import using_jobs
 from omistrat.prepare.step import Prepare
 from omistrat.progress import stage
+from omistrat.report.keys import MapAxes, RecordSummary
 from omistrat.workflows.display import map_coordinates
 from omistrat.workflows.inputs import CohortSource, build_settings, clinical_columns, load_cohort
 from omistrat.workflows.methods import as_method, configure, own_method
 from omistrat.workflows.record import without_folders
-from omistrat.workflows.result import RecordSummary, Result, conclude
+from omistrat.workflows.result import Result, conclude
 from omistrat.workflows.settings.base import k_bounds
 from omistrat.workflows.settings.outcome import OutcomeSettings
 from omistrat.workflows.targets import read_targets, without_leaks
@@ -46,6 +47,7 @@ class OutcomeSummary(RecordSummary, OutcomeKeys):
     """The keys of ``summary.json``."""
 
     parameters: dict[str, Any]
+    map: NotRequired[MapAxes]
     sequences: NotRequired[dict[str, SequenceGain]]
 
 

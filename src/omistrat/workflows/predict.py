@@ -21,6 +21,7 @@ from omistrat.predict.replication import ReplicationSummary, readable_survival
 from omistrat.progress import stage
 from omistrat.read.assemble import read_silently
 from omistrat.read.options import ReadOptions
+from omistrat.report.keys import RecordSummary
 from omistrat.workflows.inputs import (
     CohortSource,
     build_settings,
@@ -28,7 +29,7 @@ from omistrat.workflows.inputs import (
     load_cohort,
     reading_options,
 )
-from omistrat.workflows.result import RecordSummary, SubtypeResult, conclude
+from omistrat.workflows.result import SubtypeResult, conclude
 from omistrat.workflows.settings.predict import PredictSettings
 from omistrat.workflows.validation import assign_and_validate, compare_cohorts, validate_further
 

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Generic, TypedDict, cast
+from typing import Any, Generic, cast
 
 import pandas as pd
 from typing_extensions import TypeVar
@@ -15,22 +15,12 @@ from omistrat.errors import InputError, warn
 from omistrat.findings import Findings
 from omistrat.progress import stage
 from omistrat.read import to_anndata, to_mudata
+from omistrat.report.keys import RecordSummary
 from omistrat.result_folder import RECORD, DestinationError, claim_folder, files_in, whole_folder
 from omistrat.storage import as_builtin, write_json, write_table, write_text
 from omistrat.workflows.inputs import with_survival_of
 from omistrat.workflows.record import changed_inputs, checksums, run_toml, versions, without_folders
 from omistrat.workflows.settings.base import ResultSettings
-
-
-class RecordSummary(TypedDict):
-    """The keys of every ``summary.json``."""
-
-    title: str | None
-    n_patients: int
-    settings: dict[str, Any]
-    versions: dict[str, str]
-    notes: dict[str, list[str]]
-
 
 Summary_co = TypeVar("Summary_co", bound=RecordSummary, default=Any, covariant=True)
 AnyResult = TypeVar("AnyResult", bound="Result")
@@ -132,7 +122,12 @@ def conclude(
     settings = with_survival_of(cohort, settings)
     digests = checksums(cohort, settings)
     whole_ledger = cohort.ledger + (ledger or Ledger())
-    summary = {"title": _title(settings), "n_patients": len(cohort)}
+    summary = {
+        "title": _title(settings),
+        "n_patients": len(cohort),
+        "kinds": {name: kind.value for name, kind in cohort.kinds.items()},
+        "logged": {each.source: each.logged for each in whole_ledger if each.logged},
+    }
     record = Findings(
         summary | {"settings": without_folders(settings.model_dump()), "versions": versions()},
         {"views": cohort.describe(), "ledger": whole_ledger.to_frame()},

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from omistrat import plot
+from omistrat.evaluate.associations import AgreementSummary
 from omistrat.findings import Findings
 from omistrat.report.cautions import cautions
 from omistrat.report.page import Page
@@ -14,7 +15,11 @@ from omistrat.subtypes import Subtype
 _FOLLOWS = 0.4
 
 
-def _labels(findings: Findings) -> pd.DataFrame | None:
+class _Keys(AgreementSummary):
+    sizes: list[int]
+
+
+def _labels(findings: Findings[_Keys]) -> pd.DataFrame | None:
     """Patients by label and subtype: of the known labels, or of the column that fits best."""
     if (counts := findings.tables.get("contingency")) is not None:
         return counts[counts["column"].isin(counts["column"][:1])]
@@ -31,7 +36,7 @@ def _labels(findings: Findings) -> pd.DataFrame | None:
     return counts[counts["column"].isin(close.nlargest(1, "overall_effect")["name"])]
 
 
-def _known_label(findings: Findings, subtype: Subtype) -> str | None:
+def _known_label(findings: Findings[_Keys], subtype: Subtype) -> str | None:
     if (counts := _labels(findings)) is None:
         return None
     own = counts[counts["subtype"] == subtype]
@@ -42,13 +47,11 @@ def _known_label(findings: Findings, subtype: Subtype) -> str | None:
     return f"{share} are {clipped(top['label'])} ({top['column']})."
 
 
-def _section(page: Page) -> None:
+def _section(page: Page[_Keys]) -> None:
     """Agreement with known labels, and what qualifies it."""
     agreement = page.summary.get("agreement", {})
     scores = [
-        f"{column} is {each['ari']:.2f}"
-        for column, each in agreement.items()
-        if known(each.get("ari"))
+        f"{column} is {each['ari']:.2f}" for column, each in agreement.items() if known(each["ari"])
     ]
     finding = f"Agreement with {listed(scores)} {ARI_SCALE}." if scores else ""
     section = page.section("agreement", "Known labels", finding)
@@ -65,7 +68,7 @@ def _section(page: Page) -> None:
     section.table("contingency", "Patients by label and subtype")
 
 
-def _methods(findings: Findings, cite: References) -> Sentences:
+def _methods(findings: Findings[_Keys], cite: References) -> Sentences:
     if columns := findings.summary.get("agreement"):
         yield f"Agreement with {listed(columns)} is the adjusted Rand index{cite('ari')}."
 

@@ -1,21 +1,20 @@
 """The subtypes of new patients: who has which, how surely, and what each subtype is."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from omistrat.errors import keyword
 from omistrat.findings import Findings
 from omistrat.knowledge.labels import feature_labels
+from omistrat.predict.describe import AssignmentSummary, TableSummary
+from omistrat.predict.recurrence import RecurrenceSummary
+from omistrat.report.keys import RecordSummary
 from omistrat.report.page import Page
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Statement, Tone, Topic, sized
 from omistrat.report.words import counted, listed, listed_subtypes, percent, sentences
 from omistrat.subtypes import UNASSIGNED, Subtype
-
-if TYPE_CHECKING:
-    from omistrat.predict.describe import AssignmentSummary, TableSummary
 
 _MANY = 0.1
 _SURE = 0.8
@@ -37,9 +36,13 @@ _CENTRINGS = {
 }
 
 
-def _statements(findings: Findings) -> list[Statement]:
+class _Keys(RecordSummary, AssignmentSummary, RecurrenceSummary):
+    """What this topic reads."""
+
+
+def _statements(findings: Findings[_Keys]) -> list[Statement]:
     """Who was assigned, how surely, and whether they are like the training tumours."""
-    summary: AssignmentSummary = findings.summary
+    summary = findings.summary
     total, unassigned = findings.summary["n_patients"], summary["n_unassigned"]
     if "table" in summary:
         checks = [_significance(summary["table"], total)]
@@ -58,8 +61,8 @@ def _statements(findings: Findings) -> list[Statement]:
     return statements
 
 
-def _headline(findings: Findings) -> Statement:
-    summary: AssignmentSummary = findings.summary
+def _headline(findings: Findings[_Keys]) -> Statement:
+    summary = findings.summary
     total, unassigned = findings.summary["n_patients"], summary["n_unassigned"]
     subtypes = counted(summary["k"], "subtype")
     if "table" in summary:
@@ -79,7 +82,7 @@ def _headline(findings: Findings) -> Statement:
     return Statement("Assigned", f"{patient} is {found}.", detail)
 
 
-def _cohort_evidence(findings: Findings) -> bool | None:
+def _cohort_evidence(findings: Findings[_Keys]) -> bool | None:
     """Whether most subtypes recur, which a cohort can show on any platform; None if not tested."""
     if "recurrence" not in findings.summary:
         return None
@@ -87,7 +90,7 @@ def _cohort_evidence(findings: Findings) -> bool | None:
     return len(recurrence["recur"]) > len(recurrence["tested"]) / 2
 
 
-def _likeness(summary: "AssignmentSummary", total: int, recurs: bool | None) -> Statement:
+def _likeness(summary: AssignmentSummary, total: int, recurs: bool | None) -> Statement:
     """Green only if most were set against held-out tumours, and passed."""
     question = (
         "Is it like the training tumours?" if total == 1 else "Are they like the training tumours?"
@@ -141,7 +144,7 @@ def _likeness(summary: "AssignmentSummary", total: int, recurs: bool | None) -> 
     return say("Like them.", detail, "good")
 
 
-def _confidence(summary: "AssignmentSummary", total: int, *, trusted: bool) -> Statement:
+def _confidence(summary: AssignmentSummary, total: int, *, trusted: bool) -> Statement:
     say = partial(Statement, "Confidence", question="How sure is it?", section="assignments")
     share, mean = summary["n_unassigned"] / total, summary["mean_confidence"]
     if share == 1:
@@ -163,7 +166,7 @@ def _confidence(summary: "AssignmentSummary", total: int, *, trusted: bool) -> S
     )
 
 
-def _significance(table: "TableSummary", total: int) -> Statement:
+def _significance(table: TableSummary, total: int) -> Statement:
     share = table["significant"] / total
     detail = sentences(
         "That is against shuffled genes, at a false discovery rate of 5%. A table cannot tell "
@@ -178,12 +181,12 @@ def _significance(table: "TableSummary", total: int) -> Statement:
     return Statement("Confidence", answer, detail, tone, "How sure is it?", "assignments")
 
 
-def _coverage(findings: Findings) -> list[Statement]:
+def _coverage(findings: Findings[_Keys]) -> list[Statement]:
     table, features = findings.tables["coverage"], findings.summary["model"]["features"]
-    found = table.groupby("view")["shared_features"].max().reindex(features, fill_value=0)
+    found = table.groupby("view")["shared_features"].max().reindex(list(features), fill_value=0)
     parts = [
         f"{view}: {count:,} of {features[view]:,}" if count else f"{view}: absent"
-        for view, count in found.items()
+        for view, count in zip(features, found, strict=True)
     ]
     share = found.sum() / sum(features.values())
     tone: Tone = "good" if share >= _MOST_FEATURES else "warning"
@@ -191,7 +194,7 @@ def _coverage(findings: Findings) -> list[Statement]:
     return [Statement("Features", answer, f"{'; '.join(parts)}.", tone, question, "assignments")]
 
 
-def _what_it_is(findings: Findings, subtype: Subtype) -> str | None:
+def _what_it_is(findings: Findings[_Keys], subtype: Subtype) -> str | None:
     """Its markers, and its share and risk in training."""
     if subtype == UNASSIGNED:
         return None
@@ -228,7 +231,7 @@ def _marker_sentence(markers: pd.DataFrame, coverage: pd.DataFrame) -> str | Non
     return f"Marked in {view} by {', and by '.join(parts)}."
 
 
-def _section(page: Page) -> None:
+def _section(page: Page[_Keys]) -> None:
     """The subtype of each new patient, and what the model had to go on."""
     section = page.section("assignments", "Assignments", topics=["model"])
     if page.summary["n_patients"] > 1 and "table" not in page.summary:
@@ -251,8 +254,8 @@ def _section(page: Page) -> None:
     section.table("training_markers", "What marks each subtype")
 
 
-def _methods(findings: Findings, cite: References) -> Sentences:
-    summary: AssignmentSummary = findings.summary
+def _methods(findings: Findings[_Keys], cite: References) -> Sentences:
+    summary = findings.summary
     if "table" in summary:
         yield from _table_methods(summary["table"], summary["k"], cite)
         return
@@ -282,7 +285,7 @@ def _methods(findings: Findings, cite: References) -> Sentences:
         yield f"Patients who were {why} were left unassigned."
 
 
-def _table_methods(table: "TableSummary", k: int, cite: References) -> Sentences:
+def _table_methods(table: TableSummary, k: int, cite: References) -> Sentences:
     if table["centring"] != "none":
         yield f"Each gene was {_CENTRINGS[table['centring']]} in {table['centred_on']:,} patients."
     if table["kind"] == "centroids":

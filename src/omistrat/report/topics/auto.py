@@ -1,6 +1,7 @@
 """The steps of the default method, for the methods paragraph."""
 
 from omistrat.findings import Findings
+from omistrat.report.keys import SubtypingSummary
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Topic
 from omistrat.report.words import listed, percent
@@ -8,7 +9,7 @@ from omistrat.report.words import listed, percent
 _MODULARITY = "Reichardt and Bornholdt, Phys. Rev. E 74, 016110 (2006)."
 
 
-def _methods(findings: Findings, cite: References) -> Sentences:
+def _methods(findings: Findings[SubtypingSummary], cite: References) -> Sentences:
     summary, weights = findings.summary, findings.tables.get("view_weights")
     if summary["method"] != "auto" or weights is None:
         return

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from omistrat.findings import Findings
+from omistrat.report.keys import FitSummary
 from omistrat.report.page import Page
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Statement, Topic
@@ -14,11 +15,15 @@ if TYPE_CHECKING:
 _PANEL_LOSS = 0.05
 
 
-def _statements(findings: Findings) -> list[Statement]:
+class _Keys(FitSummary):
+    model: "TrainedSummary"
+
+
+def _statements(findings: Findings[_Keys]) -> list[Statement]:
     curve = findings.tables.get("panel_accuracy")
     if curve is None or curve.empty:
         return []
-    model: TrainedSummary = findings.summary["model"]
+    model = findings.summary["model"]
     accuracy = curve["accuracy"][curve["features"] <= model["panel"]].iloc[-1]
     whole, features = model["accuracy_of_all_features"], counted(model["panel"], "feature")
     enough = accuracy >= whole - _PANEL_LOSS
@@ -35,7 +40,7 @@ def _statements(findings: Findings) -> list[Statement]:
     ]
 
 
-def _section(page: Page) -> None:
+def _section(page: Page[_Keys]) -> None:
     """How well the saved classifier reproduces the subtypes."""
     from omistrat import plot
     from omistrat.plot.prediction import panel_accuracy
@@ -47,7 +52,7 @@ def _section(page: Page) -> None:
         )
         page.drawn |= {"model_accuracy", "model_calibration"}  # Both are perfect by definition.
         return
-    model: TrainedSummary = page.summary["model"]
+    model = page.summary["model"]
     section = page.section("model", "New patients", _finding(model))
     caption = "Each fold chose its own panel, so the patients who are scored had no say in it."
     section.figure(panel_accuracy, "panel_accuracy", "Accuracy by size of panel", caption)
@@ -81,8 +86,8 @@ def _finding(model: "TrainedSummary") -> str:
     )
 
 
-def _methods(findings: Findings, cite: References) -> Sentences:
-    model: TrainedSummary = findings.summary["model"]
+def _methods(findings: Findings[_Keys], cite: References) -> Sentences:
+    model = findings.summary["model"]
     if len(model["subtypes"]) < 2:
         return
     yield (

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from omistrat import plot
+from omistrat.evaluate.associations import AgreementSummary
 from omistrat.findings import Findings
 from omistrat.limits import ALPHA
 from omistrat.report.cautions import cautions
@@ -10,11 +11,12 @@ from omistrat.report.page import Page
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Topic
 from omistrat.report.words import known, listed, number, percent, sentences
+from omistrat.stats.association import PERMUTED_CHI_SQUARED
 
 _DRAWN_COLUMNS = 4
 
 
-def _section(page: Page) -> None:
+def _section(page: Page[AgreementSummary]) -> None:
     """Each clinical column by subtype, the closest associations first."""
     tests, profiles = page.get("clinical_association"), page.get("clinical_profile")
     section = page.section("clinical", "Clinical table")
@@ -40,7 +42,7 @@ def _section(page: Page) -> None:
             sentences(
                 "Patients (share of those known), or median (quartiles).",
                 "A p-value from permutations has a floor, so the smallest are upper bounds."
-                if tests["test"].astype(str).str.contains("permutation").any()
+                if (tests["test"] == PERMUTED_CHI_SQUARED).any()
                 else None,
             ),
             rows=_paper_table(tests, profiles),
@@ -74,7 +76,7 @@ def _paper_table(tests: pd.DataFrame, profiles: pd.DataFrame) -> pd.DataFrame:
     return table.assign(p_adjusted=table["column"].map(adjusted))
 
 
-def _methods(findings: Findings, cite: References) -> Sentences:
+def _methods(findings: Findings[AgreementSummary], cite: References) -> Sentences:
     table = findings.tables.get("clinical_association")
     if table is not None and table["p_value"].notna().any():
         tests = listed(table["test"].dropna().unique(), word="or")

@@ -5,7 +5,9 @@ from functools import partial
 
 from omistrat import plot
 from omistrat.errors import keyword
+from omistrat.evaluate.stability import StabilitySummary
 from omistrat.findings import Findings
+from omistrat.report.keys import Comparison, RecordSummary
 from omistrat.report.page import Page
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Statement, Topic
@@ -24,7 +26,11 @@ _HIGH_ARI, _FAIR_ARI = 0.7, 0.4
 _SECOND_AXES = ("modularity", "stability", "silhouette")
 
 
-def _statements(findings: Findings) -> list[Statement]:
+class _Keys(RecordSummary, StabilitySummary):
+    compare: Comparison
+
+
+def _statements(findings: Findings[_Keys]) -> list[Statement]:
     """The winner, whether its subtypes hold up, and whether the other methods agree."""
     summary, table = findings.summary["compare"], findings.tables["comparison"]
     best = summary["best"]
@@ -33,13 +39,13 @@ def _statements(findings: Findings) -> list[Statement]:
     names = [f"{row.method} at k = {row.k}" for row in close.itertuples()]
     detail = sentences(
         f"It is the best of {counted(summary['rows'], 'combination')} of method and k on "
-        f"{counted(findings.summary['n_patients'], 'patient')}, by {score_recipe(findings)}.",
+        f"{counted(findings.summary['n_patients'], 'patient')}, by {_score_recipe(findings)}.",
         f"Within {_CLOSE_SCORE} of its score: {listed(names, 3)}." if names else None,
         f"{summary['failed']:,} failed." if summary["failed"] else None,
         "A ranking has a winner even where there are no subtypes.",
     )
     stability = stability_statement(findings)
-    if not known(findings.summary.get("stability")):
+    if not known(findings.summary["stability"]):
         stability = replace(stability, detail=f"{keyword('quick', True)} skips cross-validation.")
     elif len(rivals) and {"jaccard", "stability", "nmi"} & set(summary["weights"]):
         stability = replace(stability, detail=f"{stability.detail} Ranking on it flatters it.")
@@ -51,7 +57,7 @@ def _statements(findings: Findings) -> list[Statement]:
     ]
 
 
-def _next_step(findings: Findings) -> Statement:
+def _next_step(findings: Findings[_Keys]) -> Statement:
     summary = findings.summary["compare"]
     how = f"run `{summary['command']}` in the folder that holds the data"
     if summary["command"] is None:
@@ -64,7 +70,7 @@ def _next_step(findings: Findings) -> Statement:
     return Statement("Next", "Analyse the winner.", detail)
 
 
-def score_recipe(findings: Findings) -> str:
+def _score_recipe(findings: Findings[_Keys]) -> str:
     """The metrics behind the score, in words."""
     weights = findings.summary["compare"]["weights"]
     even = len(set(weights.values())) == 1
@@ -75,7 +81,7 @@ def score_recipe(findings: Findings) -> str:
     return names[0] if len(names) == 1 else f"the mean of {listed(names, 12)}"
 
 
-def _agreement(findings: Findings) -> list[Statement]:
+def _agreement(findings: Findings[_Keys]) -> list[Statement]:
     say = partial(Statement, "Agreement", question="Do the methods agree?", section="compare")
     pairs, winner = findings.tables["method_agreement"], findings.summary["compare"]["best"]
     own = pairs[(pairs["method"] == winner["method"]) & (pairs["other"] != winner["method"])]
@@ -93,12 +99,12 @@ def _agreement(findings: Findings) -> list[Statement]:
     ]
 
 
-def _section(page: Page) -> None:
+def _section(page: Page[_Keys]) -> None:
     """The ranking, the Pareto front, and how far the methods agree."""
     table = page.get("comparison")
     if table is None:
         return
-    finding = f"Each method and k is scored by {score_recipe(page.findings)}; higher is better."
+    finding = f"Each method and k is scored by {_score_recipe(page.findings)}; higher is better."
     if "modularity" in page.summary["compare"]["weights"]:
         finding += (
             " Modularity is the share of neighbours who are in the same subtype, less what chance "
@@ -153,12 +159,12 @@ def _section(page: Page) -> None:
     section.table("comparison_subtypes", "Subtypes from every method")
 
 
-def _methods(findings: Findings, cite: References) -> Sentences:
+def _methods(findings: Findings[_Keys], cite: References) -> Sentences:
     design, table = findings.summary["compare"], findings.tables["comparison"]
     validated = f" in {folds(design)}" if design["folds"] else ""
     yield (
         f"We compared {listed(table['method'].unique(), 40)} at k = {table['k'].min()} to "
-        f"{table['k'].max()}{validated}, and ranked them by {score_recipe(findings)}. We kept "
+        f"{table['k'].max()}{validated}, and ranked them by {_score_recipe(findings)}. We kept "
         f"{design['best']['method']} at k = {design['best']['k']}."
     )
     if "modularity" in design["weights"]:

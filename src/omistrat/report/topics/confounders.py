@@ -6,6 +6,7 @@ from functools import partial
 from omistrat.errors import keyword
 from omistrat.evaluate.confounders import ALL_BUT_EQUAL, LARGELY, Confounder, ConfounderSummary
 from omistrat.findings import Findings
+from omistrat.report.keys import FitSummary
 from omistrat.report.page import Page
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Statement, Topic
@@ -15,7 +16,11 @@ _PARTLY_SHARED = 0.2
 _NAME_IT = f"If there were batches, name their column with {keyword('batch')}."
 
 
-def _statement(findings: Findings[ConfounderSummary]) -> Statement:
+class _Keys(FitSummary, ConfounderSummary):
+    """What this topic reads."""
+
+
+def _statement(findings: Findings[_Keys]) -> Statement:
     """Whether the subtypes follow anything technical, all but equal a column, or rest on a view."""
     say = partial(Statement, "Confounders", question="Are they confounded?", section="confounders")
     called_out = findings.summary["confounders"]
@@ -76,7 +81,7 @@ def _around(view: Confounder) -> str:
     return "" if view["subtype"] is None else f" around {listed_subtypes([view['subtype']])}"
 
 
-def _section(page: Page) -> None:
+def _section(page: Page[_Keys]) -> None:
     """Every column and every measure of the samples, by its overlap with the subtypes."""
     if page.summary["k"] == 1:
         return
@@ -92,7 +97,7 @@ def _section(page: Page) -> None:
     )
 
 
-def _methods(findings: Findings[ConfounderSummary], cite: References) -> Sentences:
+def _methods(findings: Findings[_Keys], cite: References) -> Sentences:
     if checked := findings.summary["confounders_checked"]:
         yield (
             "Confounding was checked by the chance-adjusted mutual information of the subtypes "

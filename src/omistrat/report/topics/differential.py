@@ -1,16 +1,19 @@
 """Features that differ between given groups, or between each subtype and normal tissue."""
 
+from typing import NotRequired
+
 import pandas as pd
 
 from omistrat.cohort import Kind
-from omistrat.explain.groups import Comparison, ContrastCounts, GroupsSummary, ViewTest
+from omistrat.explain.groups import Comparison, ContrastCounts, ViewTest
 from omistrat.findings import Findings
 from omistrat.knowledge.labels import feature_labels
 from omistrat.limits import ALPHA
 from omistrat.plot.genes import volcano
+from omistrat.report.keys import RecordSummary
 from omistrat.report.page import Page, Section
 from omistrat.report.references import References
-from omistrat.report.topic import Sentences, Statement, Topic
+from omistrat.report.topic import Sentences, Statement, Topic, gene_view
 from omistrat.report.words import counted, listed, p_text, sentences
 
 _NAMED = 3
@@ -25,13 +28,17 @@ _EFFECTS = {
 _MIXED_MODELS = "Hoffman and Roussos, Bioinformatics 37, 192-201 (2021)."
 
 
-def _statements(findings: Findings[GroupsSummary]) -> list[Statement]:
+class _Keys(RecordSummary):
+    diff: NotRequired[Comparison]
+    k: NotRequired[int]
+
+
+def _statements(findings: Findings[_Keys]) -> list[Statement]:
     """How many features differ, and the leading ones of each comparison."""
     summary = findings.summary["diff"]
     count = summary["significant"]
     groups = [f"{name} ({size:,})" for name, size in summary["groups"].items()]
-    gene_view = findings.summary["biology"].get("gene_view")
-    contrasts = sorted(summary["contrasts"], key=lambda each: each["view"] != gene_view)
+    contrasts = sorted(summary["contrasts"], key=lambda each: each["view"] != gene_view(findings))
     several = len({each["contrast"] for each in contrasts}) > 1
     testable = {*summary["views"], *summary["alterations"]} - {*summary["built_from"]}
     detail = sentences(
@@ -69,7 +76,7 @@ def _least_effect(test: ViewTest) -> str:
     return _EFFECTS[test["called_by"]].format(test["least_effect"])
 
 
-def _contrast(counts: ContrastCounts, findings: Findings[GroupsSummary]) -> Statement:
+def _contrast(counts: ContrastCounts, findings: Findings[_Keys]) -> Statement:
     topic = f"{counts['contrast']}, {counts['view']}"
     untested = counts["view"] in findings.summary["diff"]["built_from"]
     if untested and not counts["up"] + counts["down"]:
@@ -100,7 +107,7 @@ def _contrast(counts: ContrastCounts, findings: Findings[GroupsSummary]) -> Stat
     return Statement(topic, answer, sentences(called, *leading))
 
 
-def _alterations(view: str, count: int, findings: Findings[GroupsSummary]) -> Statement:
+def _alterations(view: str, count: int, findings: Findings[_Keys]) -> Statement:
     if view in findings.summary["diff"]["built_from"]:
         return Statement(view, "Not tested.")
     if not count:
@@ -117,22 +124,22 @@ def _alterations(view: str, count: int, findings: Findings[GroupsSummary]) -> St
     return Statement(view, answer, f"Surest: {'; '.join(each)}.")
 
 
-def _section(page: Page) -> None:
+def _section(page: Page[_Keys]) -> None:
     """The comparisons of `omistrat diff`."""
     _add_tests(page, page.section("differential", "Differences", topics=["diff", "normal"]))
 
 
-def _normal_section(page: Page) -> None:
+def _normal_section(page: Page[_Keys]) -> None:
     """Each subtype against normal tissue."""
     _add_tests(page, page.section("normal", "Against normal tissue"))
 
 
-def _gene_view_first(page: Page, table: pd.DataFrame) -> pd.DataFrame:
-    gene_view = page.summary.get("biology", {}).get("gene_view")
-    return table.sort_values("view", key=lambda views: views != gene_view, kind="stable")
+def _gene_view_first(page: Page[_Keys], table: pd.DataFrame) -> pd.DataFrame:
+    first = gene_view(page.findings)
+    return table.sort_values("view", key=lambda views: views != first, kind="stable")
 
 
-def best_first(page: Page, name: str) -> pd.DataFrame | None:
+def _best_first(page: Page[_Keys], name: str) -> pd.DataFrame | None:
     """The rows that show first are the best of every group, not all those of the first."""
     table = page.get(name)
     return (
@@ -140,7 +147,7 @@ def best_first(page: Page, name: str) -> pd.DataFrame | None:
     )
 
 
-def _calling_rule(findings: Findings) -> str:
+def _calling_rule(findings: Findings[_Keys]) -> str:
     """When a feature is called up or down."""
     if "diff" in findings.summary:
         rules: dict[str, list[str]] = {}
@@ -159,12 +166,12 @@ def _calling_rule(findings: Findings) -> str:
     return f"{sure} and {' or '.join(least)}"
 
 
-def _untested_views(findings: Findings) -> list[str]:
+def _untested_views(findings: Findings[_Keys]) -> list[str]:
     table = findings.tables["differential"]
     return list(table.loc[table["p_value"].isna(), "view"].unique())
 
 
-def _add_tests(page: Page, section: Section) -> None:
+def _add_tests(page: Page[_Keys], section: Section) -> None:
     if (table := page.get("differential")) is None:
         return
     unknown_scale = table.loc[table["log2_fold_change"].isna(), "view"].unique()
@@ -186,7 +193,7 @@ def _add_tests(page: Page, section: Section) -> None:
         spread=True,
     )
     section.table(
-        "top_genes", "Top genes up and down", rows=best_first(page, "top_genes"), folded=False
+        "top_genes", "Top genes up and down", rows=_best_first(page, "top_genes"), folded=False
     )
     hidden = ["lower", "upper", "mean", "t", "p_value", "difference"]
     called = table[table["call"] != ""].drop(columns=hidden)
@@ -194,7 +201,7 @@ def _add_tests(page: Page, section: Section) -> None:
     section.table("differential", "Every test", "Lower and upper are the difference's 95% limits.")
 
 
-def _methods(findings: Findings[GroupsSummary], cite: References) -> Sentences:
+def _methods(findings: Findings[_Keys], cite: References) -> Sentences:
     design = findings.summary["diff"]
     groups = listed([f"{name}, n = {size:,}" for name, size in design["groups"].items()], 50)
     against = "all other samples" if design["reference"] is None else design["reference"]
@@ -237,7 +244,7 @@ def _alteration_methods(design: Comparison) -> str:
     return f"Alterations in {listed(design['alterations'], 20)} had {test}{once}."
 
 
-def _normal_methods(findings: Findings, cite: References) -> Sentences:
+def _normal_methods(findings: Findings[_Keys], cite: References) -> Sentences:
     if "differential" not in findings.tables:
         return
     who = "Each subtype was" if findings.summary["k"] > 1 else "Tumours were"
@@ -251,12 +258,12 @@ def _normal_methods(findings: Findings, cite: References) -> Sentences:
     yield f"Features were called at {_calling_rule(findings)}."
 
 
-def _scaling(findings: Findings, cite: References) -> Sentences:
-    views = findings.tables["views"]
-    tested = views[views["view"].isin(findings.tables["differential"]["view"].unique())]
-    if (tested["values"] == Kind.COUNTS.description).any():
+def _scaling(findings: Findings[_Keys], cite: References) -> Sentences:
+    tested = set(findings.tables["differential"]["view"].unique())
+    kinds = {kind for view, kind in findings.summary["kinds"].items() if view in tested}
+    if Kind.COUNTS in kinds:
         yield f"Counts were scaled by TMM{cite('tmm')} and weighted by voom{cite('voom')}."
-    if (tested["values"] == Kind.LINEAR.description).any():
+    if Kind.LINEAR in kinds:
         yield "Abundances were scaled by their median ratio where totals differed, and logged."
 
 

@@ -1,8 +1,12 @@
 """Gene sets that the differing genes fall in."""
 
+from typing import NotRequired
+
 from omistrat import plot
+from omistrat.explain.interpret import GeneSummary
 from omistrat.findings import Findings
 from omistrat.limits import ALPHA
+from omistrat.report.keys import RecordSummary
 from omistrat.report.page import Page
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Topic
@@ -12,7 +16,12 @@ from omistrat.subtypes import ordered_subtypes
 _CAMERA = "Wu and Smyth, Nucleic Acids Res. 40, e133 (2012)."
 
 
-def _section(page: Page) -> None:
+class _Keys(RecordSummary):
+    biology: NotRequired[GeneSummary]
+    k: NotRequired[int]
+
+
+def _section(page: Page[_Keys]) -> None:
     """Gene sets that the top genes fall in."""
     section = page.section("enrichment", "Enrichment")
     themes = page.summary.get("biology", {}).get("themes", {})
@@ -47,12 +56,10 @@ def _section(page: Page) -> None:
     section.table("knowledge", "Sources of gene sets")
 
 
-def _methods(findings: Findings, cite: References) -> Sentences:
+def _methods(findings: Findings[_Keys], cite: References) -> Sentences:
     biology, settings = findings.summary.get("biology", {}), findings.summary["settings"]
     if sets := biology.get("gene_sets"):
-        test = (
-            f"the EASE score{cite('ease')}" if settings.get("ease") else "the hypergeometric test"
-        )
+        test = f"the EASE score{cite('ease')}" if settings["ease"] else "the hypergeometric test"
         release = f" ({biology['go_release']}){cite('go')}" if biology.get("go_release") else ""
         yield (
             f"Top genes were tested for over-representation among the measured genes by {test}, "

@@ -113,8 +113,9 @@ def _section(page: Page[GenomeSummary]) -> None:
 
 
 def _methods(findings: Findings[GenomeSummary], cite: References) -> Sentences:
-    if (views := findings.summary.get("genome")) is None:
+    if "genome" not in findings.summary:
         return
+    views = findings.summary["genome"]
     if views["copy_number_views"]:
         yield (
             f"In {listed(views['copy_number_views'])}, an arm counted as gained or lost if at "

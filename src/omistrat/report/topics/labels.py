@@ -2,13 +2,14 @@
 
 from omistrat.findings import Findings
 from omistrat.limits import ALPHA
+from omistrat.report.keys import LabelSummary
 from omistrat.report.page import Page
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Statement, Tone, Topic
 from omistrat.report.words import counted, listed, percent, sentences
 
 
-def _statements(findings: Findings) -> list[Statement]:
+def _statements(findings: Findings[LabelSummary]) -> list[Statement]:
     if "labels" not in findings.summary:
         return []
     labels, doubts = findings.summary["labels"], findings.tables["contradicted_labels"]
@@ -27,7 +28,7 @@ def _statements(findings: Findings) -> list[Statement]:
     return [Statement("Labels", answer, detail, tone, "Do the labels fit?", "labels")]
 
 
-def _section(page: Page) -> None:
+def _section(page: Page[LabelSummary]) -> None:
     for statement in _statements(page.findings):
         page.section("labels", "Given labels", statement.detail).table(
             "contradicted_labels",
@@ -39,7 +40,7 @@ def _section(page: Page) -> None:
         )
 
 
-def _methods(findings: Findings, cite: References) -> Sentences:
+def _methods(findings: Findings[LabelSummary], cite: References) -> Sentences:
     if "labels" not in findings.summary:
         return
     labels = findings.summary["labels"]

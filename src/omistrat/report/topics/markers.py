@@ -7,9 +7,10 @@ from omistrat.explain.biology import BiologySummary
 from omistrat.findings import Findings
 from omistrat.knowledge.labels import feature_labels
 from omistrat.plot.heatmaps import split_heatmap
+from omistrat.report.keys import SubtypingSummary
 from omistrat.report.page import Page
 from omistrat.report.references import References
-from omistrat.report.topic import Sentences, Topic
+from omistrat.report.topic import Sentences, Topic, gene_view
 from omistrat.report.words import listed, sentences
 from omistrat.subtypes import Subtype
 
@@ -17,7 +18,11 @@ _NAMED_MARKERS = 5
 _LISTED = 50
 
 
-def _marks(findings: Findings[BiologySummary], subtype: Subtype) -> str:
+class _Keys(SubtypingSummary, BiologySummary):
+    """What this topic reads."""
+
+
+def _marks(findings: Findings[_Keys], subtype: Subtype) -> str:
     biology, key = findings.summary.get("biology", {}), str(subtype)
     name, theme = biology.get("names", {}).get(key), biology.get("themes", {}).get(key)
     headline = biology.get("markers")
@@ -30,7 +35,7 @@ def _marks(findings: Findings[BiologySummary], subtype: Subtype) -> str:
     )
 
 
-def _highest_features(findings: Findings, subtype: Subtype) -> list[str]:
+def _highest_features(findings: Findings[_Keys], subtype: Subtype) -> list[str]:
     """From the heatmap's rows, taking the views in turn."""
     heatmap = findings.tables.get("heatmap")
     if heatmap is None:
@@ -45,14 +50,13 @@ def _highest_features(findings: Findings, subtype: Subtype) -> list[str]:
     ][:3]
 
 
-def _section(page: Page[BiologySummary]) -> None:
+def _section(page: Page[_Keys]) -> None:
     """The features that set each subtype apart."""
     section = page.section("markers", "Markers")
     if (markers := page.get("markers")) is not None:
         places = markers.groupby(["subtype", "view", "direction"]).cumcount()
         top = markers.assign(rank=places + 1)[places < _LISTED]
-        gene_view = page.summary.get("biology", {}).get("gene_view")
-        best_first = top.iloc[np.lexsort([top["rank"], top["view"] != gene_view])]
+        best_first = top.iloc[np.lexsort([top["rank"], top["view"] != gene_view(page.findings)])]
         section.finding = "Each subtype against the other patients, ranked by effect size."
         section.figure(
             plot.markers,
@@ -75,7 +79,7 @@ def _section(page: Page[BiologySummary]) -> None:
     section.table("subtype_names", "Names from marker sets", folded=False)
 
 
-def _methods(findings: Findings, cite: References) -> Sentences:
+def _methods(findings: Findings[_Keys], cite: References) -> Sentences:
     if "markers" in findings.tables:
         measure = findings.summary["settings"]["rank_by"]
         words = {"effect": "signal-to-noise ratio", "auc": "AUC"}.get(measure, "fold change")

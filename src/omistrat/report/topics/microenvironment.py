@@ -71,8 +71,9 @@ def _section(page: Page[MicroenvironmentSummary]) -> None:
 
 
 def _methods(findings: Findings[MicroenvironmentSummary], cite: References) -> Sentences:
-    if (sources := findings.summary.get("microenvironment")) is None:
+    if "microenvironment" not in findings.summary:
         return
+    sources = findings.summary["microenvironment"]
     if view := sources["view"]:
         yield (
             f"Immune and stromal populations were scored by the mean z-score in {view} of the "

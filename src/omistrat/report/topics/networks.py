@@ -2,6 +2,7 @@
 
 from omistrat import plot
 from omistrat.findings import Findings
+from omistrat.report.keys import RecordSummary
 from omistrat.report.page import Page
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Topic
@@ -9,7 +10,7 @@ from omistrat.report.topic import Sentences, Topic
 _GROUPS = ("subtype", "contrast")
 
 
-def _section(page: Page) -> None:
+def _section(page: Page[RecordSummary]) -> None:
     """How the top genes relate: by function, by correlation and by interaction."""
     section = page.section("network", "Similarity and networks", topics=["similarity"])
     section.figure(
@@ -38,9 +39,9 @@ def _section(page: Page) -> None:
     section.table("network_nodes", "Connections of each gene")
 
 
-def _methods(findings: Findings, cite: References) -> Sentences:
+def _methods(findings: Findings[RecordSummary], cite: References) -> Sentences:
     if "go_similarity" in findings.tables:
-        measure = findings.summary["settings"].get("go_measure", "wang")
+        measure = findings.summary["settings"]["go_measure"]
         yield (
             f"The GO similarity of genes is the best-match average of {measure.capitalize()}'s "
             f"measure{cite(measure)}."

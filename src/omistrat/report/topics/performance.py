@@ -1,6 +1,7 @@
 """How well the omics predict clinical columns, and from which features."""
 
 from functools import partial
+from typing import NotRequired
 
 import pandas as pd
 
@@ -8,6 +9,7 @@ from omistrat import plot
 from omistrat.classify.summary import DesignSummary, Figures, OutcomeKeys, TargetSummary
 from omistrat.findings import Findings
 from omistrat.plot import risk
+from omistrat.report.keys import MapAxes
 from omistrat.report.page import Page, Section
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Statement, Tone, Topic
@@ -21,7 +23,11 @@ _CONCORDANCE = "Harrell et al., JAMA 247, 2543-2546 (1982)."
 _IPCW = "Uno, Cai, Tian and Wei, J. Am. Stat. Assoc. 102, 527-537 (2007)."
 
 
-def _statements(findings: Findings[OutcomeKeys]) -> list[Statement]:
+class _Keys(OutcomeKeys):
+    map: NotRequired[MapAxes]
+
+
+def _statements(findings: Findings[_Keys]) -> list[Statement]:
     """For each target: is it predicted, and better than by the clinical columns?"""
     targets, design = findings.summary["targets"], findings.summary["outcome"]
     judged = [name for name, each in targets.items() if each["enough_events"]]
@@ -121,7 +127,7 @@ def _target(name: str, scores: TargetSummary) -> Statement:
     return say("Better than chance.", f"{detail} The omics do not clearly beat them.", "warning")
 
 
-def _section(page: Page) -> None:
+def _section(page: Page[_Keys]) -> None:
     """Cross-validated scores beside the baselines."""
     section = page.section("performance", "Performance", topics=["outcome", "method"])
     if (table := page.get("performance")) is not None:
@@ -189,7 +195,7 @@ def _section(page: Page) -> None:
     section.table("excluded_columns", "Columns kept out of the features")
 
 
-def _add_risk(page: Page, section: Section, name: str, scores: TargetSummary) -> None:
+def _add_risk(page: Page[_Keys], section: Section, name: str, scores: TargetSummary) -> None:
     """The figures of one survival target."""
     unit = scores["survival"]["unit"]
 
@@ -240,12 +246,12 @@ def _side_by_side(performance: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(list(rows.values()))
 
 
-def _importances_section(page: Page) -> None:
+def _importances_section(page: Page[_Keys]) -> None:
     """The features that the leading model of each target leans on."""
     section = page.section("importances", "Important features")
     if (table := page.get("importances")) is None:
         return
-    leading = {name: each.get("model") for name, each in page.summary["targets"].items()}
+    leading = {name: each["model"] for name, each in page.summary["targets"].items()}
     section.figure(
         plot.importances,
         "importances",
@@ -258,7 +264,7 @@ def _importances_section(page: Page) -> None:
     section.table("importances", "Importances", "Top ten is the share of folds that ranked it so.")
 
 
-def _methods(findings: Findings[OutcomeKeys], cite: References) -> Sentences:
+def _methods(findings: Findings[_Keys], cite: References) -> Sentences:
     design, targets = findings.summary["outcome"], findings.summary["targets"]
     yield (
         f"We predicted {listed(targets, 20)} with {_pipeline(design)}, in nested"

@@ -1,7 +1,10 @@
 """What was done to the views before any method saw them."""
 
+from typing import Any
+
 from omistrat.findings import Findings
 from omistrat.prepare.transform import DESCRIPTIONS
+from omistrat.report.keys import RecordSummary
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Topic
 from omistrat.report.words import listed, uncapitalised
@@ -9,13 +12,17 @@ from omistrat.report.words import listed, uncapitalised
 _SCALINGS = {"z": "standardised", "pareto": "Pareto-scaled", "centre": "centred"}
 
 
-def _methods(findings: Findings, cite: References) -> Sentences:
+class _Keys(RecordSummary):
+    parameters: dict[str, Any]
+
+
+def _methods(findings: Findings[_Keys], cite: References) -> Sentences:
     settings, ledger = findings.summary["settings"], findings.tables["ledger"]
-    parameters = findings.summary.get("parameters", {})
+    parameters = findings.summary["parameters"]
     if (findings.tables["views"]["patients"] < findings.summary["n_patients"]).any():
         yield "Patients who lacked a view were kept."
-    for description in DESCRIPTIONS.values():
-        if len(views := ledger["source"][ledger["reason"] == description].unique()):
+    for kind, description in DESCRIPTIONS.items():
+        if views := [view for view, own in findings.summary["logged"].items() if own == kind]:
             yield f"Values of {listed(views)} were transformed ({uncapitalised(description)[:-1]})."
     if batch := settings["batch"]:
         yield f"Differences by {batch} were removed with ComBat{cite('combat')}."

@@ -1,10 +1,11 @@
 """What every report says of its data: the views, the ledger, the settings, and any other table."""
 
-from typing import Any
+from typing import Any, NotRequired
 
 import pandas as pd
 
 from omistrat.findings import Findings
+from omistrat.report.keys import RecordSummary
 from omistrat.report.page import Page
 from omistrat.report.references import References
 from omistrat.report.tables import heading
@@ -15,7 +16,11 @@ from omistrat.report.words import counted, listed, sentences
 _NOT_FOR_READING = {"heatmap_patients", "resampled_subtypes", "dendrogram", "pathway_scores"}
 
 
-def _section(page: Page) -> None:
+class _Keys(RecordSummary):
+    parameters: NotRequired[dict[str, Any]]
+
+
+def _section(page: Page[_Keys]) -> None:
     """The ledger and the settings. Tables and notes that no section took go before them."""
     placed = page.shown | page.drawn | set(page.unlisted) | _NOT_FOR_READING | {"views", "ledger"}
     more = page.section("more", "More tables", topics=_unplaced_topics(page))
@@ -32,12 +37,12 @@ def _section(page: Page) -> None:
     section.table("views", "Views", folded=False)
     caption = "Everything that was dropped, merged, imputed or transformed."
     section.table("ledger", "Ledger", caption, folded=False)
-    settings = _flattened({key: page.summary.get(key) for key in ("settings", "parameters")})
+    settings = _flattened(page.summary["settings"], page.summary.get("parameters", {}))
     rows = pd.DataFrame(settings, columns=["setting", "value"])
     section.table("settings", "Settings", "run.toml repeats the run.", rows=rows)
 
 
-def _unplaced_topics(page: Page) -> list[str]:
+def _unplaced_topics(page: Page[_Keys]) -> list[str]:
     return [topic for topic in page.findings.notes if topic not in page.noted]
 
 
@@ -55,17 +60,17 @@ def _ledger_finding(ledger: pd.DataFrame | None, views: pd.Series) -> str:
     )
 
 
-def _flattened(groups: dict[str, Any]) -> list[tuple[str, str]]:
+def _flattened(*groups: dict[str, Any]) -> list[tuple[str, str]]:
     # The notes stand beside the verdict.
     return [
         (name, ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value))
-        for group in groups.values()
-        for name, value in (group or {}).items()
+        for group in groups
+        for name, value in group.items()
         if name != "note" and value not in (None, [], {}, ())
     ]
 
 
-def _methods(findings: Findings, cite: References) -> Sentences:
+def _methods(findings: Findings[_Keys], cite: References) -> Sentences:
     summary, views = findings.summary, findings.tables["views"]
     widths = zip(views["view"], views["features"], strict=True)
     sizes = (f"{view} ({counted(count, 'feature')})" for view, count in widths)

@@ -6,15 +6,17 @@ import pandas as pd
 
 from omistrat.findings import Findings
 from omistrat.limits import ALPHA
+from omistrat.predict.describe import AssignmentSummary
 from omistrat.predict.recurrence import (
     FEWEST_PATIENTS,
     LEAST_CORRELATION,
     MARKERS,
     PERMUTATIONS,
-    Recurrence,
+    RecurrenceSummary,
 )
-from omistrat.predict.replication import FEWEST_EVENTS, HazardRatio
+from omistrat.predict.replication import FEWEST_EVENTS, HazardRatio, ReplicationSummary
 from omistrat.predict.samples import FEWEST_FEATURES
+from omistrat.report.keys import RecordSummary
 from omistrat.report.page import Page
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Statement, Topic
@@ -24,7 +26,11 @@ _KAPP = "Kapp and Tibshirani, Biostatistics 8, 9-31 (2007)."
 _DERSIMONIAN = "DerSimonian and Laird, Control. Clin. Trials 7, 177-188 (1986)."
 
 
-def _statements(findings: Findings) -> list[Statement]:
+class _Keys(RecordSummary, AssignmentSummary, RecurrenceSummary, ReplicationSummary):
+    """What this topic reads."""
+
+
+def _statements(findings: Findings[_Keys]) -> list[Statement]:
     if findings.summary["k"] < 2:
         return []
     if findings.summary["n_patients"] == 1:
@@ -32,12 +38,12 @@ def _statements(findings: Findings) -> list[Statement]:
     return [_recurrence(findings), _order_of_risk(findings), *_across_cohorts(findings)]
 
 
-def _recurrence(findings: Findings) -> Statement:
+def _recurrence(findings: Findings[_Keys]) -> Statement:
     say = partial(Statement, "Recurrence", question="Do the subtypes recur?", section="replication")
     if "recurrence" not in findings.summary:
         patients = f"{FEWEST_PATIENTS} assigned patients in two subtypes"
         return say("Not tested.", f"That takes {patients}, and {2 * FEWEST_FEATURES} features.")
-    recurrence: Recurrence = findings.summary["recurrence"]
+    recurrence = findings.summary["recurrence"]
     tested, recur = recurrence["tested"], recurrence["recur"]
     lacking = [subtype for subtype in tested if subtype not in recur]
     small = [subtype for subtype in findings.summary["subtypes"] if subtype not in tested]
@@ -56,7 +62,7 @@ def _recurrence(findings: Findings) -> Statement:
     return say("Their markers recur.", detail, "good")
 
 
-def _order_of_risk(findings: Findings) -> Statement:
+def _order_of_risk(findings: Findings[_Keys]) -> Statement:
     say = partial(Statement, "Replication", question="Is the order of risk the same?")
     if "replication" not in findings.summary:
         training = findings.tables.get("training_subtypes")
@@ -76,7 +82,7 @@ def _order_of_risk(findings: Findings) -> Statement:
     return say(answer, detail, "good" if test["replicates"] else "neutral", section="replication")
 
 
-def _across_cohorts(findings: Findings) -> list[Statement]:
+def _across_cohorts(findings: Findings[_Keys]) -> list[Statement]:
     say = partial(Statement, "Cohorts", question="And in all the cohorts?", section="replication")
     table = findings.tables.get("validation_cohorts")
     if table is None:
@@ -106,7 +112,7 @@ def _ratio(test: HazardRatio) -> str | None:
     )
 
 
-def _section(page: Page) -> None:
+def _section(page: Page[_Keys]) -> None:
     """The subtypes' effects, neighbours and risks, against those of training."""
     section = page.section("replication", "Replication")
     if "pooled_replication" in page.summary:
@@ -139,9 +145,9 @@ def _section(page: Page) -> None:
     section.table("validation_cohorts", "Each cohort", folded=False)
 
 
-def _methods(findings: Findings, cite: References) -> Sentences:
+def _methods(findings: Findings[_Keys], cite: References) -> Sentences:
     if "recurrence" in findings.summary:
-        recurrence: Recurrence = findings.summary["recurrence"]
+        recurrence = findings.summary["recurrence"]
         yield (
             f"To test recurrence, {recurrence['patients']:,} patients were assigned to the nearest "
             f"centroid on each half of {recurrence['features']:,} standardised features, and the "

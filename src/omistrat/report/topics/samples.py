@@ -20,8 +20,7 @@ def _statements(findings: Findings[SampleSummary]) -> list[Statement]:
 
 
 def _section(page: Page[SampleSummary]) -> None:
-    if (checks := page.summary.get("sample_checks")) is None:
-        return
+    checks = page.summary["sample_checks"]
     flagged, power = checks["flagged"], checks["swap_power"]
     finding = f"{counted(flagged, 'patient is', 'patients are')} flagged. {_KEPT}"
     section = page.section(
@@ -42,8 +41,7 @@ def _section(page: Page[SampleSummary]) -> None:
 
 
 def _methods(findings: Findings[SampleSummary], cite: References) -> Sentences:
-    if (checks := findings.summary.get("sample_checks")) is None:
-        return
+    checks = findings.summary["sample_checks"]
     screens = ["failures and outliers"] * bool(checks["views"])
     screens += ["a sex other than the recorded one"] * checks["sex_checked"]
     screens += ["swaps, by cross-validated canonical correlation between views"] * bool(

@@ -3,6 +3,7 @@
 from functools import partial
 
 from omistrat import plot
+from omistrat.evaluate.stability import StabilitySummary
 from omistrat.findings import Findings
 from omistrat.report.page import Page
 from omistrat.report.references import References
@@ -14,19 +15,18 @@ _STABLE, _FAIRLY_STABLE = 0.8, 0.6
 FRAGILE_JACCARD = 0.6
 
 
-def stability_statement(findings: Findings) -> Statement:
+def stability_statement(findings: Findings[StabilitySummary]) -> Statement:
     """Whether the subtypes come back when patients are left out."""
     say = partial(Statement, "Stability", question="Are they stable?", section="stability")
-    ari = findings.summary.get("stability")
-    if not known(ari):
+    ari = findings.summary["stability"]
+    if ari is None or not known(ari):
         return say("Not tested.", first_note(findings, "stability"))
+    # As it is printed, so that the word and the number agree.
+    ari = round(ari, 2)
     each = findings.tables.get("subtype_stability")
     fragile = [] if each is None else list(each["subtype"][each["jaccard"] < FRAGILE_JACCARD])
-    held_out = findings.summary.get("cross_validation", {}).get("ari_held_out")
-    misplaced = known(held_out) and held_out < _FAIRLY_STABLE <= ari
     detail = sentences(
         f"With some patients left out, they come back with an agreement of {ari:.2f} {ARI_SCALE}.",
-        f"Those left out are assigned less well, at {held_out:.2f}." if misplaced else None,
         f"Often lost: {listed_subtypes(fragile)}." if fragile else None,
     )
     if ari >= _STABLE and not fragile:
@@ -36,9 +36,9 @@ def stability_statement(findings: Findings) -> Statement:
     return say("Unstable.", detail, "bad")
 
 
-def _section(page: Page) -> None:
+def _section(page: Page[StabilitySummary]) -> None:
     """Cross-validation, and the removal of patients."""
-    if not known(page.summary.get("stability")):
+    if not known(page.summary["stability"]):
         page.notes(["stability"])  # The verdict gives the reason.
         return
     section = page.section("stability", "Stability", stability_statement(page.findings).detail)
@@ -58,14 +58,17 @@ def _section(page: Page) -> None:
     )
     section.table("subtype_stability", "Stability of each subtype")
     section.table(
-        "folds", "Each fold", "Held-out figures are for the patients that a refit left out."
+        "folds",
+        "Each fold",
+        "Held-out figures are those of the refitted clustering. They are not the accuracy of the "
+        "saved classifier.",
     )
     section.table("robustness", "Each removal of patients")
     section.table("confidence", "Confidence of each patient")
 
 
-def _methods(findings: Findings, cite: References) -> Sentences:
-    if known(findings.summary.get("stability")):
+def _methods(findings: Findings[StabilitySummary], cite: References) -> Sentences:
+    if known(findings.summary["stability"]):
         design = findings.summary["cross_validation"]
         yield (
             f"Stability was measured in {folds(design)}, with preparation and clustering refitted "

@@ -3,17 +3,18 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import NotRequired
 
 import pandas as pd
 
 from omistrat import plot
 from omistrat.evaluate.assess import VerdictSummary
+from omistrat.evaluate.copies import CopySummary
 from omistrat.evaluate.structure import Finer
 from omistrat.findings import Findings
 from omistrat.limits import MIN_SUBTYPE_SIZE
 from omistrat.methods.structure.boundaries import FEW_PATIENTS, RECOVERED, Structure
 from omistrat.plot.continua import boundaries, boundary_positions, continuum_features
+from omistrat.report.keys import SubtypingSummary
 from omistrat.report.page import Page, Section
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Statement, Tone, Topic
@@ -41,11 +42,8 @@ _SURVIVAL = {
 }
 
 
-class _Keys(VerdictSummary):
-    k: int
-    k_given: bool
-    sizes: list[int]
-    n_copies: NotRequired[int]
+class _Keys(SubtypingSummary, VerdictSummary, CopySummary):
+    """What this topic reads."""
 
 
 def _statement(findings: Findings[_Keys]) -> Statement:
@@ -263,7 +261,7 @@ def _choice_of_k(page: Page[_Keys]) -> str | None:
 
 def _methods(findings: Findings[_Keys], cite: References) -> Sentences:
     test = findings.summary["structure"]
-    if copies := findings.summary.get("n_copies"):
+    if copies := findings.summary["n_copies"]:
         yield f"{capitalised(counted(copies, 'copy', 'copies'))} of other patients counted once."
     if "boundaries" not in findings.tables:
         if test["noise"] and not findings.summary["k_given"]:

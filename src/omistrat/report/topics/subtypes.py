@@ -1,14 +1,19 @@
 """How many subtypes there are, how they were found, and how they look."""
 
 from functools import partial
+from typing import NotRequired
 
 from omistrat import plot
 from omistrat.errors import keyword
+from omistrat.evaluate.copies import CopySummary
+from omistrat.evaluate.survival import SurvivalSummary
 from omistrat.findings import Findings
 from omistrat.integrate.summary import ModelFit, ModelFitSummary
+from omistrat.methods.structure.boundaries import BoundarySummary
 from omistrat.plot.composed import draw_overview
 from omistrat.plot.heatmaps import split_heatmap, track_column
 from omistrat.report.cautions import cautions
+from omistrat.report.keys import LabelSummary, MapSummary, SubtypingSummary
 from omistrat.report.page import Page, Section
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Statement, Topic, first_note, sized
@@ -25,7 +30,19 @@ from omistrat.report.words import (
 )
 
 
-def _headline(findings: Findings) -> Statement:
+class _Keys(
+    SubtypingSummary,
+    CopySummary,
+    ModelFitSummary,
+    BoundarySummary,
+    SurvivalSummary,
+    MapSummary,
+    LabelSummary,
+):
+    compare: NotRequired[object]
+
+
+def _headline(findings: Findings[_Keys]) -> Statement:
     summary = findings.summary
     k, patients = summary["k"], counted(summary["n_patients"], "patient")
     if k == 1 and summary["k_given"]:
@@ -48,7 +65,7 @@ def _headline(findings: Findings) -> Statement:
     return Statement("Subtypes", f"{what}, {verdict}.", _origin(findings), "warning")
 
 
-def _origin(findings: Findings) -> str:
+def _origin(findings: Findings[_Keys]) -> str:
     summary = findings.summary
     if summary["method"] is None:
         return f"The labels are those of {clipped(summary['labels']['source'])}."
@@ -64,16 +81,16 @@ def _origin(findings: Findings) -> str:
     )
 
 
-def _merged(findings: Findings) -> bool:
+def _merged(findings: Findings[_Keys]) -> bool:
     names = list(findings.summary["settings"]["names"].values())
     return len(set(names)) < len(names)
 
 
-def _fit(findings: Findings[ModelFitSummary]) -> ModelFit:
+def _fit(findings: Findings[_Keys]) -> ModelFit:
     return findings.summary.get("fit", {})
 
 
-def _convergence(findings: Findings) -> list[Statement]:
+def _convergence(findings: Findings[_Keys]) -> list[Statement]:
     """A warning if the fit stopped early; otherwise nothing."""
     fit = _fit(findings)
     if "converged" not in fit or fit["converged"]:
@@ -84,7 +101,7 @@ def _convergence(findings: Findings) -> list[Statement]:
     ]
 
 
-def _methods(findings: Findings, cite: References) -> Sentences:
+def _methods(findings: Findings[_Keys], cite: References) -> Sentences:
     summary = findings.summary
     if summary["method"] is None:
         return
@@ -106,7 +123,7 @@ def _methods(findings: Findings, cite: References) -> Sentences:
         yield f"The number of subtypes was fixed at {summary['settings']['k']}."
 
 
-def _run_methods(findings: Findings, cite: References) -> Sentences:
+def _run_methods(findings: Findings[_Keys], cite: References) -> Sentences:
     summary = findings.summary
     yield from _methods(findings, cite)
     if _merged(findings):
@@ -115,7 +132,7 @@ def _run_methods(findings: Findings, cite: References) -> Sentences:
         yield f"Patients were mapped with UMAP{cite('umap')}."
 
 
-def _section(page: Page) -> None:
+def _section(page: Page[_Keys]) -> None:
     """The patient map, the patient matrices and the marker heatmap."""
     summary = page.summary
     split = summary["k"] > 1
@@ -159,7 +176,7 @@ def _section(page: Page) -> None:
     section.table("view_stability", "Stability of each view under noise")
 
 
-def _add_matrices(page: Page, section: Section) -> None:
+def _add_matrices(page: Page[_Keys], section: Section) -> None:
     affinity = page.get("affinity")
     averaged = affinity is not None and len(affinity) < page.summary["n_patients"]
     rows = "Each row averages a few neighbouring patients." if averaged else None
@@ -189,7 +206,7 @@ def _add_matrices(page: Page, section: Section) -> None:
     )
 
 
-def _add_heatmap(page: Page, section: Section) -> None:
+def _add_heatmap(page: Page[_Keys], section: Section) -> None:
     patients = page.get("heatmap_patients")
     if patients is None:
         return
@@ -217,7 +234,7 @@ def _add_heatmap(page: Page, section: Section) -> None:
     )
 
 
-def _save_overview(page: Page) -> None:
+def _save_overview(page: Page[_Keys]) -> None:
     """It repeats figures of the page, so it is only a file."""
     if page.summary["k"] > 1 and "patient_map" not in page.undrawn:
         test = page.summary["survival"]
@@ -227,11 +244,11 @@ def _save_overview(page: Page) -> None:
         page.files["overview"] = page.draw(draw, "overview")
 
 
-def _statements(findings: Findings) -> list[Statement]:
+def _statements(findings: Findings[_Keys]) -> list[Statement]:
     return [_headline(findings), *_convergence(findings), *_sizes(findings)]
 
 
-def _sizes(findings: Findings) -> list[Statement]:
+def _sizes(findings: Findings[_Keys]) -> list[Statement]:
     sizes = zip(findings.summary["subtypes"], findings.summary["sizes"], strict=True)
     return [sized(*each, findings) for each in sizes] if findings.summary["k"] > 1 else []
 

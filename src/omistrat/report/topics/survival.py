@@ -1,17 +1,19 @@
 """Does survival differ between the subtypes?"""
 
 from functools import partial
+from typing import TYPE_CHECKING, NotRequired
 
 import pandas as pd
 
 from omistrat.errors import keyword
-from omistrat.evaluate.survival import Survival
+from omistrat.evaluate.survival import AdjustedTest, Survival, SurvivalTest
 from omistrat.evaluate.survival_curves import DAYS_IN_YEAR, Gap
 from omistrat.findings import Findings
 from omistrat.flags import with_flags
 from omistrat.limits import ALPHA
 from omistrat.plot.survival import LEAST_AT_RISK, MOST_BANDS, hazard_ratios, kaplan_meier
 from omistrat.plot.validation import survival_robustness
+from omistrat.report.keys import RecordSummary
 from omistrat.report.page import Page, Section
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Statement, Topic, first_note
@@ -29,6 +31,9 @@ from omistrat.report.words import (
 )
 from omistrat.subtypes import subtype_name
 
+if TYPE_CHECKING:
+    from omistrat.evaluate.stability import CrossValidation
+
 _FEW_EVENTS = 20
 _TIMES = {
     "median_survival": ["median", "lower", "upper"],
@@ -41,27 +46,43 @@ _PROPORTIONAL = "Grambsch and Therneau, Biometrika 81, 515-526 (1994)."
 _RESTRICTED_MEAN = "Royston and Parmar, BMC Med. Res. Methodol. 13, 152 (2013)."
 
 
-def _survival(findings: Findings) -> Survival:
-    summary: Survival = findings.summary.get("survival", {})
-    return summary
+class _Keys(RecordSummary):
+    survival: NotRequired[Survival]
+    cross_validation: NotRequired["CrossValidation"]
+
+
+def _survival(findings: Findings[_Keys]) -> Survival:
+    return findings.summary.get("survival", {})
+
+
+def _has_p(test: SurvivalTest) -> bool:
+    return "p_value" in test and known(test["p_value"])
+
+
+def _adjusted(test: Survival) -> AdjustedTest:
+    return test.get("adjusted", {})
+
+
+def _covariates(test: Survival) -> list[str]:
+    return _adjusted(test).get("covariates", [])
 
 
 def _is_below(p_value: float | None) -> bool:
     return p_value is not None and p_value < ALPHA
 
 
-def _statement(findings: Findings) -> Statement:
+def _statement(findings: Findings[_Keys]) -> Statement:
     """Whether survival differs, by the valid p-value alone, and how, by the curves."""
     say = partial(Statement, "Survival", question="Does survival differ?", section="survival")
     test = _survival(findings)
-    if not known(test.get("p_value")):
+    if not _has_p(test):
         return say("Not tested.", first_note(findings, "survival"))
     events = f"{counted(test['n_events'], 'event')} in {counted(test['n_patients'], 'patient')}"
-    adjusted = test.get("adjusted", {})
-    has_adjusted = known(adjusted.get("p_value"))
-    differs, holds_adjusted = _is_below(test["p_value"]), _is_below(adjusted.get("p_value"))
-    changes = _is_below(test.get("proportional_hazards_p_value"))
-    cross = bool(test.get("crossing")) and (differs or changes)
+    adjusted = _adjusted(test)
+    has_adjusted = _has_p(adjusted)
+    differs = _is_below(test["p_value"])
+    holds_adjusted = has_adjusted and _is_below(adjusted["p_value"])
+    cross = "crossing" in test and bool(test["crossing"]) and (differs or _not_proportional(test))
     detail = sentences(
         f"{endpoint_name(test['endpoint'])}: {test['test']} {tested(test)}, with {events}.",
         f"Adjusted for {listed(adjusted['covariates'], 3)}, {tested(adjusted)}."
@@ -128,13 +149,13 @@ def _not_proportional(test: Survival) -> str | None:
     return f"The hazards are not proportional ({p_text(p_value)})."
 
 
-def _concordance(findings: Findings) -> str | None:
+def _concordance(findings: Findings[_Keys]) -> str | None:
     """What the subtypes themselves contribute, never what the covariates bring."""
     figures = findings.summary.get("cross_validation", {})
-    both, alone = (figures.get(f"held_out_concordance{end}") for end in ("", "_covariates"))
-    if not known(both):
+    if "held_out_concordance" not in figures or not known(both := figures["held_out_concordance"]):
         return None
-    if covariates := _survival(findings).get("adjusted", {}).get("covariates"):
+    if covariates := _covariates(_survival(findings)):
+        alone = figures["held_out_concordance_covariates"]
         return (
             f"In held-out patients, the subtypes add {both - alone:z.2f} to the concordance: from "
             f"{alone:.2f} with {listed(covariates)} alone, to {both:.2f}."
@@ -160,10 +181,10 @@ def _treatment(test: Survival) -> str | None:
     return f"{'T' if p_value < ALPHA else 'Nothing shows that t'}{effect} ({p_text(p_value)})."
 
 
-def _section(page: Page) -> None:
+def _section(page: Page[_Keys]) -> None:
     """Survival curves, hazard ratios and the further tests."""
     test = _survival(page.findings)
-    has_test = known(test.get("p_value"))
+    has_test = _has_p(test)
     finding = has_test and sentences(
         _statement(page.findings).text,
         _concordance(page.findings),
@@ -205,8 +226,8 @@ def _unknown_unit() -> str:
     return with_flags(f"The file gives no unit of time; {keyword('time_unit')} sets it.")
 
 
-def _add_models(page: Page, section: Section, test: Survival) -> None:
-    covariates = test.get("adjusted", {}).get("covariates")
+def _add_models(page: Page[_Keys], section: Section, test: Survival) -> None:
+    covariates = _covariates(test)
     section.figure(
         hazard_ratios,
         "hazard_ratios",
@@ -257,7 +278,7 @@ def _add_models(page: Page, section: Section, test: Survival) -> None:
         )
 
 
-def _add_tables(page: Page, section: Section, curves: pd.DataFrame, test: Survival) -> None:
+def _add_tables(page: Page[_Keys], section: Section, curves: pd.DataFrame, test: Survival) -> None:
     in_years = test["unit"] == "days" and curves["time"].max() > 2 * DAYS_IN_YEAR
     unit = "In years." if in_years else "In days." if test["unit"] else _unknown_unit()
 
@@ -293,9 +314,9 @@ def _add_tables(page: Page, section: Section, curves: pd.DataFrame, test: Surviv
     section.table("endpoint_curves", "Curves of the other endpoints")
 
 
-def _methods(findings: Findings, cite: References) -> Sentences:
+def _methods(findings: Findings[_Keys], cite: References) -> Sentences:
     test, tables = _survival(findings), findings.tables
-    if not known(test.get("p_value")):
+    if not _has_p(test):
         return
     yield (
         f"{endpoint_name(test['endpoint'])} was estimated by the Kaplan-Meier method"
@@ -313,8 +334,7 @@ def _methods(findings: Findings, cite: References) -> Sentences:
             f"regression{cite('cox')} with Efron's handling of ties{cite('efron')}. Proportional "
             f"hazards were checked by a score test{cite.mark(_PROPORTIONAL)}."
         )
-    if known(test.get("adjusted", {}).get("p_value")):
-        adjusted = test["adjusted"]
+    if _has_p(adjusted := _adjusted(test)):
         covariates = listed(adjusted["covariates"], 20)
         yield f"A further test ({adjusted['test']}) adjusted for {covariates}."
     if "endpoints" in tables:
@@ -345,8 +365,8 @@ def _overall_test(test: Survival, cite: References) -> Sentences:
         yield "The p-value was multiplied by the number of candidates."
 
 
-def _if_tested(findings: Findings) -> list[Statement]:
-    return [_statement(findings)] if known(_survival(findings).get("p_value")) else []
+def _if_tested(findings: Findings[_Keys]) -> list[Statement]:
+    return [_statement(findings)] if _has_p(_survival(findings)) else []
 
 
 SURVIVAL = Topic(answer=_statement, section=_section, methods=_methods)

@@ -1,8 +1,10 @@
 """What each view, factor and kernel contributes."""
 
 from omistrat import plot
+from omistrat.evaluate.contributions import ViewSummary
 from omistrat.findings import Findings
 from omistrat.plot.separating import separating_views
+from omistrat.report.keys import FitSummary
 from omistrat.report.page import Page
 from omistrat.report.topic import Topic
 from omistrat.report.words import listed, percent, sentences
@@ -11,7 +13,11 @@ from omistrat.subtypes import Subtype
 _DRAWN_FACTORS = 4
 
 
-def _section(page: Page) -> None:
+class _Keys(FitSummary, ViewSummary):
+    """What this topic reads."""
+
+
+def _section(page: Page[_Keys]) -> None:
     """Contributions, weights, variance explained and loadings."""
     table = page.get("view_contributions")
     several = table is not None and len(table) > 1
@@ -67,7 +73,7 @@ def _section(page: Page) -> None:
         section.table(name, title)
 
 
-def _views_finding(page: Page) -> str:
+def _views_finding(page: Page[_Keys]) -> str:
     table = page.get("view_contributions")
     if table is None or table["variance_explained"].isna().all():
         return ""
@@ -83,7 +89,7 @@ def _views_finding(page: Page) -> str:
     )
 
 
-def _on_subtype(findings: Findings, subtype: Subtype) -> str | None:
+def _on_subtype(findings: Findings[_Keys], subtype: Subtype) -> str | None:
     table = findings.tables.get("separating_views")
     if table is None or table["view"].nunique() < 2:
         return None

@@ -105,7 +105,7 @@ def _survival(
         return {**describe_permutations(name, best), "correction": "best_of"}
 
     summary = corrected(tested, follow_up.unadjusted())
-    if "p_value" in tested.get("adjusted", {}):
+    if "adjusted" in tested and "p_value" in tested["adjusted"]:
         summary["adjusted"] = corrected(tested["adjusted"], follow_up.with_all_covariates())
     note = (
         f"Survival or known labels helped to choose the winner among {len(rivals) + 1} rows, and "
