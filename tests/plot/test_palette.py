@@ -42,6 +42,6 @@ def test_a_subtype_keeps_its_colour_however_a_table_holds_it():
 
 @pytest.mark.parametrize("levels", [["IV", "I", "IIB", "IIA"], [3.0, 1.0, 2.0], ["G3", "G1", "G2"]])
 def test_stages_and_grades_darken_as_they_rise(levels):
-    colours = level_colours(levels, "stage")
+    colours = level_colours(levels)
     lightness = [sum(to_rgb(colours[each])) for each in sorted(levels)]
     assert lightness == sorted(set(lightness), reverse=True)

@@ -171,8 +171,9 @@ def _markers(
     tables, notes = filled_tables(markers=markers, alterations=alterations).values(), []
     listed = {name for table in tables for name in table["view"].unique()}
     if untested := listed & circular_views(cohort, built_from):
+        were = "may have been" if built_from is None else "were"
         notes.append(
-            f"The subtypes were built from {examples(sorted(untested), 10)}. Clusters differ in "
+            f"The subtypes {were} built from {examples(sorted(untested), 10)}. Clusters differ in "
             "the data that made them even in noise, so those markers have no p-values."
         )
     covered = {subtype for table in tables for subtype in table["subtype"].unique()}

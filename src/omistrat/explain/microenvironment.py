@@ -116,10 +116,12 @@ def _estimate(cohort: Cohort, named: str | None) -> _Estimate:
         view = None
     else:
         table = table.join(markers.scores().round(4))
-        if few := [f"{name} ({count})" for name, count in counts.items() if name not in table]:
+        if few := [
+            f"{population_name(n)} ({count})" for n, count in counts.items() if n not in table
+        ]:
             notes.append(
                 f"A population needs {FEWEST_MARKERS} measured markers for a score. {view} has "
-                f"fewer for {', '.join(few).replace('_', ' ')}."
+                f"fewer for {', '.join(few)}."
             )
     if purity is not None:
         table["purity"] = purity.values.round(4)
@@ -137,3 +139,8 @@ def _estimate(cohort: Cohort, named: str | None) -> _Estimate:
     return _Estimate(
         table if table.empty else table.reindex(columns=SCORES), purity, sources, notes
     )
+
+
+def population_name(column: str) -> str:
+    """A column of `SCORES` as a sentence has it: ``"NK cells"``, ``"dendritic cells"``."""
+    return " ".join(word.upper() if len(word) < 3 else word for word in column.split("_"))

@@ -31,7 +31,7 @@ def clinical_profile(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
         rare = counts.columns.difference(counts.sum().nlargest(_MOST_LEVELS).index)
         counts[f"{len(rare)} others"] = counts[rare].sum(axis=1)
         counts = counts.drop(columns=rare)
-    levels = level_colours(counts.columns, table["column"].iloc[0])
+    levels = level_colours(counts.columns)
     counts = counts[list(levels)]
     shares = 100 * counts.div(counts.sum(axis=1).clip(lower=1), axis=0).to_numpy()
     ax = row_axes(ax, names, "% of patients", 230, 22)

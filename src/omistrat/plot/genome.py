@@ -25,7 +25,7 @@ from omistrat.plot.canvas import (
 from omistrat.plot.cells import colour_strip, paint
 from omistrat.plot.heatmaps import draw_borders, draw_subtype_track
 from omistrat.plot.hover import name_cells
-from omistrat.plot.palette import DOWN, FAINT, INK, MUTED, UP, category_colours, subtype_colours
+from omistrat.plot.palette import DOWN, FAINT, INK, MUTED, UP, subtype_colours, view_colours
 from omistrat.subtypes import subtype_names
 
 _WIDTH, _ROW, _TRACK = 460, 11, 11
@@ -144,7 +144,7 @@ def links(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """The strongest links of markers to other views, from one subtype's rows of `links`."""
     require(table, "feature", "direction", "view", "partner", "correlation", "correlation_within")
     require_one(table, "subtype")
-    colours = category_colours(sorted(table["view"].unique()))
+    colours = view_colours(table["view"])
     ranked = table.sort_values("correlation", key=abs, ascending=False, kind="stable")
     top = (
         ranked.drop_duplicates(["view", "partner"])

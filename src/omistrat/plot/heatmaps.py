@@ -132,10 +132,11 @@ def _draw_view(ax: Axes, block: pd.DataFrame, top: float, colours: dict[Any, str
     paint(ax, marked, (-0.014 * count, -0.005 * count, bottom, top))
     middles = top + _FEATURE * (np.arange(len(block)) + 0.5)
     label_rows(ax, features, middles, right=True, limit=22, fontsize=6.2)
-    beside = shifted(ax, ax.get_yaxis_transform(), -16)
-    limit = max(6, int((bottom - top) / 4.2))
-    upright = {"rotation": 90, "rotation_mode": "anchor", "ha": "center", "weight": "bold"}
-    write(ax, 0, (top + bottom) / 2, keys["view"].iloc[0], limit, transform=beside, **upright)
+    view, style = str(keys["view"].iloc[0]), {"rotation_mode": "anchor", "weight": "bold"}
+    fits = 1.07 * text_width(view) < bottom - top + _GAP
+    style |= {"rotation": "vertical", "ha": "center"} if fits else {"ha": "right"}
+    beside = shifted(ax, ax.get_yaxis_transform(), -16 if fits else -11)
+    write(ax, 0, (top + bottom) / 2, view, 32 if fits else 12, transform=beside, **style)
     name_cells(ax, [(0, top), (count, bottom)], features, values.columns)
     return bottom
 
@@ -166,7 +167,7 @@ def _draw_clinical_track(ax: Axes, track: pd.Series, top: float) -> dict[str, st
         steps = {least + share * (most - least): (1 + 5 * share) / 6 for share in (0, 0.5, 1)}
         key = {f"{value:.4g}": to_hex(shades(share)) for value, share in steps.items()}
     else:
-        colours = level_colours(known, track_column(track.name))
+        colours = level_colours(known)
         pixels = colour_strip(["white" if pd.isna(each) else colours[each] for each in track])
         key = {f"{k:g}" if isinstance(k, float) else str(k): v for k, v in colours.items()}
     paint(ax, pixels, (0, len(track), top + _TRACK, top))

@@ -27,7 +27,7 @@ def patient_map(
     require(table, "patient", "x", "y", by)
     ax = axes(ax, (250, 200), *titles)
     levels = ordered_subtypes(table[by].dropna())
-    colours = subtype_colours(levels) if by == "subtype" else level_colours(levels, by)
+    colours = subtype_colours(levels) if by == "subtype" else level_colours(levels)
     size = 5.5 if len(table) < 150 else 4.2 if len(table) < 1000 else 2.8
     entries = {}
     for position, level in enumerate(levels):

@@ -42,6 +42,7 @@ SEQUENTIAL = LinearSegmentedColormap.from_list(
 
 
 _named: ContextVar[tuple[str, ...]] = ContextVar("named", default=())
+_views: ContextVar[tuple[str, ...]] = ContextVar("views", default=())
 
 
 @contextmanager
@@ -78,16 +79,34 @@ def category_colours(levels: Iterable[Any], skip: int = 0) -> dict[Any, str]:
     return {level: _cycled(turned, i) for i, level in enumerate(dict.fromkeys(levels))}
 
 
-def level_colours(levels: Iterable[Any], column: object) -> dict[Any, str]:
+@contextmanager
+def named_views(views: Iterable[str]) -> Iterator[None]:
+    """Colour views by their place among these, also in a figure that shows only some of them."""
+    token = _views.set(tuple(sorted(views)))
+    try:
+        yield
+    finally:
+        _views.reset(token)
+
+
+def view_colours(views: Iterable[Any]) -> dict[str, str]:
+    """The colour of each distinct view, in the order of their names."""
+    shown = sorted(set(map(str, views)))
+    colours = category_colours([*_views.get(), *shown])
+    return {view: colours[view] for view in shown}
+
+
+def level_colours(levels: Iterable[Any]) -> dict[Any, str]:
     """Colours for a clinical column's levels, in order. Stages and grades darken as they rise.
 
-    The column's name picks the first colour of other levels, so that columns differ from one
-    another and each looks the same in every figure.
+    The first of other levels picks the first colour, so that columns differ from one another, but
+    "negative" and "positive" look the same in each.
     """
     ordered = ordered_subtypes(levels)
     if len(ordered) > 2 and all(_GRADE.fullmatch(str(each).removesuffix(".0")) for each in ordered):
         return {each: to_hex(_GRADES(i / (len(ordered) - 1))) for i, each in enumerate(ordered)}
-    return category_colours(ordered, zlib.crc32(str(column).encode(errors="replace")) % 4)
+    first = "".join(map(str, ordered[:1]))
+    return category_colours(ordered, zlib.crc32(first.encode(errors="replace")) % 4)
 
 
 def legible_on(background: Any) -> str:

@@ -19,7 +19,7 @@ from omistrat.plot.canvas import (
     row_axes,
     swatch,
 )
-from omistrat.plot.palette import ACCENT, GREY, MUTED, category_colours, subtype_colour
+from omistrat.plot.palette import ACCENT, GREY, MUTED, subtype_colour, view_colours
 from omistrat.subtypes import subtype_name
 
 _MOST_ROWS = 15
@@ -88,7 +88,9 @@ def markers(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 def model_accuracy(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """The classifier's accuracy from each subset of views, from `model_accuracy`."""
     require(table, "views", "accuracy")
-    shown = table.head(_MOST_ROWS)
+    # The table ends with the single views, which are what a clinic is likeliest to have.
+    cut = len(table) > _MOST_ROWS
+    shown = pd.concat([table.head(_MOST_ROWS // 2), table.tail(_MOST_ROWS // 2)]) if cut else table
     return _bar_chart(ax, shown["views"], shown["accuracy"], "Cross-validated accuracy", most=1)
 
 
@@ -135,7 +137,7 @@ def _by_view(
     top = table.sort_values(value, key=abs, ascending=False, kind="stable").head(most)
     top = top.sort_values(value, ascending=False, kind="stable")
     names = pd.Series(feature_labels(top)) if name == "feature" else top[name]
-    colours = category_colours(sorted(table["view"].astype(str).unique()))
+    colours = view_colours(table["view"].unique())
     if len(colours) == 1:
         return _bar_chart(ax, names, top[value], title, colour, pitch=12.5)
     views = list(top["view"].astype(str))

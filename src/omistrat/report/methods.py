@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from omistrat.findings import Findings
 from omistrat.report.layouts import layout
 from omistrat.report.references import References
+from omistrat.report.words import sentences
+
+_ENOUGH_FOR_A_PARAGRAPH = 400
 
 
 @dataclass(frozen=True)
 class Methods:
-    """A paragraph, and the references that its numbers point to."""
+    """The text, with blank lines between topics, and the references that its numbers point to."""
 
     paragraph: str
     references: list[str]
@@ -18,7 +21,9 @@ class Methods:
 def describe_methods(command: str, findings: Findings) -> Methods:
     """What was really run, worded for a paper."""
     cite = References()
-    text = " ".join(
-        each for topic in layout(command, findings) for each in topic.methods(findings, cite)
-    )
-    return Methods(text, cite.cited)
+    paragraphs = [""]
+    for topic in layout(command, findings):
+        if len(paragraphs[-1]) > _ENOUGH_FOR_A_PARAGRAPH:
+            paragraphs.append("")
+        paragraphs[-1] = sentences(paragraphs[-1], *topic.methods(findings, cite))
+    return Methods("\n\n".join(filter(None, paragraphs)), cite.cited)

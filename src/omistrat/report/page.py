@@ -45,6 +45,16 @@ class Figure:
     tabs: list[Tab]
     spread: bool
 
+    @property
+    def width(self) -> float:
+        """That of its widest drawing, in points."""
+        return max(tab.drawing.width for tab in self.tabs)
+
+    @property
+    def height(self) -> float:
+        """That of its tallest drawing, in points."""
+        return max(tab.drawing.height for tab in self.tabs)
+
 
 @dataclass(frozen=True)
 class Listing:
@@ -118,8 +128,17 @@ class Section:
         if frame is None or frame.empty or source in self.page.unlisted:
             return
         self.page.shown.add(source)
-        table = page_table(source, frame.dropna(axis=1, how="all"), whole=whole, grouped=grouped)
+        table = page_table(source, _informative(frame), whole=whole, grouped=grouped)
         self.listings.append(Listing(title, caption, table, folded))
+
+
+def _informative(table: pd.DataFrame) -> pd.DataFrame:
+    """Without empty columns, or one of genes that only repeats the features."""
+    if {"gene", "feature"} <= set(table.columns):
+        named = table.dropna(subset="gene")
+        if (named["gene"].astype(object) == named["feature"].astype(object)).all():
+            table = table.drop(columns="gene")
+    return table.dropna(axis=1, how="all")
 
 
 def _labelled_groups(table: pd.DataFrame, per: Sequence[str]) -> list[tuple[str, pd.DataFrame]]:

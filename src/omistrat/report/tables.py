@@ -19,6 +19,7 @@ _MOST_CELLS = 16_000
 _MOST_SIGNIFICANT_CELLS = 250_000
 # Paper, and a page without scripts, hold all of a table up to these numbers of rows.
 _PRINTED, _PRINTED_IF_WHOLE = 60, 1000
+_LETTERS_ACROSS = 150
 _P_VALUE = re.compile(r"(^|_)p(_|$)")
 _HEADINGS = {
     "ari": "ARI", "nmi": "NMI", "auc": "AUC", "auroc": "AUROC", "auprc": "AUPRC", "pac": "PAC",
@@ -71,6 +72,14 @@ class Table:
         """The number of rows that show on paper and without scripts."""
         most = _PRINTED_IF_WHOLE if self.whole else _PRINTED
         return self.count if self.count <= most else self.first
+
+    @property
+    def across(self) -> int:
+        """The number of columns that a long, narrow table is printed in."""
+        if self.printed <= _PRINTED:
+            return 1
+        letters = sum(max(map(len, [*c.shown, *c.heading.split()])) + 2 for c in self.columns)
+        return min(3, max(1, _LETTERS_ACROSS // (letters + 3)))
 
     def payload(self) -> list[dict[str, Any]]:
         """What the page's script needs to sort, search and save."""

@@ -6,7 +6,7 @@ import pandas as pd
 
 from omistrat.cohort import Cohort
 from omistrat.findings import Findings
-from omistrat.plot.palette import named_subtypes
+from omistrat.plot.palette import named_subtypes, named_views
 from omistrat.plot.style import styled
 from omistrat.report.cards import card_data
 from omistrat.report.cautions import CAUTION_TOPICS, cautions
@@ -33,6 +33,7 @@ def write_report(
     with (
         styled(options.palette, options.font_size),
         named_subtypes(findings.summary.get("subtypes", groups)),
+        named_views(cohort.views),
     ):
         cards = card_data(findings, cohort, groups, patients=not options.public)
         page = _page(findings, cohort, options)

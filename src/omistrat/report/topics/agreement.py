@@ -9,7 +9,7 @@ from omistrat.report.cautions import cautions
 from omistrat.report.page import Page
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Topic
-from omistrat.report.words import ARI_SCALE, clipped, known, listed, percent
+from omistrat.report.words import ARI_SCALE, known, listed, percent
 from omistrat.subtypes import Subtype
 
 _FOLLOWS = 0.4
@@ -42,9 +42,9 @@ def _known_label(findings: Findings[_Keys], subtype: Subtype) -> str | None:
     own = counts[counts["subtype"] == subtype]
     if own.empty or not own["patients"].sum():
         return None
-    top = own.iloc[int(own["patients"].argmax())]
-    share = percent(top["patients"] / own["patients"].sum())
-    return f"{share} are {clipped(top['label'])} ({top['column']})."
+    top = own[own["patients"] == own["patients"].max()]
+    share = percent(top["patients"].iloc[0] / own["patients"].sum()) + " each" * (len(top) > 1)
+    return f"{share} are {listed(top['label'], 3)} ({top['column'].iloc[0]})."
 
 
 def _section(page: Page[_Keys]) -> None:

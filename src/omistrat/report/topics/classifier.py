@@ -80,7 +80,9 @@ def _finding(model: "TrainedSummary") -> str:
         return ""
     return sentences(
         f"The saved classifier, model.omistrat, puts {percent(model['accuracy'])} of held-out "
-        "patients nearest to their own subtype.",
+        "patients nearest to their own subtype"
+        + ", from the views that each has" * (len(model["views"]) > 1)
+        + ".",
         f"It leaves {percent(model['unassigned'])} unassigned." if model["unassigned"] else None,
         "Expect less in another cohort, and on another platform.",
     )

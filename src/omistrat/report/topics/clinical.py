@@ -10,8 +10,10 @@ from omistrat.report.cautions import cautions
 from omistrat.report.page import Page
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Topic
+from omistrat.report.topics.labels import labels_column
 from omistrat.report.words import known, listed, number, percent, sentences
 from omistrat.stats.association import PERMUTED_CHI_SQUARED
+from omistrat.subtypes import subtype_name
 
 _DRAWN_COLUMNS = 4
 
@@ -20,7 +22,9 @@ def _section(page: Page[AgreementSummary]) -> None:
     """Each clinical column by subtype, the closest associations first."""
     tests, profiles = page.get("clinical_association"), page.get("clinical_profile")
     section = page.section("clinical", "Clinical table")
-    if tests is not None and profiles is not None:
+    if tests is not None:
+        tests = tests[tests["column"] != labels_column(page.findings)]
+    if tests is not None and len(tests) and profiles is not None:
         section.notes += cautions(page.findings, tests["column"])
         differ = tests["column"][tests["p_adjusted"] < ALPHA]
         if len(differ):
@@ -71,7 +75,7 @@ def _paper_table(tests: pd.DataFrame, profiles: pd.DataFrame) -> pd.DataFrame:
                 quartiles = f"{number(each['q1'])}–{number(each['q3'])}"
                 level, cell = "median", f"{number(each['median'])} ({quartiles})"
             row = rows.setdefault((column, level), {"column": column, "level": level})
-            row[f"subtype_{each['subtype']}"] = cell if "nan" not in cell else None
+            row[subtype_name(each["subtype"])] = cell if "nan" not in cell else None
     table = pd.DataFrame(list(rows.values()))
     return table.assign(p_adjusted=table["column"].map(adjusted))
 

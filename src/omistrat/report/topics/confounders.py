@@ -55,12 +55,12 @@ def _statement(findings: Findings[_Keys]) -> Statement:
         detail = f"They partly follow {listed(partly, 4)}, which may have shaped them."
         return say("Some overlap.", detail, "warning")
     if not table["recorded"].any():
-        detail = f"No clinical column was there to check. {_NAME_IT}"
+        detail = f"No clinical column could be checked. {_NAME_IT}"
         return say("No sign of it in the omics.", detail)
     others = table["name"][table["cause"] == "column"]
     detail = sentences(
-        f"They overlap little with {listed(suspect['name'], 4, 'or')}." if len(suspect) else None,
-        f"They equal none of {listed(others, 4, 'or')}." if len(others) else None,
+        f"They overlap little with {listed(suspect['name'], 4)}." if len(suspect) else None,
+        f"They equal none of {listed(others, 3)}." if len(others) else None,
         "A batch that nobody recorded can still hide.",
     )
     return say("No sign of it.", detail, "good")

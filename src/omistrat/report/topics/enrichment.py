@@ -39,7 +39,7 @@ def _section(page: Page[_Keys]) -> None:
         plot.enrichment_dots,
         "enrichment",
         "Gene sets among the top genes",
-        "Sets that hold more of the significant genes than a random list of measured genes would "
+        "Sets that hold more of the top genes than a random list of measured genes would "
         f"(adjusted p < {ALPHA}).",
         per=["comparison"] if "k" in page.summary and page.get("differential") is not None else [],
         rows=table,

@@ -9,6 +9,12 @@ from omistrat.report.topic import Sentences, Statement, Tone, Topic
 from omistrat.report.words import counted, listed, percent, sentences
 
 
+def labels_column(findings: Findings) -> str | None:
+    """The clinical column, or else the file, that the subtypes were given in."""
+    summary: LabelSummary = findings.summary
+    return summary["labels"]["source"] if "labels" in summary else None
+
+
 def _statements(findings: Findings[LabelSummary]) -> list[Statement]:
     if "labels" not in findings.summary:
         return []
@@ -18,8 +24,8 @@ def _statements(findings: Findings[LabelSummary]) -> list[Statement]:
         f"The omics clearly point to another subtype for {listed(doubts['patient'], 4)}."
         if len(doubts)
         else "For no patient do the omics clearly point to another subtype.",
-        f"Of {counted(lacking, 'patient')} without a label, {labels['n_predicted']:,} got a "
-        "predicted one, and none takes part in a test."
+        f"{counted(lacking, 'patient')} had no label, and took part in no test; "
+        f"{labels['n_predicted']:,} got a predicted one."
         if lacking
         else None,
     )
@@ -45,7 +51,6 @@ def _methods(findings: Findings[LabelSummary], cite: References) -> Sentences:
         return
     labels = findings.summary["labels"]
     yield (
-        f"The subtypes of {counted(labels['n_given'], 'patient')} were given ({labels['source']}). "
         "A label was taken to be contradicted if its cross-validated probability was under "
         f"{percent(ALPHA)}."
     )

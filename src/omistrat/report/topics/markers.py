@@ -84,7 +84,10 @@ def _methods(findings: Findings[_Keys], cite: References) -> Sentences:
         measure = findings.summary["settings"]["rank_by"]
         words = {"effect": "signal-to-noise ratio", "auc": "AUC"}.get(measure, "fold change")
         words += cite("golub") if measure == "effect" else ""
-        yield f"Markers were ranked by {words}, without p-values for the views that were clustered."
+        yield (
+            f"Markers were ranked by {words}, without p-values for any view that may have made "
+            "the subtypes."
+        )
 
 
 MARKERS = Topic(on_subtype=_marks, section=_section, methods=_methods)

@@ -1,13 +1,13 @@
 """Tumour purity, and the immune and stromal cells of each subtype."""
 
-from omistrat.explain.microenvironment import MicroenvironmentSummary
+from omistrat.explain.microenvironment import MicroenvironmentSummary, population_name
 from omistrat.findings import Findings
 from omistrat.plot.scores import effect_heatmap, score_boxes
 from omistrat.report.page import Page
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Topic
 from omistrat.report.topics.pathways import EFFECTS
-from omistrat.report.words import sentences
+from omistrat.report.words import capitalised, sentences
 from omistrat.subtypes import Subtype
 
 _MCP_COUNTER = "Becht et al., Genome Biol. 17, 218 (2016)."
@@ -15,9 +15,6 @@ _TITLES = {
     "purity": "Purity",
     "immune": "Immune score",
     "stromal": "Stromal score",
-    "t_cells": "T cells",
-    "nk_cells": "NK cells",
-    "b_cells": "B cells",
 }
 # Nearly four in five pairs of patients, one from each side, are then in the same order.
 _MARKED_AUC = 0.75
@@ -56,7 +53,7 @@ def _section(page: Page[MicroenvironmentSummary]) -> None:
     )
     by_subtype = page.get("microenvironment_by_subtype")
     if by_subtype is not None and sources["view"]:
-        names = [_TITLES.get(n, n.replace("_", " ").capitalize()) for n in by_subtype["score"]]
+        names = [_TITLES.get(n) or capitalised(population_name(n)) for n in by_subtype["score"]]
         section.figure(
             effect_heatmap,
             "microenvironment_by_subtype",

@@ -1,6 +1,6 @@
 """What was done to the views before any method saw them."""
 
-from typing import Any
+from typing import Any, NotRequired
 
 from omistrat.findings import Findings
 from omistrat.prepare.transform import DESCRIPTIONS
@@ -14,12 +14,15 @@ _SCALINGS = {"z": "standardised", "pareto": "Pareto-scaled", "centre": "centred"
 
 class _Keys(RecordSummary):
     parameters: dict[str, Any]
+    n_copies: NotRequired[int]
 
 
 def _methods(findings: Findings[_Keys], cite: References) -> Sentences:
     settings, ledger = findings.summary["settings"], findings.tables["ledger"]
     parameters = findings.summary["parameters"]
-    if (findings.tables["views"]["patients"] < findings.summary["n_patients"]).any():
+    counted_once = findings.summary["n_patients"] - findings.summary.get("n_copies", 0)
+    sizes = findings.tables["views"]["patients"]
+    if len(sizes) > 1 and (sizes < counted_once).any():
         yield "Patients who lacked a view were kept."
     for kind, description in DESCRIPTIONS.items():
         if views := [view for view, own in findings.summary["logged"].items() if own == kind]:

@@ -29,7 +29,7 @@ from omistrat.report.words import (
     sentences,
     tested,
 )
-from omistrat.subtypes import Subtype, ordered_subtypes
+from omistrat.subtypes import Subtype
 
 _MOST_SENTENCES = 3
 _FOLLOWS_PURITY = 0.6
@@ -128,14 +128,25 @@ def _with_finer_groups(findings: Findings[_Keys]) -> Statement:
     statement, found = _statement(findings), findings.summary["finer_groups"]
     if not found:
         return statement
-    sizes = listed((f"{each['patients']:,}" for each in found), 4)
+    homes: dict[str, list[Finer]] = {}
+    for each in found:
+        inside = findings.summary["k"] > 1 and each["share_in"] >= _INSIDE
+        home = f" within {listed_subtypes([each['mostly_in']])}" if inside else ""
+        homes.setdefault(home, []).append(each)
+    across = " across subtypes" if len(homes) > 1 else ""
+    sizes = [
+        listed((f"{each['patients']:,}" for each in own), 4)
+        + " patients" * (not place)
+        + (home or across)
+        for place, (home, own) in enumerate(homes.items())
+    ]
     groups = "a distinct group" if len(found) == 1 else "distinct groups"
     followed = dict.fromkeys(each["follows"] for each in found if each["follows"])
     cause = f", set apart by {listed(followed, 3)}" if followed else ""
-    homes = ordered_subtypes(each["mostly_in"] for each in found)
-    inside = findings.summary["k"] > 1 and all(each["share_in"] >= _INSIDE for each in found)
-    where = f" within {listed_subtypes(homes)}" if inside else ""
-    missed = f"The division misses {groups} of {sizes} patients{where}{cause}."
+    several = len(findings.summary["structure"]["views"]) > 1
+    if not cause and several and all(len(each["views"]) == 1 for each in found):
+        cause = ", seen in one view alone"
+    missed = f"The division misses {groups} of {', and '.join(sizes)}{cause}."
     return replace(statement, detail=sentences(statement.detail, missed))
 
 
@@ -223,7 +234,7 @@ def _section(page: Page[_Keys]) -> None:
     caption = "A higher k may make a subtype of a finer group. One in a single view may be a batch."
     section.table("finer_groups", "Patients of the finer groups", caption, whole=True)
     for name, title in {
-        "continua": "Survival and purity along each continuum",
+        "continua": "What goes with each continuum",
         "continuum_features": "Features along each continuum",
         "positions": "Position of each patient",
         "copies": "Copies of patients",
@@ -236,13 +247,23 @@ def _section(page: Page[_Keys]) -> None:
         section.table(name, title)
 
 
+def _pair_names(table: pd.DataFrame) -> pd.Series:
+    return table["subtype_a"].astype(str) + " and " + table["subtype_b"].astype(str)
+
+
 def _each_boundary(
     section: Section, draw: Callable[..., object], source: str, title: str, caption: str
 ) -> None:
     if (table := section.page.get(source)) is None:
         return
-    names = table["subtype_a"].astype(str) + " and " + table["subtype_b"].astype(str)
-    rows = table.assign(boundary=names + ": " + table["grade"] if "grade" in table else names)
+    names = _pair_names(table)
+    if "grade" in table:
+        graded = section.page.findings.tables["boundaries"]
+        few = graded[graded["few_patients"] & (graded["grade"] == "overlapping")]
+        names += ": " + table["grade"].mask(
+            names.isin(_pair_names(few)), "too few patients to tell"
+        )
+    rows = table.assign(boundary=names)
     section.figure(
         draw, source, title, caption, per=["boundary"], rows=rows, spread="grade" in table
     )

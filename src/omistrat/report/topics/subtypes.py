@@ -17,6 +17,7 @@ from omistrat.report.keys import LabelSummary, MapSummary, SubtypingSummary
 from omistrat.report.page import Page, Section
 from omistrat.report.references import References
 from omistrat.report.topic import Sentences, Statement, Topic, first_note, sized
+from omistrat.report.topics.labels import labels_column
 from omistrat.report.words import (
     clipped,
     counted,
@@ -68,7 +69,9 @@ def _headline(findings: Findings[_Keys]) -> Statement:
 def _origin(findings: Findings[_Keys]) -> str:
     summary = findings.summary
     if summary["method"] is None:
-        return f"The labels are those of {clipped(summary['labels']['source'])}."
+        return sentences(
+            f"The labels come from “{clipped(summary['labels']['source'])}”.", _copies(findings)
+        )
     survival = summary["survival"]
     how = "."
     if "uses_outcome" in survival:
@@ -78,7 +81,14 @@ def _origin(findings: Findings[_Keys]) -> str:
         f"Found by the method {summary['method']}{how}",
         f"Their number was set with {keyword('k')}." if summary["k_given"] else None,
         "Some were merged by name." if _merged(findings) else None,
+        _copies(findings),
     )
+
+
+def _copies(findings: Findings[_Keys]) -> str | None:
+    if not (count := findings.summary["n_copies"]):
+        return None
+    return f"Their sizes leave out {counted(count, 'copy', 'copies')} of other patients."
 
 
 def _merged(findings: Findings[_Keys]) -> bool:
@@ -104,6 +114,9 @@ def _convergence(findings: Findings[_Keys]) -> list[Statement]:
 def _methods(findings: Findings[_Keys], cite: References) -> Sentences:
     summary = findings.summary
     if summary["method"] is None:
+        given = summary["labels"]
+        patients = counted(given["n_given"], "patient")
+        yield f"The subtypes of {patients} were given ({given['source']})."
         return
     method, seed = summary["method"], summary["settings"]["seed"]
     if "reference" in summary:
@@ -178,7 +191,7 @@ def _section(page: Page[_Keys]) -> None:
 
 def _add_matrices(page: Page[_Keys], section: Section) -> None:
     affinity = page.get("affinity")
-    averaged = affinity is not None and len(affinity) < page.summary["n_patients"]
+    averaged = affinity is not None and len(affinity) < sum(page.summary["sizes"])
     rows = "Each row averages a few neighbouring patients." if averaged else None
     # A consensus method's own graph is its consensus matrix.
     resamples = page.get("consensus_cdf") is not None
@@ -210,7 +223,11 @@ def _add_heatmap(page: Page[_Keys], section: Section) -> None:
     patients = page.get("heatmap_patients")
     if patients is None:
         return
-    total, values = page.summary["n_patients"], split_heatmap(page.findings.tables["heatmap"])[1]
+    if column := labels_column(page.findings):
+        # The first track shows the labels already.
+        tracks = [track_column(name) != column for name in patients.columns[2:]]
+        patients = patients.loc[:, [True, True, *tracks]]
+    total, values = sum(page.summary["sizes"]), split_heatmap(page.findings.tables["heatmap"])[1]
     section.figure(
         plot.marker_heatmap,
         "heatmap",

@@ -287,7 +287,7 @@ def _add_tables(page: Page[_Keys], section: Section, curves: pd.DataFrame, test:
         times = [column for column in _TIMES[name] if in_years and column in table]
         return table.assign(**{column: table[column] / DAYS_IN_YEAR for column in times})
 
-    caption = f"{unit} A blank was not reached."
+    caption = f"{unit} With 95% limits; one that is not shown was not reached."
     section.table(
         "median_survival", "Median survival", caption, rows=timed("median_survival"), folded=False
     )

@@ -28,8 +28,7 @@ def _section(page: Page[_Keys]) -> None:
             "separating_views",
             "Which view sets each subtype apart",
             "How often a view alone tells a patient of the subtype from those of the subtype that "
-            "is nearest in that view; 50% is a guess. The subtypes were made from these views, so "
-            "this describes them and is no test.",
+            "is nearest in that view; 50% is a guess. This describes the subtypes, and is no test.",
         )
         section.figure(
             plot.view_contributions,

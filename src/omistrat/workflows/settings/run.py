@@ -60,7 +60,7 @@ class RunSettings(EvaluationSettings, PreparationSettings, BiologySettings, Inpu
         None, "The number of features that the saved model may need.", "Output", ge=1
     )
     reference_subtype: str | int | None = option(
-        None, "The subtype that hazard ratios compare with; by default the largest.", "Survival"
+        None, "The subtype that hazard ratios compare with; by default the first.", "Survival"
     )
     treatment: str | None = option(
         None, "A clinical column whose effect on survival may differ by subtype.", "Survival"
