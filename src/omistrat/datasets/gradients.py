@@ -58,6 +58,8 @@ def simulate_gradients(
     proportions, effect
         The relative sizes of subtypes, which ``clinical["subtype"]`` numbers, and the standard
         deviation of their differences in a fifth of the features.
+    n_patients, seed
+        As for `simulate_cohort`.
 
     Examples
     --------

@@ -38,6 +38,10 @@ def simulate_cohort(
         The share of patients who lack each view but the first.
     hazard_ratio
         The hazard of each subtype over that of the one before.
+    n_patients, n_subtypes, n_features
+        The size of the cohort, and of each view.
+    seed
+        The same one gives the same cohort.
 
     Examples
     --------

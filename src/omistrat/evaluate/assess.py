@@ -90,6 +90,10 @@ def assess_subtypes(
     The findings of `assess_division`, `assess_survival`, `assess_views` and `assess_stability`, and
     the table ``robustness`` from `remove_patients`. A check that does not apply leaves a note.
 
+    References
+    ----------
+    Hennig, Comput. Stat. Data Anal. 52, 258-271 (2007).
+
     Examples
     --------
     >>> from omistrat import simulate_cohort

@@ -64,6 +64,10 @@ def assess_agreement(
     ``summary.agreement.<column>``, and the tables ``agreement`` (column, patients, ari, nmi,
     jaccard, p_value) and ``contingency`` (column, label, subtype, patients).
 
+    References
+    ----------
+    Hubert and Arabie, J. Classif. 2, 193-218 (1985).
+
     Examples
     --------
     >>> from omistrat import simulate_cohort
@@ -135,6 +139,10 @@ def assess_clinical(
     The tables ``clinical_association`` (column, patients, test, effect, p_value, p_adjusted,
     anova_p_value; the effect is Cramér's V or the R² of ranks) and ``clinical_profile`` (column,
     level, subtype, patients, and share or median, q1, q3).
+
+    References
+    ----------
+    Bergsma, J. Korean Stat. Soc. 42, 323-328 (2013).
 
     Examples
     --------

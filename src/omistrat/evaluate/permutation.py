@@ -49,6 +49,8 @@ def pipeline_test(
     stop_early
         Stop once 20 permutations have matched the observed statistic, or once the first fifth of
         `permutations`, and at least 199, have all fallen short of it.
+    cohort
+        The patients, with their survival.
 
     References
     ----------

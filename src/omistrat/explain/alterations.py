@@ -85,6 +85,10 @@ def find_alterations(
         Two-sided: Fisher's exact test, or Cochran-Mantel-Haenszel over strata of burden.
         Benjamini-Hochberg over the view.
 
+    References
+    ----------
+    Mantel and Haenszel, J. Natl Cancer Inst. 22, 719-748 (1959).
+
     Examples
     --------
     >>> genes = pd.DataFrame({"IDH1": [1, 1, 1, 1, 0, 0, 0, 0]})

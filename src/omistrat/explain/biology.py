@@ -87,6 +87,8 @@ def explain_subtypes(
         For `pathway_activity` and `signature_survival`.
     ledger
         Receives what the comparisons with normal tissue leave out.
+    seed
+        Of the random sets behind enrichment scores.
     **gene_options
         Those of `GeneOptions`: `gene_view`, `go`, `network`, `min_fold_change`, `top_genes`...
 

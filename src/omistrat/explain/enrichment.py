@@ -66,6 +66,10 @@ def over_representation(
     term, name, overlap, set_size, fold_enrichment, p_value, p_adjusted, genes
         Benjamini-Hochberg runs over all sets within the limits, with or without overlap.
 
+    References
+    ----------
+    Hosack et al., Genome Biol. 4, R70 (2003).
+
     Examples
     --------
     >>> sets = {"first": list("abcde"), "second": list("fghij")}

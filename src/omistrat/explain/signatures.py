@@ -179,6 +179,10 @@ def signature_survival(
     p_value, p_adjusted
         The likelihood-ratio test over the covariates.
 
+    References
+    ----------
+    Cox, J. R. Stat. Soc. B 34, 187-220 (1972).
+
     Examples
     --------
     >>> from omistrat import load_demo

@@ -128,6 +128,10 @@ def similar_genes(
     measure, aspect, ontology
         As in `gene_similarity`.
 
+    References
+    ----------
+    Wang et al., Bioinformatics 23, 1274-1281 (2007).
+
     Examples
     --------
     >>> similar_genes("ESR1", ["HBB", "ESR2"])["gene"].tolist()

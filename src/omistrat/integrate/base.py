@@ -83,6 +83,8 @@ class Graph:
         Patients × patients, non-negative, dense or sparse.
     place
         New × training patients, dense or sparse, each row summing to 1. It must pickle.
+    findings
+        As for `Embedding`.
 
     Examples
     --------
@@ -126,6 +128,8 @@ class Kernel:
         New × training patients. It must pickle.
     leading
         Its leading eigenvectors, where the integration has found them already.
+    findings
+        As for `Embedding`.
 
     Examples
     --------

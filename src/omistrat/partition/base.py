@@ -30,6 +30,8 @@ class Partition:
         The membership of new patients. It must pickle, so it is no lambda or closure.
     score
         The value that the partition optimised, for `Partitioner.rate`.
+    findings
+        What the partition has to report, such as whether it converged.
 
     Examples
     --------

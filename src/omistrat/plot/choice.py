@@ -21,7 +21,20 @@ def k_scores(
     title: str = "Score",
     chosen: int | None = None,
 ) -> Axes:
-    """A score for each k, from `k_scores`; or another `column` of `pac` or `eigengaps`."""
+    """A score for each k, from `k_scores`; or another `column` of `pac` or `eigengaps`.
+
+    Parameters
+    ----------
+    title
+        Of the vertical axis.
+    chosen
+        The k to ring.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"k": [2, 3, 4], "score": [0.3, 0.5, 0.4]})
+    >>> ax = k_scores(table)
+    """
     require(table, "k", column)
     ax = _k_axes(ax, table, title)
     line = _line(ax, table["k"], table[column])
@@ -35,7 +48,13 @@ def k_scores(
 
 
 def consensus_cdf(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The distribution of consensus over pairs of patients for each k, from `consensus_cdf`."""
+    """The distribution of consensus over pairs of patients for each k, from `consensus_cdf`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"k": 2, "consensus": [0, 1], "cdf": [0.5, 1]})
+    >>> ax = consensus_cdf(table)
+    """
     require(table, "k", "consensus", "cdf")
     ax = axes(ax, _SIZE, "Consensus", "Share of pairs")
     colours = category_colours(table["k"])
@@ -51,7 +70,15 @@ def consensus_cdf(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 def dendrogram(
     table: pd.DataFrame, ax: Axes | None = None, *, subtypes: pd.Series | None = None
 ) -> Axes:
-    """The last 300 merges of `dendrogram`, over a strip of `subtypes` sorted by patient id."""
+    """The last 300 merges of `dendrogram`, over a strip of `subtypes` sorted by patient id.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({
+    ...     "left": [0, 2], "right": [1, 3], "height": [1.0, 2.0], "size": [2, 3],
+    ... })
+    >>> ax = dendrogram(table)
+    """
     require(table, "left", "right", "height", "size")
     count = len(table) + 1
     children = table[["left", "right"]].to_numpy(dtype=int)

@@ -12,7 +12,15 @@ _MOST_LEVELS = 9
 
 
 def clinical_profile(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Shares of levels, or medians and quartiles, from one column's rows of `clinical_profile`."""
+    """Shares of levels, or medians and quartiles, from one column's rows of `clinical_profile`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({
+    ...     "column": "sex", "level": ["F", "M"], "subtype": 1, "patients": [6, 4],
+    ... })
+    >>> ax = clinical_profile(table)
+    """
     require(table, "column", "level", "subtype", "patients")
     require_one(table, "column")
     subtypes = ordered_subtypes(table["subtype"])

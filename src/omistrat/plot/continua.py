@@ -24,7 +24,15 @@ _FEATURES_EACH_WAY = 6
 
 
 def boundaries(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The separation and the grade of each pair of subtypes, from `boundaries`; the closest 28."""
+    """The separation and the grade of each pair of subtypes, from `boundaries`; the closest 28.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({
+    ...     "subtype_a": [1], "subtype_b": 2, "grade": "distinct", "separation": 5,
+    ... })
+    >>> ax = boundaries(table)
+    """
     require(table, "subtype_a", "subtype_b", "grade", "separation")
     table = table.sort_values("separation", ascending=False, kind="stable").tail(_MOST_ROWS)
     pairs = [f"{a} and {b}" for a, b in zip(table["subtype_a"], table["subtype_b"], strict=True)]
@@ -38,7 +46,15 @@ def boundaries(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def boundary_positions(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """How the patients of two subtypes lie along their boundary, from its rows of `positions`."""
+    """How the patients of two subtypes lie along their boundary, from its rows of `positions`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({
+    ...     "subtype_a": 1, "subtype_b": 2, "subtype": [1, 2], "position": [0, 1],
+    ... })
+    >>> ax = boundary_positions(table)
+    """
     require(table, "subtype_a", "subtype_b", "subtype", "position")
     require_one(table, "subtype_a", "subtype_b")
     pair = [table["subtype_a"].iloc[0], table["subtype_b"].iloc[0]]
@@ -56,7 +72,16 @@ def boundary_positions(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def continuum_features(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The features that follow one continuum most, from its rows of `continuum_features`."""
+    """The features that follow one continuum most, from its rows of `continuum_features`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({
+    ...     "subtype_a": 1, "subtype_b": 2, "view": "mrna", "feature": ["ESR1"],
+    ...     "correlation": 0.8,
+    ... })
+    >>> ax = continuum_features(table)
+    """
     require(table, "subtype_a", "subtype_b", "view", "feature", "correlation")
     require_one(table, "subtype_a", "subtype_b")
     pair = [table["subtype_a"].iloc[0], table["subtype_b"].iloc[0]]

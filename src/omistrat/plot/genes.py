@@ -39,6 +39,14 @@ def volcano(table: pd.DataFrame, ax: Axes | None = None, *, labels: int = 7) -> 
     Where the groups were chosen on the view, and it has no p-values, |t| stands for them.
     Each way, the `labels` called features whose interval lies farthest from zero are named. Of
     points that would hide one another, one is drawn; the legend counts them all.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({
+    ...     "feature": ["ESR1"], "log2_fold_change": 2, "lower": 1.5, "upper": 2.5,
+    ...     "p_value": 0.001, "call": "up",
+    ... })
+    >>> ax = volcano(table)
     """
     from omistrat.explain.differential import strongest_changes
 
@@ -85,6 +93,13 @@ def enrichment_dots(
 
     A mark grows as the adjusted p-value falls. Where the table tells which way a set's genes go,
     it is a triangle that points that way. A mark that is not significant is hollow.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({
+    ...     "subtype": [1], "term": "GO:0007049", "name": "cell cycle", "p_adjusted": 0.001,
+    ... })
+    >>> ax = enrichment_dots(table)
     """
     by = "subtype" if "subtype" in table else "contrast"
     require(table, by, "term", "name", "p_adjusted")

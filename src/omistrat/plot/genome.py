@@ -52,7 +52,16 @@ _MOST_LINKS = 12
 
 
 def oncoprint(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Lesions × patients by subtype, with each subtype's percentage, from `oncoprint`."""
+    """Lesions × patients by subtype, with each subtype's percentage, from `oncoprint`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({
+    ...     "view": "mutation", "feature": "TP53", "alteration": "mutated",
+    ...     "patient": ["A", "B"], "subtype": [1, 2], "state": ["mutated", ""],
+    ... })
+    >>> ax = oncoprint(table)
+    """
     require(table, "view", "feature", "alteration", "patient", "subtype", "state")
     lesions = table.drop_duplicates(["view", "feature", "alteration"])
     patients = table.drop_duplicates("patient")
@@ -98,7 +107,16 @@ def oncoprint(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def copy_number_profile(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Each subtype's share of gains and losses, from one view's rows of `copy_number_profile`."""
+    """Each subtype's share of gains and losses, from one view's rows of `copy_number_profile`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({
+    ...     "subtype": [1], "chromosome": "8", "start": 0, "end": 5000000, "gain": 0.5,
+    ...     "loss": 0.1,
+    ... })
+    >>> ax = copy_number_profile(table)
+    """
     require(table, "subtype", "chromosome", "start", "end", "gain", "loss")
     require_one(table, "view")
     lengths = chromosomes()["length"].drop(["X", "Y"]).to_numpy()
@@ -141,7 +159,16 @@ def copy_number_profile(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def links(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The strongest links of markers to other views, from one subtype's rows of `links`."""
+    """The strongest links of markers to other views, from one subtype's rows of `links`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({
+    ...     "feature": ["ERBB2"], "direction": "up", "view": "cnv", "partner": "ERBB2",
+    ...     "correlation": 0.8, "correlation_within": 0.6,
+    ... })
+    >>> ax = links(table)
+    """
     require(table, "feature", "direction", "view", "partner", "correlation", "correlation_within")
     require_one(table, "subtype")
     colours = view_colours(table["view"])

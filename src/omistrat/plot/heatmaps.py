@@ -40,6 +40,15 @@ def marker_heatmap(table: pd.DataFrame, ax: Axes | None = None, *, patients: pd.
         1 for mutations, or calls of copy number.
     patients
         `heatmap_patients`: patient, subtype, then the clinical columns to show.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({
+    ...     "view": "mrna", "feature": ["ESR1"], "gene": "ESR1", "subtype": 1, "A": 1.2,
+    ...     "B": -0.7,
+    ... })
+    >>> patients = pd.DataFrame({"patient": ["A", "B"], "subtype": [1, 2]})
+    >>> ax = marker_heatmap(table, patients=patients)
     """
     require(table, *_KEYS)
     require(patients, "patient", "subtype")
@@ -75,6 +84,13 @@ def affinity_matrix(
 
     The table has patients (the name of a row) and subtype, then a column for each row. A
     `title` of "Consensus" fixes the scale at 0 to 1.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({
+    ...     "patients": ["A", "B"], "subtype": [1, 2], "A": [1, 0.2], "B": [0.2, 1],
+    ... })
+    >>> ax = affinity_matrix(table)
     """
     require(table, "patients", "subtype")
     values, count, side = table.iloc[:, 2:].to_numpy(dtype=float), len(table), 225

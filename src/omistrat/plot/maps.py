@@ -23,6 +23,16 @@ def patient_map(
     """Each patient as a point, from `patient_map` (patient, x, y), coloured by the column `by`.
 
     Past 3,000 patients every group is thinned alike, and keeps at least 20.
+
+    Parameters
+    ----------
+    titles
+        Of the two axes.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"patient": ["A", "B"], "subtype": [1, 2], "x": [0, 1], "y": [1, 0]})
+    >>> ax = patient_map(table)
     """
     require(table, "patient", "x", "y", by)
     ax = axes(ax, (250, 200), *titles)

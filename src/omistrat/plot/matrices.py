@@ -16,6 +16,11 @@ def contingency(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Known labels × subtypes, from the rows of `contingency` for one column.
 
     Cells give patients, and their shade is the share of the subtype.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"label": ["Basal", "LumA"], "subtype": [1, 2], "patients": [20, 60]})
+    >>> ax = contingency(table)
     """
     require(table, "label", "subtype", "patients")
     require_one(table, "column")
@@ -36,7 +41,13 @@ def contingency(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def variance_explained(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The share of each view that each of the first 15 factors explains alone."""
+    """The share of each view that each of the first 15 factors explains alone.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"view": ["mrna", "mirna"], "factor": 1, "r2": [0.3, 0.1]})
+    >>> ax = variance_explained(table)
+    """
     require(table, "view", "factor", "r2")
     shares = 100 * table.pivot(index="factor", columns="view", values="r2").head(_MOST_FACTORS)
     shares = shares.rename(index="Factor {}".format)
@@ -45,18 +56,45 @@ def variance_explained(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def go_similarity(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The semantic similarity of up to 40 genes, from one subtype's rows of `go_similarity`."""
+    """The semantic similarity of up to 40 genes, from one subtype's rows of `go_similarity`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({
+    ...     "gene": ["ESR1", "ESR1", "PGR", "PGR"], "other": ["ESR1", "PGR", "ESR1", "PGR"],
+    ...     "similarity": [1, 0.6, 0.6, 1],
+    ... })
+    >>> ax = go_similarity(table)
+    """
     return labelled_cells(ax, _square(table, "gene", "similarity"), "Similarity", (0, 1))
 
 
 def gene_correlation(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The correlation of up to 40 genes, from one subtype's rows of `gene_correlation`."""
+    """The correlation of up to 40 genes, from one subtype's rows of `gene_correlation`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({
+    ...     "gene": ["ESR1", "ESR1", "PGR", "PGR"], "other": ["ESR1", "PGR", "ESR1", "PGR"],
+    ...     "correlation": [1, 0.6, 0.6, 1],
+    ... })
+    >>> ax = gene_correlation(table)
+    """
     matrix = _square(table, "gene", "correlation")
     return labelled_cells(ax, matrix, "Correlation", (-1, 1), colours=DIVERGING)
 
 
 def method_agreement(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The ARI between methods, from the rows of `method_agreement` for one k."""
+    """The ARI between methods, from the rows of `method_agreement` for one k.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({
+    ...     "method": ["snf", "snf", "nemo", "nemo"], "other": ["snf", "nemo", "snf", "nemo"],
+    ...     "ari": [1, 0.7, 0.7, 1],
+    ... })
+    >>> ax = method_agreement(table)
+    """
     require_one(table, "k")
     matrix = _square(table, "method", "ari")
     texts = _texts(matrix, "{:.2f}") if len(matrix) <= 12 else None
@@ -66,7 +104,18 @@ def method_agreement(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 def comparison_scores(
     table: pd.DataFrame, ax: Axes | None = None, *, metric: str = "score"
 ) -> Axes:
-    """One metric for the 40 best methods × k, from `comparison`. A failure is grey."""
+    """One metric for the 40 best methods × k, from `comparison`. A failure is grey.
+
+    Parameters
+    ----------
+    metric
+        The column to draw.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"method": ["snf", "nemo"], "k": 3, "score": [0.8, 0.7]})
+    >>> ax = comparison_scores(table)
+    """
     require(table, "method", "k", metric)
     matrix = table.pivot(index="method", columns="k", values=metric).astype(float)
     matrix = matrix.loc[table["method"].unique()[:_MOST_NAMES]].rename(columns="k={}".format)
@@ -76,7 +125,15 @@ def comparison_scores(
 
 
 def cooccurrence(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """How often two clinical markers agree within each subtype, from `cooccurrence`."""
+    """How often two clinical markers agree within each subtype, from `cooccurrence`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({
+    ...     "subtype": [1, 2], "marker": "ER", "other": "PR", "agreement": [0.9, 0.6],
+    ... })
+    >>> ax = cooccurrence(table)
+    """
     require(table, "subtype", "marker", "other", "agreement")
     pairs = table.assign(pair=table["marker"] + " & " + table["other"])
     shares = 100 * pairs.pivot(index="pair", columns="subtype", values="agreement")

@@ -21,6 +21,11 @@ def network(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """The 80 best-connected genes of one subtype's rows of `network`.
 
     An edge's width follows its score, and a gene's area its number of edges.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"gene": "ESR1", "other": ["FOXA1", "GATA3"], "score": [0.9, 0.8]})
+    >>> ax = network(table)
     """
     require(table, "gene", "other", "score")
     require_one(table, "subtype", "contrast")

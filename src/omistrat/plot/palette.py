@@ -56,7 +56,18 @@ def named_subtypes(subtypes: Iterable[Any]) -> Iterator[None]:
 
 
 def subtype_colour(subtype: Any) -> str:
-    """The colour of a subtype's number, or of one of the `named_subtypes`. Any other is grey."""
+    """The colour that every figure gives to a subtype.
+
+    Parameters
+    ----------
+    subtype
+        Its number, or within a report its name. Any other is grey.
+
+    Examples
+    --------
+    >>> subtype_colour(2)
+    '#e69f00'
+    """
     names, number = _named.get(), subtype_number(subtype)
     if number is None and subtype != UNASSIGNED and str(subtype) in names:
         number = names.index(str(subtype)) + 1

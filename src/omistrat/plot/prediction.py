@@ -14,7 +14,13 @@ _MOST_POINTS = 400
 
 
 def panel_accuracy(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Accuracy against the number of features, from `panel_accuracy`. Its last row is all."""
+    """Accuracy against the number of features, from `panel_accuracy`. Its last row is all.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"features": [5, 30, 400], "accuracy": [0.6, 0.8, 0.9]})
+    >>> ax = panel_accuracy(table)
+    """
     require(table, "features", "accuracy")
     ax = axes(ax, (240, 130), "Features in the panel", "Cross-validated accuracy")
     rows = table.sort_values("features")
@@ -33,7 +39,16 @@ def panel_accuracy(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def recurring_effects(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Each feature's effect in a new cohort against the model's, from one subtype's `effects`."""
+    """Each feature's effect in a new cohort against the model's, from one subtype's `effects`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({
+    ...     "subtype": 1, "feature": ["ESR1", "KRT5"], "expected": [1, -1],
+    ...     "observed": [0.8, -0.6],
+    ... })
+    >>> ax = recurring_effects(table)
+    """
     require(table, "subtype", "feature", "expected", "observed")
     require_one(table, "subtype")
     ax = axes(ax, (130, 130), "Expected", "Here (standard deviations)")

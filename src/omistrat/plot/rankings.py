@@ -26,7 +26,13 @@ _MOST_ROWS = 15
 
 
 def subtype_stability(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """How well each subtype comes back in refits, from `subtype_stability`."""
+    """How well each subtype comes back in refits, from `subtype_stability`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"subtype": [1, 2], "jaccard": [0.9, 0.7]})
+    >>> ax = subtype_stability(table)
+    """
     require(table, "subtype", "jaccard")
     names, colours = table["subtype"].map(subtype_name), table["subtype"].map(subtype_colour)
     return _bar_chart(ax, names, table["jaccard"], "Jaccard index", list(colours), 1, pitch=22)
@@ -37,6 +43,11 @@ def view_contributions(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
     Where the method was refitted, that is the ARI from the view alone and without it; otherwise
     the share of the view's variance that the subtypes explain.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"view": ["mrna", "mirna"], "variance_explained": [0.3, 0.1]})
+    >>> ax = view_contributions(table)
     """
     require(table, "view", "variance_explained")
     if "ari_alone" not in table or table["ari_alone"].isna().all():
@@ -49,33 +60,63 @@ def view_contributions(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def kernel_weights(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The 15 heaviest kernels or pathways, from `kernel_weights`."""
+    """The 15 heaviest kernels or pathways, from `kernel_weights`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"kernel": ["p53", "Wnt"], "view": "mrna", "weight": [0.7, 0.3]})
+    >>> ax = kernel_weights(table)
+    """
     require(table, "kernel", "view", "weight")
     return _by_view(ax, table, "kernel", "weight", "Weight")
 
 
 def view_weights(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The weight that the method gave each view, from `view_weights`."""
+    """The weight that the method gave each view, from `view_weights`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"view": ["mrna", "mirna"], "weight": [0.7, 0.3]})
+    >>> ax = view_weights(table)
+    """
     require(table, "view", "weight")
     return _bar_chart(ax, table["view"], table["weight"], "Weight", pitch=22)
 
 
 def loadings(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The 15 largest loadings, from one factor's rows of `loadings`."""
+    """The 15 largest loadings, from one factor's rows of `loadings`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"view": "mrna", "feature": ["ESR1", "KRT5"], "loading": [0.6, -0.4]})
+    >>> ax = loadings(table)
+    """
     require(table, "view", "feature", "loading")
     require_one(table, "factor")
     return _by_view(ax, table, "feature", "loading", "Loading")
 
 
 def importances(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The 15 most important features, from the rows of `importances` for one target and model."""
+    """The 15 most important features, from the rows of `importances` for one target and model.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"view": "mrna", "feature": ["ESR1", "PGR"], "importance": [0.6, 0.2]})
+    >>> ax = importances(table)
+    """
     require(table, "view", "feature", "importance")
     require_one(table, "target", "model")
     return _by_view(ax, table, "feature", "importance", "Importance")
 
 
 def markers(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The largest effects up and down in each view, from one subtype's rows of `markers`."""
+    """The largest effects up and down in each view, from one subtype's rows of `markers`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"view": "mrna", "feature": ["ESR1", "KRT5"], "effect": [1.4, -0.9]})
+    >>> ax = markers(table)
+    """
     require(table, "view", "feature", "effect")
     require_one(table, "subtype")
     ranked = table.sort_values("effect", key=abs, ascending=False, kind="stable", ignore_index=True)
@@ -86,7 +127,13 @@ def markers(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def model_accuracy(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The classifier's accuracy from each subset of views, from `model_accuracy`."""
+    """The classifier's accuracy from each subset of views, from `model_accuracy`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"views": ["mrna + mirna", "mrna"], "accuracy": [0.95, 0.9]})
+    >>> ax = model_accuracy(table)
+    """
     require(table, "views", "accuracy")
     # The table ends with the single views, which are what a clinic is likeliest to have.
     cut = len(table) > _MOST_ROWS
@@ -95,7 +142,13 @@ def model_accuracy(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def subtype_shares(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Each subtype's share of the new and of the training patients, from `shares`."""
+    """Each subtype's share of the new and of the training patients, from `shares`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"subtype": [1, 2], "share": [0.6, 0.4], "training_share": 0.5})
+    >>> ax = subtype_shares(table)
+    """
     require(table, "subtype", "share", "training_share")
     colours = list(table["subtype"].map(subtype_colour))
     pairs = {"New patients, in colour": table["share"], "Training": table["training_share"]}
@@ -104,7 +157,21 @@ def subtype_shares(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def performance(table: pd.DataFrame, ax: Axes | None = None, *, metric: str = "auroc") -> Axes:
-    """A metric of each model with its interval, from one target's rows of `performance`."""
+    """A metric of each model with its interval, from one target's rows of `performance`.
+
+    Parameters
+    ----------
+    metric
+        The one to draw, as the column of that name has it.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({
+    ...     "model": ["logistic"], "metric": "auroc", "value": 0.7, "lower": 0.6, "upper": 0.8,
+    ...     "baseline": False,
+    ... })
+    >>> ax = performance(table)
+    """
     require(table, "model", "metric", "value", "lower", "upper", "baseline")
     require_one(table, "target")
     rows = table[table["metric"] == metric].sort_values("baseline", kind="stable")

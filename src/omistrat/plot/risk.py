@@ -12,7 +12,20 @@ _COLOURS = {"low": DOWN, "intermediate": GREY, "high": UP}
 
 
 def risk_groups(table: pd.DataFrame, ax: Axes | None = None, *, unit: str | None = None) -> Axes:
-    """Survival of the held-out risk groups, from one target's and model's `risk_groups`."""
+    """Survival of the held-out risk groups, from one target's and model's `risk_groups`.
+
+    Parameters
+    ----------
+    unit
+        That of the times in the table.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({
+    ...     "risk_group": "low", "time": [10, 40], "at_risk": [9, 6], "survival": [0.9, 0.6],
+    ... })
+    >>> ax = risk_groups(table)
+    """
     require(table, "risk_group")
     require_one(table, "target", "model")
     held = [group for group in _COLOURS if group in set(table["risk_group"])]
@@ -28,7 +41,20 @@ def risk_groups(table: pd.DataFrame, ax: Axes | None = None, *, unit: str | None
 def time_dependent_auc(
     table: pd.DataFrame, ax: Axes | None = None, *, unit: str | None = None
 ) -> Axes:
-    """Each model's AUC at each time, from one target's rows of `time_dependent_auc`."""
+    """Each model's AUC at each time, from one target's rows of `time_dependent_auc`.
+
+    Parameters
+    ----------
+    unit
+        That of the times in the table.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({
+    ...     "model": "cox", "time": [1, 3], "auc": 0.7, "lower": 0.6, "upper": 0.8,
+    ... })
+    >>> ax = time_dependent_auc(table)
+    """
     require(table, "model", "time", "auc", "lower", "upper")
     table, unit = in_unit(table, unit)
     ax = axes(ax, (220, 150), unit.capitalize() if unit else "Follow-up time", "AUC (95% interval)")
@@ -39,7 +65,15 @@ def time_dependent_auc(
 
 
 def risk_calibration(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Observed against predicted risk at the horizon, from one target's `risk_calibration`."""
+    """Observed against predicted risk at the horizon, from one target's `risk_calibration`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({
+    ...     "model": ["cox"], "predicted": 0.2, "observed": 0.3, "lower": 0.1, "upper": 0.5,
+    ... })
+    >>> ax = risk_calibration(table)
+    """
     require(table, "model", "predicted", "observed", "lower", "upper")
     ax = axes(ax, (180, 180), "Predicted risk", "Observed risk (95% interval)")
     _draw_models(ax, table, "predicted", "observed", 0)

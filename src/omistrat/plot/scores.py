@@ -46,6 +46,13 @@ def effect_heatmap(
         Its column that names the scores: pathway, signature, score or drug.
     most
         How many to draw, grouped by the subtype that is highest; None draws all as they come.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({
+    ...     "subtype": [1, 2], "pathway": "Hypoxia", "effect": [1, -1], "notable": True,
+    ... })
+    >>> ax = effect_heatmap(table)
     """
     require(table, "subtype", by, "effect")
     subtypes = ordered_subtypes(table["subtype"])
@@ -99,6 +106,11 @@ def score_boxes(
         The title of each column to draw.
     logged
         Those that are counts, drawn on a log scale.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"subtype": [1, 1, 2, 2], "purity": [0.8, 0.7, 0.4, 0.5]})
+    >>> ax = score_boxes(table, columns={"purity": "Purity"})
     """
     require(table, "subtype", *columns)
     colours = subtype_colours(table["subtype"].dropna())

@@ -60,6 +60,13 @@ def kaplan_meier(
         A colour for each curve, in the order of the legend.
     title, note
         Of the vertical axis, and inside the axes: the place for the valid p-value.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({
+    ...     "subtype": 1, "time": [10, 40], "at_risk": [9, 6], "survival": [0.9, 0.6],
+    ... })
+    >>> ax = kaplan_meier(table)
     """
     require(table, "subtype", "time", "survival", "at_risk")
     colours = dict(colours or subtype_colours(table["subtype"]))
@@ -149,6 +156,11 @@ def hazard_ratios(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
     An interval that runs off the axis ends in an arrow. Unadjusted ratios, if the table has them,
     are hollow marks.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"term": ["age"], "hazard_ratio": 1.5, "lower": 1.1, "upper": 2})
+    >>> ax = hazard_ratios(table)
     """
     require(table, "term", "hazard_ratio", "lower", "upper")
     subtypes = list(table["subtype"]) if "subtype" in table else [None] * len(table)

@@ -18,7 +18,13 @@ _TITLES = {"jaccard": "Stability (Jaccard index)", "silhouette": "Separation (si
 
 
 def robustness(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Agreement with the all-patient fit as patients are removed, from `robustness`."""
+    """Agreement with the all-patient fit as patients are removed, from `robustness`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"removed": [0.1, 0.5], "ari": [0.9, 0.7]})
+    >>> ax = robustness(table)
+    """
     require(table, "removed", "ari")
     ax = axes(ax, (240, 120), "Patients removed", "Agreement (ARI)")
     means = table.groupby("removed")["ari"].mean()
@@ -33,6 +39,11 @@ def survival_robustness(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """The survival p-value as patients are removed, from `robustness`.
 
     The line joins the medians. A p-value that is only a bound is an arrow, and stays off the line.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"removed": [0.1, 0.5], "p_value": [0.001, 0.04]})
+    >>> ax = survival_robustness(table)
     """
     require(table, "removed", "p_value")
     ax = axes(ax, (240, 120), "Patients removed", "−log10 p")
@@ -52,7 +63,13 @@ def survival_robustness(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def calibration(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The classifier's accuracy against its confidence, from `model_calibration`."""
+    """The classifier's accuracy against its confidence, from `model_calibration`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"confidence": [0.6, 0.9], "accuracy": [0.5, 1], "patients": [8, 50]})
+    >>> ax = calibration(table)
+    """
     require(table, "confidence", "accuracy", "patients")
     ax = axes(ax, (150, 150), "Confidence", "Share correct")
     ax.plot([0, 1], [0, 1], **GUIDE)
@@ -65,7 +82,13 @@ def calibration(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def confidence(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Each assigned patient's confidence, by subtype and from the surest down, from `subtypes`."""
+    """Each assigned patient's confidence, by subtype and from the surest down, from `subtypes`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"patient": ["A", "B"], "subtype": [1, 2], "confidence": [1, 0.7]})
+    >>> ax = confidence(table)
+    """
     require(table, "patient", "subtype", "confidence")
     ax = axes(ax, (250, 120), "Patients", "Confidence")
     start, keys = 0, {}
@@ -84,14 +107,29 @@ def confidence(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def roc_curves(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """A ROC curve for each model, from one target's rows of `roc`."""
+    """A ROC curve for each model, from one target's rows of `roc`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({
+    ...     "model": "logistic", "false_positive_rate": [0, 0.2, 1],
+    ...     "true_positive_rate": [0, 0.8, 1],
+    ... })
+    >>> ax = roc_curves(table)
+    """
     ax = _curves(ax, table, "false_positive_rate", "true_positive_rate")
     ax.plot([0, 1], [0, 1], **GUIDE)
     return ax
 
 
 def precision_recall(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """A precision-recall curve for each model, from one target's rows of `precision_recall`."""
+    """A precision-recall curve for each model, from one target's rows of `precision_recall`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"model": "logistic", "recall": [0, 1], "precision": [1, 0.5]})
+    >>> ax = precision_recall(table)
+    """
     return _curves(ax, table, "recall", "precision")
 
 
@@ -105,6 +143,18 @@ def pareto_front(
     """Two metrics of every method and k, from `comparison`, naming the Pareto front.
 
     The best other row at each k is named too.
+
+    Parameters
+    ----------
+    x, y
+        The columns of the two metrics.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({
+    ...     "method": ["snf"], "k": 3, "pareto": True, "silhouette": 0.3, "jaccard": 0.9,
+    ... })
+    >>> ax = pareto_front(table)
     """
     require(table, "method", "k", "pareto", x, y)
     rows = table.dropna(subset=[x, y]).reset_index(drop=True)

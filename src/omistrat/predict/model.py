@@ -73,6 +73,8 @@ class SubtypeModel(StoredModel):
         Each subtype's observed over expected events in training, where there was survival.
     descriptions
         What the run found out about each subtype, in words; see `described`.
+    discriminant
+        The fitted classifier, whose layout is private.
 
     Examples
     --------

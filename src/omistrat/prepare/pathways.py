@@ -94,6 +94,11 @@ class PathwayScores(CohortStep):
     draws, random_state
         For rwr-fgsea: the most random sets behind a p-value, and their seed.
 
+    References
+    ----------
+    Hänzelmann, Castelo and Guinney, BMC Bioinformatics 14, 7 (2013).
+    Barbie et al., Nature 462, 108 (2009).
+
     Examples
     --------
     >>> from omistrat import simulate_cohort

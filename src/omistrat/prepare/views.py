@@ -27,6 +27,8 @@ class View:
         The same features as measured, with NaN where missing.
     depths
         For counts, each patient's sequencing depth over the typical one.
+    name, kind
+        As in the cohort.
 
     Examples
     --------

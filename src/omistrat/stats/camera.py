@@ -1,9 +1,4 @@
-"""CAMERA: a competitive test of gene sets that allows for the correlation between genes.
-
-References
-----------
-Wu and Smyth, Nucleic Acids Res. 40, e133 (2012).
-"""
+"""CAMERA: a competitive test of gene sets that allows for the correlation between genes."""
 
 from dataclasses import dataclass
 
@@ -52,6 +47,10 @@ def camera_test(
     as_limma
         Inflate the whole spread, as limma does. The two agree where no gene differs. Where
         thousands do, as between tumours and normal tissue, limma's test may find no set at all.
+
+    References
+    ----------
+    Wu and Smyth, Nucleic Acids Res. 40, e133 (2012).
 
     Examples
     --------

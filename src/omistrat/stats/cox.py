@@ -1,9 +1,4 @@
-"""Cox's proportional-hazards model with Efron's rule for ties.
-
-References
-----------
-Cox, J. R. Stat. Soc. B 34, 187-220 (1972). Efron, J. Am. Stat. Assoc. 72, 557-565 (1977).
-"""
+"""Cox's proportional-hazards model with Efron's rule for ties."""
 
 from dataclasses import dataclass
 
@@ -96,6 +91,10 @@ def likelihood_ratio(time: Array, event: Array, terms: Array, covariates: Array)
     terms, covariates
         Patients × columns.
 
+    References
+    ----------
+    Cox, J. R. Stat. Soc. B 34, 187-220 (1972).
+
     Examples
     --------
     >>> group, age = np.arange(40) % 2, np.arange(40) % 7
@@ -115,6 +114,11 @@ def fit_cox(time: Array, event: Array, terms: Array) -> CoxFit:
         Each patient's follow-up, and whether it ended in the event.
     terms
         Patients × columns, or one column.
+
+    References
+    ----------
+    Cox, J. R. Stat. Soc. B 34, 187-220 (1972).
+    Efron, J. Am. Stat. Assoc. 72, 557-565 (1977).
 
     Examples
     --------

@@ -46,6 +46,11 @@ def univariate_cox(time: Array, event: Array, features: Array) -> UnivariateCox:
     features
         Patients × features.
 
+    References
+    ----------
+    Cox, J. R. Stat. Soc. B 34, 187-220 (1972).
+    Efron, J. Am. Stat. Assoc. 72, 557-565 (1977).
+
     Examples
     --------
     >>> rng = np.random.default_rng(0)

@@ -49,9 +49,22 @@ def ssgsea_scores(values: Array, sets: Sets, ties: Ties = "average") -> Array:
 
     That is Σ_in r^1¼ / Σ_in r^¼ − the mean r outside the set.
 
+    Parameters
+    ----------
+    values, sets
+        Samples × genes, and a sparse 0/1 matrix of sets × genes.
+    ties
+        "average" gives tied genes their mean rank; "order" ranks them by position, as in R.
+
     References
     ----------
     Barbie et al., Nature 462, 108 (2009).
+
+    Examples
+    --------
+    >>> sets = scipy.sparse.csr_array([[0.0, 0, 1, 1]])
+    >>> ssgsea_scores(np.array([[1.0, 2, 3, 4]]), sets).round(2).tolist()
+    [[2.02]]
     """
     ranks = levels = average_ranks(values)
     if ties == "order":
@@ -62,7 +75,21 @@ def ssgsea_scores(values: Array, sets: Sets, ties: Ties = "average") -> Array:
 
 
 def diffrank_scores(values: Array, sets: Sets, ties: Ties = "average") -> Array:
-    """The mean rank of a set's genes in a sample, less that of the other genes."""
+    """The mean rank of a set's genes in a sample, less that of the other genes.
+
+    Parameters
+    ----------
+    values, sets
+        Samples × genes, and a sparse 0/1 matrix of sets × genes.
+    ties
+        "average" gives tied genes their mean rank; "order" ranks them by position, as in R.
+
+    Examples
+    --------
+    >>> sets = scipy.sparse.csr_array([[0.0, 0, 1, 1]])
+    >>> diffrank_scores(np.array([[1.0, 2, 3, 4]]), sets).round(2).tolist()
+    [[2.0]]
+    """
     ranks = average_ranks(values) if ties == "average" else descending_positions(-values) + 1.0
     inside, outside = _mean_ranks(ranks, sets)
     return inside - outside
