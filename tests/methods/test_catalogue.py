@@ -10,6 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from omistrat import Cohort, InputError, get_method, simulate_cohort
 from omistrat.methods.catalogue import CATALOGUE
+from omistrat.methods.parameters import meanings
 
 SMALL = {"n_features": 60, "informative": 0.5}
 
@@ -111,3 +112,8 @@ def test_parameters_reach_their_step_and_leave_the_catalogue_alone():
     method = get_method("KMeans", n_starts=3, select="mad")
     assert (method.partition.n_starts, method.prepare.select) == (3, "mad")
     assert get_method("kmeans").prepare.select == "variance"
+
+
+@pytest.mark.parametrize("name", CATALOGUE)
+def test_every_parameter_has_a_meaning_to_show(name):
+    assert not [each for each, meaning in meanings(get_method(name)).items() if not meaning]

@@ -1,6 +1,8 @@
 """A method's parameters by their short names, whichever step owns them."""
 
 import functools
+import inspect
+import itertools
 import re
 import typing
 from collections import Counter
@@ -47,6 +49,27 @@ def by_short_name(method: BaseEstimator) -> dict[str, Any]:
         ending = full.rpartition("__")[2]
         named[ending if endings[ending] == 1 else full.replace("__", ".")] = value
     return named
+
+
+def meanings(method: BaseEstimator) -> dict[str, str]:
+    """What the steps' docstrings say of each parameter of `by_short_name`."""
+    described: dict[str, str] = {}
+    for step in (method, *method.get_params().values()):
+        if isinstance(step, BaseEstimator):
+            for ancestor in reversed(type(step).__mro__):
+                described |= _parameters_section(ancestor.__doc__ or "")
+    return {name: described.get(name.rpartition(".")[2], "") for name in by_short_name(method)}
+
+
+def _parameters_section(docstring: str) -> dict[str, str]:
+    """Each entry is a line of names, over indented text. A blank line ends the section."""
+    section = inspect.cleandoc(docstring).partition("Parameters\n----------\n")[2]
+    entries: list[list[str]] = []
+    for line in itertools.takewhile(bool, section.splitlines()):
+        if not line.startswith(" "):
+            entries.append([])
+        entries[-1].append(line.strip())
+    return {name: " ".join(text) for names, *text in entries for name in names.split(", ")}
 
 
 def _owners(method: BaseEstimator, name: str) -> list[str]:
