@@ -390,3 +390,40 @@ def test_the_first_of_a_series_of_genes_holds_no_ids(write):
     path = write("v.tsv", "GENE1|GENE2|GENE3", "0.77|0.1|0.2", "-0.08|0.3|0.4")
     with pytest.raises(InputError, match="'GENE1', holds values"):
         read_cohort(path)
+
+
+@pytest.fixture
+def intensities(counts, rng):
+    return (counts * rng.uniform(5e3, 1e4, counts.shape)).round()
+
+
+@pytest.mark.parametrize("mark", [0, np.nan])
+def test_whole_intensities_are_no_counts(write, intensities, rng, mark, warned):
+    seen = rng.random(intensities.shape) > 0.2
+    cohort = read_cohort(write("a.tsv", intensities.where(seen, mark)))
+    assert cohort.kinds == {"a": "linear"}
+    assert_only_view(cohort, intensities.where(seen))
+    assert ("undetected" in warned(cohort)) == (mark == 0)
+
+
+@pytest.mark.parametrize("cure", [{"keep": "a"}, {"kind": {"a": "counts"}}])
+def test_zeros_among_intensities_can_be_kept(write, intensities, rng, cure):
+    written = intensities.where(rng.random(intensities.shape) > 0.2, 0)
+    cohort = read_cohort(write("a.tsv", written), **cure)
+    assert cohort.kinds == cure.get("kind", {"a": "linear"})
+    assert_only_view(cohort, written)
+
+
+def test_whole_numbers_that_never_run_down_to_one_are_in_doubt(write, counts, warned):
+    heights = counts * np.geomspace(1, 1000, len(GENES)).round() + 20
+    cohort = read_cohort(write("a.tsv", heights))
+    assert cohort.kinds == {"a": "linear"}
+    assert "kind={'a': 'counts'}" in warned(cohort)
+
+
+@pytest.mark.parametrize("depth", [1e-4, 0.02, 1])
+def test_counts_keep_their_zeros_however_many(write, counts, rng, depth):
+    drawn = counts.apply(lambda gene: rng.poisson(gene * depth * rng.lognormal(0, 2, len(gene))))
+    cohort = read_cohort(write("a.tsv", drawn))
+    assert cohort.kinds == {"a": "counts"}
+    assert_only_view(cohort, drawn)

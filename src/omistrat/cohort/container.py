@@ -207,7 +207,7 @@ class Cohort:
         self.ledger.record(name, "dropped", "samples", "No value at all.", frame.index[empty])
         self.views[name] = frame[~empty] if empty.any() else frame
         if declared is None:
-            self.kinds[name] = recognise(name, frame.columns, profile, self.ledger)
+            self.kinds[name] = recognise(name, frame, profile, self.ledger)
         else:
             self.kinds[name] = Kind(find_name("kind of values", declared, Kind))
             check_declared(name, self.kinds[name], profile)

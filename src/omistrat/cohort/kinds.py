@@ -10,6 +10,7 @@ import pandas as pd
 
 from omistrat.cohort.blocks import feature_blocks, is_sparse
 from omistrat.cohort.ledger import Ledger
+from omistrat.cohort.placeholders import is_zero_a_code
 from omistrat.errors import InputError, keyword
 
 
@@ -58,6 +59,8 @@ _FEWEST_GENES = 100
 _SURELY_NOT_LOG = 100
 _SURELY_INTENSITY = 5000
 _LONG_TAIL_SKEWNESS = 1.5
+_FEW_READS, _MOST_READS = 3, 5e9
+_WIDE_RANGE = 1e4
 
 
 @dataclass(frozen=True)
@@ -160,8 +163,9 @@ def _pieces(frame: pd.DataFrame) -> Iterator[tuple[slice, slice, np.ndarray]]:
         yield rows, columns, values[rows, columns]
 
 
-def recognise(name: str, features: pd.Index, values: ValueProfile, ledger: Ledger) -> Kind:
+def recognise(name: str, frame: pd.DataFrame, values: ValueProfile, ledger: Ledger) -> Kind:
     """The kind that a view's values show. A doubtful reading is entered in the ledger."""
+    features = frame.columns
 
     def assume(kind: Kind, seen: str, other: Kind) -> Kind:
         reason = (
@@ -193,6 +197,12 @@ def recognise(name: str, features: pd.Index, values: ValueProfile, ledger: Ledge
     if _are_percentages(name, values):
         return Kind.CONTINUOUS
     is_array = _INTENSITY_NAME.search(name) or features[:100].str.endswith("_at").all()
+    if high > _SURELY_NOT_LOG and not _COUNT_NAME.search(name):
+        if _are_beyond_counting(frame, values):
+            return Kind.LINEAR
+        # Counts that span such a range run down to single reads, unless they were filtered.
+        if values.whole_numbers and not is_array and low > _FEW_READS and high > _WIDE_RANGE * low:
+            return assume(Kind.LINEAR, f"Whole numbers from {low:.0f} to {high:.3g}", Kind.COUNTS)
     if values.whole_numbers:
         if long_tail or high > _SURELY_NOT_LOG:
             return Kind.LINEAR if is_array else Kind.COUNTS
@@ -205,6 +215,20 @@ def recognise(name: str, features: pd.Index, values: ValueProfile, ledger: Ledge
     if not long_tail:
         return assume(Kind.CONTINUOUS, seen, Kind.LINEAR)
     return Kind.LINEAR if high > _SURELY_NOT_LOG else assume(Kind.LINEAR, seen, Kind.CONTINUOUS)
+
+
+def _are_beyond_counting(frame: pd.DataFrame, values: ValueProfile) -> bool:
+    """Whether a sample adds up to more reads than any has, or a detector's floor shows.
+
+    A counter reports 1 and 2 as readily as 0. A detector reports nothing below its floor, and then
+    leaves a gap or writes 0.
+    """
+    if values.mean * values.measured_per_patient.mean() > _MOST_READS:
+        return True
+    if values.low == 0:
+        return not is_sparse(frame) and is_zero_a_code(frame.to_numpy())
+    has_gaps = (values.measured_per_patient < frame.shape[1]).mean() > 0.5
+    return bool(has_gaps) and values.low >= _SURELY_NOT_LOG
 
 
 def _are_percentages(name: str, values: ValueProfile) -> bool:

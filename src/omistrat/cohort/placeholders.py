@@ -14,6 +14,8 @@ _FAR_BELOW, _FAR_ABOVE, _FAR_ABOVE_IF_SHORT = 3, 1.25, 10
 _LARGEST_LOG = 30
 _FEWEST_REPEATS = 3
 _SMALLEST_UNUSUAL, _VARIED = 100, 15
+_SMALL, _FAR_FROM_ZERO = 100, 1000
+_ZEROS_A_SMALL_VALUE, _SMALL_SHARE = 20, 0.002
 
 
 def find_placeholders(values: Array) -> list[float]:
@@ -35,6 +37,31 @@ def find_placeholders(values: Array) -> list[float]:
         for code in above
         if code > 0 and code > high * (_FAR_ABOVE_IF_SHORT if code < 100 else _FAR_ABOVE)
     ]
+
+
+def is_zero_a_code(values: Array) -> bool:
+    """Whether 0 stands for "not detected" in a matrix: its other values hardly ever come near it.
+
+    Examples
+    --------
+    >>> is_zero_a_code(np.array([[0, 2.1e6, 8.4e9], [5.2e5, 0, 7.7e8]]))
+    True
+    >>> is_zero_a_code(np.array([[0, 2, 8400], [51, 0, 7700]]))
+    False
+    """
+    # A few lines spare most matrices the passes below.
+    some = values[:: 1 + len(values) // 20]
+    if ((some < _SMALL) & (some != 0)).mean() > 10 * _SMALL_SHARE:
+        return False
+    zeros, above = np.count_nonzero(values == 0), values > 0
+    if not zeros or (values < 0).any():
+        return False
+    least = values.min(where=above, initial=np.inf)
+    if not values.max(where=above, initial=0) > _FAR_ABOVE_IF_SHORT * least:
+        return False
+    small = np.count_nonzero(above & (values < _SMALL))
+    is_gap = _ZEROS_A_SMALL_VALUE * (small + 1) <= zeros and small < _SMALL_SHARE * above.sum()
+    return bool(is_gap or least >= _FAR_FROM_ZERO)
 
 
 def _is_minus_one_a_code(values: Array, low: float, high: float) -> bool:

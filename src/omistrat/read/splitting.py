@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from omistrat.cohort.placeholders import find_placeholders
+from omistrat.cohort import Kind
+from omistrat.cohort.placeholders import find_placeholders, is_zero_a_code
 from omistrat.errors import examples, keyword
 from omistrat.knowledge.genes import to_symbols
 from omistrat.linalg import Array
@@ -47,6 +48,8 @@ def split_matrices(intake: Intake) -> None:
         # A column of large numbers, such as ids, hides a code for as long as it is there.
         if matrix.values.shape != shape:
             _blank_placeholders(matrix, intake)
+        if matrix.name in intake.matrices:
+            _blank_undetected(matrix, intake)
 
 
 def are_features(names: Sequence[str]) -> Array:
@@ -70,6 +73,14 @@ def _blank_placeholders(matrix: Matrix, intake: Intake) -> None:
         _blank(matrix, -np.inf, "is the log of zero", intake)
     for code in find_placeholders(matrix.values):
         _blank(matrix, code, "lies far outside the other values", intake)
+
+
+def _blank_undetected(matrix: Matrix, intake: Intake) -> None:
+    """Mass spectrometry writes 0 for what it did not see, which is no measure of it."""
+    declared = {name.lower(): kind for name, kind in intake.options.kind.items()}
+    is_open = declared.get(matrix.name.lower(), matrix.kind) in (None, Kind.LINEAR)
+    if is_open and matrix.name not in intake.options.keep and is_zero_a_code(matrix.values):
+        _blank(matrix, 0, "lies far below the other values, like an undetected intensity", intake)
 
 
 def _blank(matrix: Matrix, code: float, why: str, intake: Intake) -> None:
