@@ -36,6 +36,7 @@ def cohort_of(columns, **given):
             "DMFS",
             None,
         ),
+        ({"t.event": [487, 974], "event": [1, 0]}, "survival", None),
         ({"time": [487, 974], "status": [True, False]}, "survival", None),
         (
             {"days_to_death.demographic": [487, NA], "days_to_last_follow_up.diagnoses": 974},

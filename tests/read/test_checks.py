@@ -427,3 +427,44 @@ def test_counts_keep_their_zeros_however_many(write, counts, rng, depth):
     cohort = read_cohort(write("a.tsv", drawn))
     assert cohort.kinds == {"a": "counts"}
     assert_only_view(cohort, drawn)
+
+
+@pytest.mark.parametrize("in_rows", [True, False])
+def test_words_that_stand_alone_all_over_the_genes_are_features(write, logged, in_rows):
+    names = {GENES[7]: "Fibronectin", GENES[20]: "Annexin", GENES[41]: "Transglutaminase"}
+    named = logged.rename(columns=names)
+    assert_only_view(read_cohort(write("a.tsv", named if in_rows else named.T)), named)
+
+
+def test_features_that_were_rounded_to_whole_numbers_stay(write, logged, rng):
+    levels = np.geomspace(0.1, 120, len(GENES))
+    amounts = (logged * 0 + rng.lognormal(0, 0.3, logged.shape)) * levels
+    amounts = amounts.assign(Ala=rng.uniform(200, 600, 20)).map(lambda value: float(f"{value:.3g}"))
+    assert_only_view(read_cohort(write("a.tsv", amounts)), amounts)
+
+
+def test_empty_wells_are_blanks(write, logged):
+    named = logged.rename({"P00": "plate1_Empty", "P01": "EmptyVector_1"})
+    assert set(read_cohort(write("a.tsv", named)).patients) == set(named.index[1:])
+
+
+def test_the_letters_of_a_barcode_make_no_control(write, logged):
+    named = logged.set_axis([f"TCGA-A1-A0{number:02}" for number in range(19)] + ["TCGA-QC-A9QC"])
+    assert_only_view(read_cohort(write("a.tsv", named)), named)
+
+
+def test_ids_that_spell_out_their_tissue_need_no_partner(write, logged, warned):
+    ids = [f"ER.{'NORMAL' if number < 6 else 'TUMOR'}.{number}" for number in range(20)]
+    path = write("a.tsv", logged.set_axis(ids))
+    cohort = read_cohort(path)
+    assert set(cohort.patients) == set(ids[6:])
+    assert set(cohort.normals["a"].index) == set(ids[:6])
+    assert "by their ids" in warned(cohort)
+    assert len(read_cohort(path, samples="all")) == 20
+
+
+def test_decimals_that_only_add_up_like_counts_are_in_doubt(write, rng, warned):
+    drawn = rng.poisson(rng.lognormal(6, 3.5, (2000, 1)).clip(max=1e6), (2000, 20))
+    genes = pd.Index([f"g{number}" for number in range(2000)], name="gene")
+    cohort = read_cohort(write("a.tsv", pd.DataFrame(drawn / 1.0371, genes, PATIENTS)))
+    assert "kind={'a': 'linear'}" in warned(cohort)

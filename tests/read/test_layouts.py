@@ -105,6 +105,8 @@ def test_a_diann_report_repeats_each_protein_for_its_precursors(write):
         (r"Genes|N.Sequences|D:\x\a.d|D:\x\b.d", "{}|7", None),
         ("gene|a_rpkm|b_rpkm|a_raw|b_raw", "{}|0.5|0.7", None),
         ("PG.ProteinGroups|PG.Genes|[1] a.raw.PG.Quantity|[2] b.raw.PG.Quantity", "{}|G", None),
+        ("Master|Accession|Contaminant|# PSMs|Abundance: a|Abundance: b",
+         "yes|{}|False|7", "yes|P9|True|7"),
         ("Code Class|Name|Accession|a.RCC|b.RCC", "Endogenous|{}|NM", "Positive|POS_A|ERCC"),
     ],
 )  # fmt: skip

@@ -50,7 +50,7 @@ _VITAL = re.compile(
 )
 _ANY_TIME = re.compile(
     "(?!(day|week|month|year)$)"  # Alone, these are a date or a time point.
-    f"(?:(?:surv|survival|tte)?{_TIME}|{_TIME}(?:of)?(?:surv|survival)|survival"
+    f"(?:(?:surv|survival|tte|event)?{_TIME}|{_TIME}(?:of)?(?:surv|survival|event)|survival"
     f"|{_TIME}to(?:event|deathor(?:last)?(?:{_CONTACT}|censoring))(?:{_UNIT})?){_SINCE}"
 )
 _DEATH_TIME = re.compile(f"{_TIME}to(?:dateof)?death(?:{_UNIT})?|deathdaysto")

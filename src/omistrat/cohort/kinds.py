@@ -61,6 +61,7 @@ _SURELY_INTENSITY = 5000
 _LONG_TAIL_SKEWNESS = 1.5
 _FEW_READS, _MOST_READS = 3, 5e9
 _WIDE_RANGE = 1e4
+_WHOLE_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -210,7 +211,9 @@ def recognise(name: str, frame: pd.DataFrame, values: ValueProfile, ledger: Ledg
     if high <= _LARGEST_LOG:
         return Kind.CONTINUOUS
     if high > _SURELY_NOT_LOG and not is_array and _are_estimated_counts(name, features, values):
-        return Kind.COUNTS
+        if _COUNT_NAME.search(name) or values.whole > _WHOLE_SHARE:
+            return Kind.COUNTS
+        return assume(Kind.COUNTS, "Decimals that add up to millions in a sample", Kind.LINEAR)
     seen = f"The values reach {high:.4g} {'with' if long_tail else 'without'} a long tail"
     if not long_tail:
         return assume(Kind.CONTINUOUS, seen, Kind.LINEAR)
@@ -251,7 +254,7 @@ def _are_estimated_counts(name: str, features: pd.Index, values: ValueProfile) -
     runs_down_to_zero = values.zero > 0 and values.up_to_one > 0
     deep = runs_down_to_zero and values.mean * len(features) > 2e6
     return bool(_COUNT_NAME.search(name)) or (
-        values.has_long_tail and (values.whole > 0.25 or deep)
+        values.has_long_tail and (values.whole > _WHOLE_SHARE or deep)
     )
 
 

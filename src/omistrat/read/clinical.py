@@ -12,6 +12,7 @@ from omistrat.names import find_name, squash
 from omistrat.read import vocabulary
 from omistrat.read.fields import as_field, is_missing
 from omistrat.read.intake import ClinicalTable, Intake, text_index
+from omistrat.read.linking import link, turn_on_side
 from omistrat.read.spellings import id_key
 from omistrat.read.tables import typed
 
@@ -29,7 +30,8 @@ def index_tables(intake: Intake) -> None:
     for table in intake.tables:
         if table.id_column is None and (own := intake.options.of_file(table.source).id_column):
             table.id_column = find_name(f"column in {table.source}", own, table.frame.columns)
-    waiting, indexed = [], []
+    waiting: list[ClinicalTable] = []
+    indexed: list[ClinicalTable] = []
     for table in intake.tables:
         if view := _view_described_by(table, intake):
             reason = f"It describes the features of {view}, and is not about patients."
@@ -37,7 +39,9 @@ def index_tables(intake: Intake) -> None:
         else:
             waiting.append(table)
     # A table of patients may match only the patients that a table of samples names.
-    while matched := [(t, c) for t in waiting if (c := _id_column(t, keys, given)) is not None]:
+    while matched := _matched(waiting, keys, given) or _linked(
+        waiting, indexed, keys, given, intake
+    ):
         for table, column in matched:
             waiting.remove(table)
             indexed.append(table)
@@ -75,6 +79,30 @@ def index_tables(intake: Intake) -> None:
     )
 
 
+def _matched(
+    waiting: list[ClinicalTable], keys: Collection[str], given: str | None
+) -> list[tuple[ClinicalTable, str]]:
+    return [(t, c) for t in waiting if (c := _id_column(t, keys, given)) is not None]
+
+
+def _linked(
+    waiting: list[ClinicalTable],
+    indexed: list[ClinicalTable],
+    keys: Collection[str],
+    given: str | None,
+    intake: Intake,
+) -> list[tuple[ClinicalTable, str]]:
+    """The first table that matches on its side or by other names, when none does as it stands."""
+    for table in waiting:
+        if turn_on_side(table, keys, intake):
+            return [(table, table.frame.columns[0])]
+        if linked := link(table, list(_possible_ids(table, given)), indexed, intake):
+            if linked is not table:
+                waiting.append(linked)
+            return [(linked, str(linked.id_column))]
+    return []
+
+
 def _view_described_by(table: ClinicalTable, intake: Intake) -> str | None:
     """The view whose features a table lists. Its row numbers may match numbered patients."""
     if table.looks_clinical:
@@ -108,27 +136,44 @@ def patient_column(table: ClinicalTable) -> str | None:
     return None if is_withheld else column
 
 
-def _id_column(table: ClinicalTable, keys: Collection[str], given: str | None) -> str | None:
-    frame = table.frame
-    named = [c for name in vocabulary.ID_COLUMNS for c in frame.columns if squash(c) == name]
+def _possible_ids(table: ClinicalTable, given: str | None) -> dict[str, set[str]]:
+    """The columns that could hold the ids, the likeliest first, with their distinct values."""
+    frame, named = table.frame, _named_as_ids(table)
     if settled := table.id_column is not None or given in frame:
         candidates = [str(given) if table.id_column is None else table.id_column]
     else:
         candidates = list(dict.fromkeys([*named, *frame.columns]))
     ids = {column: {_as_id(v) for v in frame[column].dropna().unique()} for column in candidates}
-    if not keys:
-        barcodes = (column for column in candidates if vocabulary.are_sample_ids(list(ids[column])))
-        return next(barcodes, candidates[0])
-    matches = {
-        column: len({key for key in map(id_key, ids[column]) if key in keys})
-        for column in candidates
-        # Ages and stages match numbered patients by chance, but they repeat, and ids do not.
-        if settled or column in (*named, frame.columns[0]) or len(ids[column]) >= 0.9 * len(frame)
+    # Ages and stages match numbered patients by chance, but they repeat, and ids do not.
+    return {
+        column: own
+        for column, own in ids.items()
+        if settled or column in (*named, frame.columns[0]) or len(own) >= 0.9 * len(frame)
     }
+
+
+def _named_as_ids(table: ClinicalTable) -> list[str]:
+    keys = {column: squash(column) for column in table.frame.columns}
+    return [c for name in vocabulary.ID_COLUMNS for c, key in keys.items() if key == name]
+
+
+def _id_column(table: ClinicalTable, keys: Collection[str], given: str | None) -> str | None:
+    frame, ids = table.frame, _possible_ids(table, given)
+    if not keys:
+        barcodes = (column for column, own in ids.items() if vocabulary.are_sample_ids(list(own)))
+        return next(barcodes, next(iter(ids)))
+    matches = {column: len(set(map(id_key, own)).intersection(keys)) for column, own in ids.items()}
     most = max(matches.values())
     rivals = [column for column, count in matches.items() if count and count >= 0.9 * most]
-    if not rivals or rivals[0] in named:
-        return next(iter(rivals), None)
+    if not rivals:
+        return None
+    # A table that has a row for each sample is indexed by those, and not by their patients.
+    of_samples = [column for column in rivals if len(ids[column]) == len(frame)]
+    repeats = len(ids[rivals[0]]) < frame[rivals[0]].count()
+    if repeats and of_samples and vocabulary.are_sample_ids(list(ids[of_samples[0]])):
+        return of_samples[0]
+    if rivals[0] in _named_as_ids(table):
+        return rivals[0]
     spelled = [[id_key(_as_id(value)) for value in frame[column]] for column in rivals]
     if any(other != spelled[0] for other in spelled):
         raise InputError(
@@ -151,7 +196,8 @@ def _no_shared_ids(table: ClinicalTable, intake: Intake) -> InputError:
     column = intake.options.id_column or vocabulary.first_named(
         table.frame.columns, vocabulary.ID_COLUMNS
     )
-    ids = table.frame[column] if column in table.frame else table.frame.iloc[:, 0]
+    named = table.frame.drop(columns=_row_numbers(table.frame))
+    ids = table.frame[column] if column in table.frame else named.iloc[:, 0]
     return InputError(
         f"{table.source} shares no patient id with the views: it has {examples(ids)}, and "
         f"{matrix.source} has {examples(matrix.rows)}. Use the same ids in both, name the column "
@@ -168,21 +214,25 @@ def _index(table: ClinicalTable, column: str, intake: Intake) -> None:
     if not table.looks_clinical and column:
         reason = "Mostly text, so taken as clinical and not clustered. For a view, write numbers."
         intake.ledger.record(table.source, "assumed", "files", reason, [table.source])
-    # R and pandas write their row numbers in a first column without a name.
-    numbers = [
-        c
-        for c in table.frame.columns[:1]
-        if c == "column 1" and all(map(str.isdecimal, table.frame[c]))
-    ]
-    table.frame = table.frame.drop(columns=[column, *ignored, *numbers]).set_axis(ids)[has_id]
+    spare = _row_numbers(table.frame)
+    if "column 1" in table.frame and table.frame["column 1"].equals(table.frame[column]):
+        spare = ["column 1"]
+    table.frame = table.frame.drop(columns=[column, *ignored, *spare]).set_axis(ids)[has_id]
     table.id_column = column
-    if all(matrix.source != table.source for matrix in intake.matrices.values()):
+    is_view = any(matrix.source == table.source for matrix in intake.matrices.values())
+    if table.source in intake.taken_for and not is_view:
         ids_in = f", with ids in {column!r}" if column else ""
         intake.taken_for[table.source] += f"; {has_id.sum():,} rows{ids_in}"
         if table.on_side is not None:
             intake.plain_tables.add(table.source)
             axis = "columns" if table.on_side else "rows"
             intake.note(table.source, role="clinical", id_column=column, patients_in=axis)
+
+
+def _row_numbers(frame: pd.DataFrame) -> list[str]:
+    """R and pandas write their row numbers in a first column without a name."""
+    first = list(frame.columns[:1]) if frame.shape[1] > 1 else []
+    return [name for name in first if name == "column 1" and all(map(str.isdecimal, frame[name]))]
 
 
 def _drop_strangers(table: ClinicalTable, keys: Collection[str], intake: Intake) -> None:

@@ -34,6 +34,7 @@ _WIDEST_BOUNDED, _LARGEST_LOG = 100, 30
 _LONGEST_ASIDE, _LONGEST_GAP = 100, 8
 _OTHER_SCALE = 5
 _SEVEN_DIGITS = 1e6
+_FEWEST_SCATTERED = 3
 
 
 @dataclass(frozen=True)
@@ -127,13 +128,26 @@ def unlike_columns(
                 is_enough = families.share > _NEARLY_ALL
             else:
                 is_enough = of_patients or recognise(families.alike).mean() > _FAMILY_SHARE
-            unlike[odd] |= words & is_enough
+            if is_enough:
+                unlike[odd[words]] |= are_samples or not _are_scattered(odd[words], unlike)
     is_odd = np.isin(np.arange(len(names)), odd)
     if families.share > _NEARLY_ALL and not are_samples:
         # Where odd names are rare, those that stand next to a clinical column are of its kind.
         runs = np.cumsum(~(is_odd | unlike))
         unlike |= is_odd & np.isin(runs, runs[unlike])
     return np.logical_or(unlike, is_odd & _stand_aside(names, unlike, hints, after_text))
+
+
+def _are_scattered(words: Array, unlike: Array) -> bool:
+    """Whether words with ordinary values stand alone in several places, as antibodies' names do.
+
+    Clinical columns are added together, or at an end.
+    """
+    apart = np.ones(len(unlike) + 2, dtype=bool)
+    apart[1:-1] = unlike
+    apart[words + 1] = True
+    alone = ~unlike[words] & ~apart[words] & ~apart[words + 2]
+    return bool(alone.sum() >= _FEWEST_SCATTERED)
 
 
 def _number_the_rows(frame: pd.DataFrame) -> Array:
@@ -158,9 +172,7 @@ def _have_other_values(
     if whole_share < (_RARE if names_tell else 2 * _RARE):
         # A feature that is seldom detected has few values, which may be whole by chance.
         is_seen = names_tell or (own.nunique() > 2) | (own.mean() > 0.2)
-        # The most abundant has no decimals left, where a program keeps seven digits.
-        is_rounded = own.median().between(_SEVEN_DIGITS, 100 * varied.max().max())
-        other |= _are_whole(own) & is_seen & ~is_rounded
+        other |= _are_whole(own) & is_seen & ~_are_rounded(own, varied)
     elif whole_share > 1 - _RARE:
         other |= ~_are_whole(own)
     low, high = varied.min().min(), varied.max().max()
@@ -180,6 +192,16 @@ def _have_other_values(
             ranks = own.loc[:, own.max() > own.min()].rank()
             other |= ranks.corrwith(profile).reindex(own.columns) < 0.3
     return (other & (own.count() >= _FEWEST_VALUES) & (own.max() > own.min())).to_numpy()
+
+
+def _are_rounded(own: pd.DataFrame, usual: pd.DataFrame) -> pd.Series:
+    """Which are too abundant to have decimals left, where a program keeps only so many digits."""
+    values = usual.loc[:, ~_are_whole(usual)].to_numpy()
+    last_decimal = values.max(where=values % 1 > 0, initial=0)
+    # Features that have decimals when they are small show from where on there are none.
+    shows_limit = (values > last_decimal).sum() >= _FEWEST_VALUES and last_decimal > _LARGEST_LOG
+    limit = min(last_decimal, _SEVEN_DIGITS) if shows_limit else _SEVEN_DIGITS
+    return own.median().between(limit, 100 * usual.max().max())
 
 
 def _are_whole(frame: pd.DataFrame) -> pd.Series:

@@ -214,6 +214,7 @@ def _cannot_tell(matrix: Matrix, tables: list[ClinicalTable]) -> InputError:
     unmatched = "".join(
         f" Neither matches the ids in {table.source} ({examples(table.frame.iloc[:, 0])})."
         for table in tables[:1]
+        if _by_overlap(matrix, _id_keys(table)) is None
     )
     return InputError(
         f"{matrix.source}: cannot tell whether the patients are its rows "

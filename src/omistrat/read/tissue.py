@@ -24,8 +24,8 @@ _GROUPING = re.compile(r"type|group|condition|status|class|label|diagnosis|disea
 _NOT_PRIMARY = re.compile(r"(?i)metasta|recurr|relaps|xenograft|cell line")
 _MOST_LEVELS = 6
 _CONTROL = re.compile(
-    r"(?<![a-z])(?:[a-z]?qc|quality control|pool(?:ed)?|blank|ntc|nist|uhrr|calibrator"
-    r"|(?:plate|negative|positive) control)(?![a-z])(?!.*(?:pass|fail|ok|warn))"
+    r"(?<![a-z])(?:[a-z]?qc|quality control|pool(?:ed)?|blank|empty(?! ?vec)|ntc|nist|uhrr"
+    r"|calibrator|(?:plate|negative|positive) control)(?![a-z])(?!.*(?:pass|fail|ok|warn))"
 )
 # Of a sample these say the same, but of a treatment or a group they do not.
 _REFERENCE = re.compile(r"(?<![a-z])(?:ref|reference|standard|std|bridge|buffer)(?![a-z])")
@@ -87,9 +87,22 @@ def normals_by_id(ids: Iterable[str]) -> dict[str, str]:
     """Ids such as ``P1_N`` and ``Normal_1``, each with the id of its tumour, or else its own.
 
     There are none unless most of them have a tumour beside them: ``P1_T``, ``P1`` or ``Tumor_1``.
-    Nor are there where ids end in other letters too, as barcodes and serial numbers do.
+    Nor are there where ids end in other letters too, as barcodes and serial numbers do. But ids
+    that spell out their tissue need no partner.
     """
     by_key = {text.lower(): text for text in ids if not parse_barcode(text)}
+    return _spelled_out_normals(by_key) | _paired_normals(by_key)
+
+
+def _spelled_out_normals(by_key: dict[str, str]) -> dict[str, str]:
+    tissues = {key: _tissue(key.replace("_", " ")) for key in by_key}
+    told = [tissue for tissue in tissues.values() if tissue]
+    if "tumour" not in told or len(told) < _PAIRED_SHARE * len(by_key):
+        return {}
+    return {text: text for key, text in by_key.items() if tissues[key] == "normal"}
+
+
+def _paired_normals(by_key: dict[str, str]) -> dict[str, str]:
     of_pairs = sum(bool(_NORMAL_ID.search(key) or _TUMOUR_ID.search(key)) for key in by_key)
     if of_pairs < _PAIRED_SHARE * len(by_key):
         return {}
@@ -113,7 +126,8 @@ def find_controls(
     follow-up. `normals` may be very alike without being one material.
     """
     ids = {text for matrix in matrices for text in matrix.rows}
-    controls = {text for text in ids if _names_control(text, of_sample=True)}
+    # The letters of a barcode are arbitrary: TCGA-QC-A6FX is a patient.
+    controls = {i for i in ids if _names_control(i, of_sample=True) and not parse_barcode(i)}
     groups: list[pd.Index] = []
     patients: set[str] = set()
     for table in tables:

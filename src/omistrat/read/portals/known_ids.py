@@ -1,16 +1,14 @@
 """Samples' ids inside longer names, found by what the other files call their samples."""
 
-import itertools
-import re
 from collections.abc import Collection, Sequence
 
 import pandas as pd
 
 from omistrat.read.intake import Intake
+from omistrat.read.linking import parts_of
 from omistrat.read.spellings import id_key
 
 _MOST_IDS = 30_000
-_MOST_WORDS = 12
 
 
 def known_ids(intake: Intake) -> set[str]:
@@ -36,15 +34,8 @@ def known_part(
         is_distinct = len(set(parts)) == len(parts)
         return sum(id_key(part) in known for part in parts) if is_distinct else 0
 
-    # Words at even places, and what separates them at odd ones.
-    pieces = [re.split(r"([\W_]+)", name) for name in names]
-    places = range(0, min(2 * _MOST_WORDS, *map(len, pieces)), 2)
-    spans = list(itertools.combinations_with_replacement(places, 2))
-    cuts = [slice(first, last + 1) for first, last in spans]
-    cuts += [slice(-last - 1, -first or None) for first, last in spans]
-    candidates = (["".join(own[cut]) for own in pieces] for cut in cuts)
     # A lane's or a run's number may match numbered patients by chance, so longer parts go first.
-    best = max(candidates, key=lambda parts: (matches(parts), len("".join(parts))))
+    best = max(parts_of(names), key=lambda parts: (matches(parts), len("".join(parts))))
     if matches(best) <= len(names) / 2:
         return None
     reason = (

@@ -127,6 +127,7 @@ _FRAGPIPE = [
     for method in ("MaxLFQ ", "")
     for peptides in ("Unique ", "Total ", "Razor ", "")
 ]
+_DISCOVERER = ("Abundances (Normalized)", "Abundance", "Area", "Abundances (Scaled)")
 _DIANN = _all_but(
     "protein(?:group|ids|names)|genes|firstproteindescription|n(?:proteotypic)?sequences"
     "|proteotypic|(?:stripped|modified)sequence|precursor(?:charge|id)"
@@ -182,6 +183,15 @@ LAYOUTS = (
         ids=("PG.ProteinGroups",),
         measures=_named(r"(?:X?\W\d+\W+)?(?P<sample>.+)\.{}", "PG.Quantity"),
         symbols=("PG.Genes",),
+    ),
+    WideLayout(
+        "Proteome Discoverer",
+        signature=("Accession", "# PSMs"),
+        ids=("Accession",),
+        measures=_named(r"{}[:.]\W*(?!Ratio|Count)(?P<sample>\w.*)", *_DISCOVERER),
+        defaults=_DISCOVERER,
+        symbols=("Gene Symbol",),
+        not_features={"Contaminant": "true|1"},
     ),
     WideLayout(
         "mass spectrometry",

@@ -1,0 +1,116 @@
+"""Tables that are about the views' patients, though no column holds the ids as the views do."""
+
+import itertools
+import re
+from collections.abc import Collection, Iterator, Sequence
+
+import pandas as pd
+
+from omistrat.errors import keyword
+from omistrat.read import vocabulary
+from omistrat.read.barcodes import parse_barcode
+from omistrat.read.fields import as_field
+from omistrat.read.intake import ClinicalTable, Intake
+from omistrat.read.spellings import id_key
+from omistrat.read.tables import text_frame
+
+_MOST_WORDS = 12
+_MOST_ROWS = 30_000
+_FEWEST_LINKED = 5
+_MOST_SAMPLES_A_PATIENT = 4
+_SHORT_NUMBER = r"\d{0,3}"
+_LETTER_AFTER_NUMBER = re.compile(r"(?<=\d)[A-Za-z]$")
+
+
+def parts_of(names: Sequence[str]) -> Iterator[list[str]]:
+    """Each run of words that has one place in all names, counted from the start or the end."""
+    # Words at even places, and what separates them at odd ones.
+    pieces = [re.split(r"([\W_]+)", name) for name in names]
+    places = range(0, min(2 * _MOST_WORDS, *map(len, pieces)), 2)
+    spans = list(itertools.combinations_with_replacement(places, 2))
+    cuts = [slice(first, last + 1) for first, last in spans]
+    cuts += [slice(-last - 1, -first or None) for first, last in spans]
+    return (["".join(own[cut]) for own in pieces] for cut in cuts)
+
+
+def turn_on_side(table: ClinicalTable, keys: Collection[str], intake: Intake) -> bool:
+    """Turn a clinical table whose header holds the views' ids. Returns whether it did."""
+    frame = table.frame
+    is_sample = [id_key(name) in keys for name in frame.columns]
+    if table.on_side is not False or intake.options.of_file(table.source).patients_in:
+        return False
+    if is_sample[0] or sum(is_sample) < max(_FEWEST_LINKED, len(is_sample) / 2):
+        return False
+    labels = list(frame.columns[: is_sample.index(True)])
+    first = next((name for name in labels if not frame[name].str.isdecimal().all()), labels[0])
+    if not table.named_clinical and not vocabulary.clinical_names(list(frame[first])):
+        return False
+    rows = [
+        [name, *frame[name]]
+        for name in frame.columns
+        if name not in labels[: labels.index(first) + 1]
+    ]
+    table.frame, table.on_side = text_frame([first, *frame[first]], rows), True
+    return True
+
+
+def link(
+    table: ClinicalTable, columns: Sequence[str], indexed: list[ClinicalTable], intake: Intake
+) -> ClinicalTable | None:
+    """Match one of a table's `columns` by a part of the views' ids, or through another table.
+
+    Returns the table that can now be indexed: this one, with the views' ids in that column, or a
+    new one that says whose each sample is, where patients have several.
+    """
+    if len(table.frame) > _MOST_ROWS:
+        return None
+    written = {name: table.frame[name].map(as_field).str.strip() for name in columns}
+    # Rows, lanes and plates are numbered too, and would match by chance.
+    keys = {
+        name: cells.map(id_key)
+        for name, cells in written.items()
+        if cells.str.fullmatch(_SHORT_NUMBER).mean() < 0.5
+    }
+    known = {name: set(own) - {""} for name, own in keys.items()}
+    ids = sorted({_patient(text) for matrix in intake.matrices.values() for text in matrix.rows})
+    best, column, most = pd.Series(dtype=object), "", 0
+    for names in _other_names(ids, indexed) if known and len(ids) <= _MOST_ROWS else ():
+        own = names.map(id_key)
+        distinct = set(own)
+        for name in known:
+            if len(distinct & known[name]) > most:
+                best, column = own[own.isin(known[name])], name
+                most = best.nunique()
+    fewest = max(_FEWEST_LINKED, len(best) / _MOST_SAMPLES_A_PATIENT)
+    if len(best) <= len(ids) / 2 or most < fewest:
+        return None
+    patients = best.map(dict(zip(keys[column], written[column], strict=True)))
+    reason = (
+        f"It has none of the views' ids, so it is matched by {column!r}: {best.index[0]!r} is "
+        f"{patients.iloc[0]!r}. If that is wrong, pass {keyword('ignore', table.source)}."
+    )
+    intake.ledger.record(table.source, "assumed", "samples", reason, count=len(best))
+    table.id_column = column
+    if not best.is_unique:
+        owners = pd.DataFrame({"": best.index, "patient": patients.to_numpy()}, dtype=object)
+        return ClinicalTable(f"the ids of {table.source}", owners, id_column="")
+    renamed = keys[column].map(dict(zip(best, best.index, strict=True)))
+    table.frame[column] = renamed.where(renamed.notna(), written[column]).astype(object)
+    return table
+
+
+def _patient(text: str) -> str:
+    barcode = parse_barcode(text)
+    return barcode.patient if barcode else text
+
+
+def _other_names(ids: list[str], indexed: list[ClinicalTable]) -> Iterator[pd.Series]:
+    """What else the samples may be called, by their ids."""
+    for table in indexed:
+        for _, cells in table.frame.items():
+            names = cells.set_axis(cells.index.map(_patient)).map(as_field)
+            if names.is_unique and names.index.is_unique:
+                yield names
+    for parts in parts_of(ids):
+        yield pd.Series(parts, ids, dtype=object)
+    yield pd.Series([_LETTER_AFTER_NUMBER.sub("", text) for text in ids], ids, dtype=object)
