@@ -28,6 +28,15 @@ def agreement(cohort: Cohort, view: str, published: pd.DataFrame) -> str:
     return f"{ours:.2f} with {truth} (ESTIMATE {theirs:.2f}), n = {len(shared)}"
 
 
+def immune_agreement(cohort: Cohort) -> float:
+    """Between the immune scores from expression and from methylation."""
+    first, second = (
+        estimate_microenvironment(cohort.only_views([view]))["immune"]
+        for view in ("mrna", "methylation")
+    )
+    return first.corr(second, "spearman")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -38,6 +47,8 @@ def main() -> None:
         cohort = read_cohort(given.folder / name)
         for view in sorted({"mrna", "methylation"} & cohort.views.keys(), reverse=True):
             print(f"{name}, {view}: {agreement(cohort, view, published)}")
+        if {"mrna", "methylation"} <= cohort.views.keys():
+            print(f"{name}, the two immune scores: {immune_agreement(cohort):.2f}")
 
 
 if __name__ == "__main__":

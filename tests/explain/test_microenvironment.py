@@ -61,6 +61,17 @@ def test_methylation_serves_alone_and_fills_gaps(mixed, methylation, truth):
     assert both.values.corr(truth) > 0.93
 
 
+def test_the_methylation_of_markers_gives_an_immune_score(methylation, truth):
+    rng = np.random.default_rng(3)
+    immune = (1 - truth) * rng.uniform(0, 1, 120)
+    own = {gene: 0.9 - immune + rng.normal(0, 0.02, 120) for gene in CELLS["T cells"]}
+    lost_in_tumours = dict.fromkeys(CELLS["B cells"], 1 - truth)
+    betas = methylation.assign(**own, **lost_in_tumours).clip(0.01, 0.99)
+    table = explain.estimate_microenvironment({"methylation": betas})
+    assert table["immune"].corr(immune, method="spearman") > 0.95
+    assert table["stromal"].isna().all()
+
+
 def test_a_measured_column_wins(mixed, truth):
     written = (100 * truth).round().map("{:.0f}%".format).mask(truth.index.isin(PATIENTS[:9]))
     purity = tumour_purity(Cohort({"mrna": mixed}, written.to_frame("Tumor Purity")))

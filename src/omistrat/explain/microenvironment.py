@@ -11,21 +11,30 @@ from omistrat.errors import InputError, examples
 from omistrat.explain.labels import circular_views, filled_tables
 from omistrat.explain.scores import compare_scores
 from omistrat.findings import Findings
-from omistrat.knowledge.assays import expression_view
+from omistrat.knowledge.assays import expression_view, views_of
 from omistrat.knowledge.gene_views import count_genes
 from omistrat.parallel import one_blas_thread
-from omistrat.prepare.infiltration import FEWEST_MARKERS, POPULATIONS, Markers
+from omistrat.prepare.infiltration import (
+    FEWEST_MARKERS,
+    POPULATIONS,
+    Markers,
+    immune_score_from_methylation,
+)
 from omistrat.prepare.purity import Purity, tumour_purity
 
 SCORES = ("purity", "immune", "stromal", *POPULATIONS)
 
 
 class MicroenvironmentSources(TypedDict):
-    """Where the scores came from, and how many markers of each population were measured."""
+    """Where the scores came from, and how many markers of each population were measured.
+
+    Without a `view` of expression, the immune score may come from one of `methylation`.
+    """
 
     purity_measured: bool
     purity_source: str | None
     view: str | None
+    methylation: str | None
     markers: dict[str, int]
 
 
@@ -48,7 +57,8 @@ def estimate_microenvironment(cohort: Any, *, view: str | None = None) -> pd.Dat
     """Each patient's tumour purity, immune and stromal scores, and main populations.
 
     Purity comes from a clinical column named so; else from expression, as the absence of
-    lymphoid, myeloid and stromal markers; else from methylation. The other scores need expression.
+    lymphoid, myeloid and stromal markers; else from methylation. Methylation whose features name
+    their genes also gives the immune score. The other scores need expression.
     All but a measured purity are relative: standard deviations from this cohort's mean. They are
     meant for solid tumours.
 
@@ -90,7 +100,8 @@ def describe_microenvironment(
     found, circular = _estimate(cohort.canonical(), view), circular_views(cohort, built_from)
     if found.table.empty:
         return Findings(notes={"microenvironment": found.notes})
-    used = {found.sources["view"], *([] if found.purity is None else found.purity.sources)}
+    used = {found.sources["view"], found.sources["methylation"]}
+    used.update([] if found.purity is None else found.purity.sources)
     # A measured purity may have helped to make the subtypes too, if every view did.
     testable = not used & circular and len(circular) < len(cohort.views)
     tables = filled_tables(
@@ -106,6 +117,12 @@ def _estimate(cohort: Cohort, named: str | None) -> _Estimate:
     table, notes = pd.DataFrame(index=cohort.patients), []
     counts = {} if markers is None else markers.counts()
     lacking = "immune or stromal scores" if purity else "purity, immune or stromal scores"
+    methylation = None
+    if purity and (markers is None or markers.objection()):
+        for name in views_of(cohort, "methylation"):
+            if (immune := immune_score_from_methylation(cohort, name, purity.values)) is not None:
+                table["immune"], methylation, lacking = immune.round(4), name, "stromal scores"
+                break
     if markers is None:
         notes.append(
             f"There are no {lacking}, since no view has the expression of enough human genes: "
@@ -134,6 +151,7 @@ def _estimate(cohort: Cohort, named: str | None) -> _Estimate:
         "purity_measured": purity is not None and purity.measured,
         "purity_source": None if purity is None else purity.source,
         "view": view,
+        "methylation": methylation,
         "markers": counts,
     }
     return _Estimate(

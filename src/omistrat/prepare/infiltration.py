@@ -138,6 +138,26 @@ class Markers:
         return standardised(self._block.z[:, self._genes.isin(genes).to_numpy()].mean(axis=1))
 
 
+def immune_score_from_methylation(cohort: Cohort, name: str, purity: pd.Series) -> pd.Series | None:
+    """How unmethylated the markers of immune cells are; None unless enough of them tell.
+
+    A cell keeps its own markers unmethylated, so only a site that rises with purity counts. The
+    others follow the tumour's loss of methylation.
+    """
+    view = StandardView.of(cohort, name)
+    genes = pd.Series(human_symbols(view.frame.columns), view.frame.columns).sort_index()
+    markers = [gene for each in _LINEAGES if each.compartment == "immune" for gene in each.markers]
+    block = view.block(genes.index[genes.isin(markers)])
+    known = purity[view.frame.index].to_numpy()
+    measured = ~np.isnan(known)
+    if measured.sum() < FEWEST_PATIENTS:
+        return None
+    z_scores = standardised(known[measured]) @ block.z[measured] / np.sqrt(measured.sum())
+    if genes[block.features[rising := z_scores > 2]].nunique() < FEWEST_MARKERS:
+        return None
+    return pd.Series(standardised(-block.z[:, rising].mean(axis=1)), view.frame.index)
+
+
 @functools.cache
 def _genes(*terms: str) -> frozenset[str]:
     held = (sets[term] for sets in _bundled() for term in terms if term in sets.terms)

@@ -78,6 +78,11 @@ def _methods(findings: Findings[MicroenvironmentSummary], cite: References) -> S
             "lymphoid, myeloid and stromal scores also took in the genes of related hallmark sets, "
             "weighted by their squared correlation with those markers."
         )
+    if methylation := sources["methylation"]:
+        yield (
+            f"The immune score was the negated mean z-score in {methylation} of those immune "
+            f"markers, mostly MCP-counter's{cite.mark(_MCP_COUNTER)}, that rose with purity."
+        )
     if sources["purity_measured"]:
         yield f"Tumour purity was taken from the clinical column {sources['purity_source']}."
     elif view:
