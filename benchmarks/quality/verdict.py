@@ -214,7 +214,7 @@ def seeds(method: str, draws: int = 10) -> pd.DataFrame:
     return table.astype(str)
 
 
-def confidence(method: str, draws: int = 4, seed: int = 2027) -> pd.DataFrame:
+def confidence(method: str, draws: int = 8, seed: int = 2027) -> pd.DataFrame:
     """A third of 180 patients keep one view. Right is their subtype in the fit with every view."""
     rows = []
     for name, k in (("tcga_brca_large", 4), ("tcga_lgg", 3), ("tcga_kirc", 3)):

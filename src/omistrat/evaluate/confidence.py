@@ -16,18 +16,18 @@ _PENALTIES = np.geomspace(1e-3, 1, 7)
 
 
 def given_views(confidence: pd.Series, subtypes: pd.Series, views: Views) -> pd.Series:
-    """Lower the `confidence` of patients who lack views to what their own views support.
+    """The `confidence`, and for patients who lack views what their own views support.
 
     Refits repeat the error of an estimated view, so they cannot tell. Instead the patients who have
     more views are classified from these views alone, each without their own label. That gives the
-    chance of each subtype with these views; it caps the confidence.
+    chance of each subtype with these views.
     """
     presence = views.presence
     labels, names = subtype_codes(subtypes.reindex(views.patients))
     if presence.all() or len(names) < 2:
         return confidence
     scores, counts = Scores.of(views), presence.sum(axis=1)
-    chances = np.ones(views.n_patients)
+    chances = np.full(views.n_patients, np.nan)
     enough = _PATIENTS_PER_SUBTYPE * len(names)
     for own_views, rows in scores.patterns(np.flatnonzero(labels >= 0)):
         fuller = scores.having(own_views) & (counts > len(own_views)) & (labels >= 0)
@@ -39,7 +39,8 @@ def given_views(confidence: pd.Series, subtypes: pd.Series, views: Views) -> pd.
         known, asked = (scores.points(each, own_views) for each in (peers, rows))
         found = _chances(known, one_hot(labels[peers], len(names)), asked)
         chances[rows] = found[np.arange(len(rows)), labels[rows]]
-    return confidence.clip(upper=pd.Series(chances, views.patients).reindex(confidence.index))
+    supported = pd.Series(chances, views.patients, name=confidence.name)
+    return supported.reindex(confidence.index).fillna(confidence)
 
 
 def _chances(known: Array, members: Array, asked: Array) -> Array:
