@@ -22,7 +22,7 @@ from omistrat.explain.receptors import cooccurrence
 from omistrat.explain.signatures import UNNAMED, name_clusters, signature_survival
 from omistrat.explain.sources import Sources
 from omistrat.findings import Findings
-from omistrat.knowledge.assays import views_of
+from omistrat.knowledge.assays import assay_of, views_of
 from omistrat.knowledge.gene_sets import GeneSets
 from omistrat.knowledge.gene_views import choose_gene_view
 from omistrat.knowledge.go_files import as_gene_sets
@@ -167,7 +167,12 @@ def _markers(
             else raised.sort_values("effect", ascending=False, kind="stable")
         )
         for subtype, rows in raised.groupby("subtype"):
-            names = dict.fromkeys(feature_labels(rows.head(4 * _HEADLINE_MARKERS)))
+            leading = rows.head(4 * _HEADLINE_MARKERS)
+            # A bare gene would be read as its expression.
+            names = dict.fromkeys(
+                f"{label} methylation" if assay_of(cohort, name) == "methylation" else label
+                for label, name in zip(feature_labels(leading), leading["view"], strict=True)
+            )
             headline[str(subtype)] = list(names)[:_HEADLINE_MARKERS]
     alterations = genome.tables.get("alterations", pd.DataFrame())
     tables, notes = filled_tables(markers=markers, alterations=alterations).values(), []

@@ -142,7 +142,7 @@ def _with_finer_groups(findings: Findings[_Keys]) -> Statement:
     ]
     groups = "a distinct group" if len(found) == 1 else "distinct groups"
     followed = dict.fromkeys(each["follows"] for each in found if each["follows"])
-    cause = f", set apart by {listed(followed, 3)}" if followed else ""
+    cause = f", in step with the clinical table's {listed(followed, 3)}" if followed else ""
     several = len(findings.summary["structure"]["views"]) > 1
     if not cause and several and all(len(each["views"]) == 1 for each in found):
         cause = ", seen in one view alone"
