@@ -153,12 +153,15 @@ class WeightedGraphs(Integrator):
         counts = {each.profile.view: each.sides.shape[1] for each in gaps}
         by_view["gaps"] = [counts.get(name, 0) for name in views]
 
-        blocks_of = Blocks(
-            profiles + [each.profile for each in gaps],
-            [*weights, *[1.0] * len(gaps)],
-            [view.kind == Kind.BINARY for view in views.values()] + [False] * len(gaps),
-        )
-        blocks = blocks_of(views)
+        blocks = [
+            Block(directions[name], view.rows, weight, binary=view.kind == Kind.BINARY)
+            for weight, (name, view) in zip(weights, views.items(), strict=True)
+        ]
+        for each in gaps:
+            profiles.append(each.profile)
+            across = each.profile(views[each.profile.view].values)
+            blocks.append(Block(across, each.rows, 1.0, binary=False))
+        blocks_of = Blocks(profiles, [b.weight for b in blocks], [b.binary for b in blocks])
 
         def embed(count: int) -> FusedGraph:
             values, vectors = (each.astype(float) for each in top_eigenpairs(graph, count))
