@@ -4,7 +4,7 @@ from matplotlib.colors import to_rgb, to_rgba_array
 from scipy.spatial.distance import pdist
 
 from omistrat.plot import subtype_colour
-from omistrat.plot.palette import GREY, level_colours
+from omistrat.plot.palette import GREY, level_colours, named_views, view_colours
 from omistrat.subtypes import ordered_subtypes
 
 # Machado, Oliveira and Fernandes, IEEE Trans. Vis. Comput. Graph. 15, 1291-1298 (2009).
@@ -45,3 +45,8 @@ def test_stages_and_grades_darken_as_they_rise(levels):
     colours = level_colours(levels)
     lightness = [sum(to_rgb(colours[each])) for each in sorted(levels)]
     assert lightness == sorted(set(lightness), reverse=True)
+
+
+def test_a_view_keeps_its_colour_in_a_figure_of_fewer_views():
+    with named_views(["mrna", "cnv", "mirna"]):
+        assert view_colours(["mirna"])["mirna"] == view_colours(["cnv", "mirna"])["mirna"]

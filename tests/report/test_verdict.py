@@ -112,3 +112,24 @@ def test_shares_and_lists_read_truthfully():
 def test_an_analysis_needs_no_matplotlib():
     script = "import sys, omistrat.workflows.analyse; sys.exit('matplotlib' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_stability_is_judged_as_printed_and_claims_no_accuracy(said):
+    statement = said({"stability": 0.797, "cross_validation": {"ari_held_out": 0.45}})["Stability"]
+    assert statement.answer == "Stable."
+    assert "0.80" in statement.detail
+    assert "0.45" not in statement.detail
+
+
+def test_the_headline_says_why_the_sizes_fall_short_of_the_patients(said):
+    assert "leave out 2 copies" in said({"n_copies": 2})["Subtypes"].detail
+
+
+def test_finer_groups_are_placed_each_in_its_own_subtype(said):
+    group = {"follows": None, "views": ["mrna"]}
+    groups = [
+        group | {"patients": 30, "mostly_in": 3, "share_in": 0.95},
+        group | {"patients": 12, "mostly_in": 1, "share_in": 0.5},
+    ]
+    detail = said({"finer_groups": groups})["Structure"].detail
+    assert "30 patients within subtype 3, and 12 across subtypes, seen in one view alone" in detail

@@ -141,3 +141,9 @@ def test_rows_ranked_on_survival_show_no_p_values_of_their_own(saved, planted, t
     assert "logrank_p" in page(saved("compare")[1])
     options = {"method": "kmeans", "k": "2-3", "weight": {"survival": 1}, "quick": True}
     assert "logrank_p" not in page(compare(planted, **options).save(tmp_path / "out"))
+
+
+@pytest.mark.parametrize(("name", "across"), [("2", 3), ("A subtype with a very long name", 2)])
+def test_a_long_table_is_printed_in_as_many_columns_as_fit(name, across):
+    rows = pd.DataFrame({"patient": ["TCGA-AA-0001"] * 100, "subtype": name, "confidence": 0.9})
+    assert page_table("subtypes", rows, whole=True).across == across

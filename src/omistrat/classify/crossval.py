@@ -102,13 +102,13 @@ def cross_validate(
         warnings.simplefilter("ignore", ConvergenceWarning)
         # scikit-learn 1.10 renames it, but C is the one spelling that all supported versions take.
         warnings.filterwarnings("ignore", "'C' was deprecated", FutureWarning)
-        outcomes = run_tasks(run, tasks, "Cross-validating")
+        scored = run_tasks(run, tasks, "Cross-validating")
     # Forests reset the filters as they fit. Side by side they warn of that, past any filter.
     for each in raised:
         if "sklearn.utils.parallel" not in str(each.message):
             warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
-    for (repeat, fold), outcome in zip(tasks, outcomes, strict=True):
-        for key, (scores, shares) in outcome.items():
+    for (repeat, fold), own in zip(tasks, scored, strict=True):
+        for key, (scores, shares) in own.items():
             if key not in result.scores:
                 result.scores[key] = np.zeros((*result.folds.shape, scores.shape[1]))
             result.scores[key][repeat, result.folds[repeat] == fold] = scores.round(_DECIMALS)

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
+from omistrat.cohort.endpoints import DAYS_IN
 from omistrat.evaluate.follow_up import FollowUp
 from omistrat.limits import MIN_SUBTYPE_SIZE
 from omistrat.linalg import Array
 from omistrat.stats.kaplan_meier import Curve, kaplan_meier
 from omistrat.subtypes import Subtype
 
-DAYS_IN_YEAR = 365.25
+DAYS_IN_YEAR = DAYS_IN["year"]
 _YEARS = np.array([1, 3, 5])
 _Z = float(ndtri(0.975))
 _LAST_TENTH = 0.9

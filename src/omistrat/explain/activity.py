@@ -9,8 +9,9 @@ import pandas as pd
 
 from omistrat.cohort import Cohort, as_cohort
 from omistrat.errors import InputError, keyword
-from omistrat.explain.labels import circular_views, contrasts, filled_tables
+from omistrat.explain.labels import circular_views, contrasts
 from omistrat.explain.scores import compare_scores
+from omistrat.explain.tables import filled_tables
 from omistrat.findings import Findings
 from omistrat.knowledge.assays import expression_view
 from omistrat.knowledge.gene_sets import GeneSets

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from omistrat.cohort import as_cohort
-from omistrat.explain.labels import aligned, circular_views, memberships, stacked
+from omistrat.explain.labels import aligned, circular_views, memberships
 from omistrat.explain.lesions import (
     DISCRETE_KINDS,
     Lesions,
@@ -18,6 +18,7 @@ from omistrat.explain.lesions import (
     lesions,
     mutation_burden,
 )
+from omistrat.explain.tables import stacked
 from omistrat.knowledge.genes import human_symbols
 from omistrat.knowledge.store import BUNDLED, read_parquet
 from omistrat.limits import ALPHA

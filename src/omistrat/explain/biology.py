@@ -12,7 +12,7 @@ from omistrat.explain.drugs import DrugSummary, describe_drugs
 from omistrat.explain.gene_lists import subtype_rankings
 from omistrat.explain.genome import GenomeSummary, describe_genome
 from omistrat.explain.interpret import GeneSummary, interpret
-from omistrat.explain.labels import aligned, circular_views, filled_tables
+from omistrat.explain.labels import aligned, circular_views
 from omistrat.explain.links import describe_links
 from omistrat.explain.markers import RankBy, find_markers
 from omistrat.explain.microenvironment import MicroenvironmentSummary, describe_microenvironment
@@ -21,6 +21,7 @@ from omistrat.explain.options import GeneOptions
 from omistrat.explain.receptors import cooccurrence
 from omistrat.explain.signatures import UNNAMED, name_clusters, signature_survival
 from omistrat.explain.sources import Sources
+from omistrat.explain.tables import filled_tables
 from omistrat.findings import Findings
 from omistrat.knowledge.assays import assay_of, views_of
 from omistrat.knowledge.gene_sets import GeneSets

@@ -19,7 +19,8 @@ from omistrat.explain.group_model import (
     group_labels,
     patient_codes,
 )
-from omistrat.explain.labels import aligned, labelled, stacked
+from omistrat.explain.labels import aligned
+from omistrat.explain.tables import labelled, stacked
 from omistrat.knowledge.genes import human_symbols
 from omistrat.limits import ALPHA, check_memory
 from omistrat.linalg import Array
@@ -187,13 +188,13 @@ def fit_groups(
     model = GroupModel.of(name, labels, reference, terms, owners, prefer_pairs=prefer_pairs)
 
     values, weights, features = _on_log_scale(name, frame, kind, labels, model, ledger)
-    plain = model.design.fit(values, model.rows)
+    unweighted = model.design.fit(values, model.rows)
     correlation = None
     if model.patient_model == "mixed":
         mixed = fit_mixed(values, model.columns, model.patients, model.rows, weights)
         fits, correlation = mixed.contrasts, mixed.consensus
     else:
-        fits = [plain if weights is None else model.design.fit(values, model.rows, weights)]
+        fits = [unweighted if weights is None else model.design.fit(values, model.rows, weights)]
     trend = trend and weights is None and moderate
     tests = [moderated_t(fit, trend=trend, moderate=moderate) for fit in fits]
     rows = [
@@ -205,7 +206,7 @@ def fit_groups(
     named = pd.DataFrame({"feature": features, "gene": human_symbols(features)})
     tables = []
     for contrast, (fit, test, row) in zip(model.contrasts, rows, strict=True):
-        table = _tabulate(named, fit, test, row, np.sqrt(plain.variance), is_log2, rule)
+        table = _tabulate(named, fit, test, row, np.sqrt(unweighted.variance), is_log2, rule)
         untested = features.difference(table["feature"].tolist(), sort=False)
         ledger.record(name, "dropped", "features", f"Too few values for {contrast}.", untested)
         tables.append(labelled(table, contrast=contrast))

@@ -8,9 +8,10 @@ import pandas as pd
 
 from omistrat.cohort import Cohort, as_cohort
 from omistrat.errors import InputError
-from omistrat.explain.labels import aligned, circular_views, filled_tables, labelled, stacked
+from omistrat.explain.labels import aligned, circular_views
 from omistrat.explain.lesions import DISCRETE_KINDS
 from omistrat.explain.scores import compare_scores
+from omistrat.explain.tables import filled_tables, labelled, stacked
 from omistrat.findings import Findings
 from omistrat.knowledge.assays import DRUG_MEASURE, views_of
 from omistrat.prepare.transform import transformed_view

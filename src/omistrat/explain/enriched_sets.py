@@ -2,8 +2,8 @@
 
 from omistrat.explain import enrichment
 from omistrat.explain.gene_lists import Ranking
-from omistrat.explain.labels import filled_tables, labelled, stacked
 from omistrat.explain.options import GeneOptions
+from omistrat.explain.tables import filled_tables, labelled, stacked
 from omistrat.findings import Findings
 from omistrat.knowledge.gene_sets import GeneSets
 from omistrat.knowledge.ontology import Ontology

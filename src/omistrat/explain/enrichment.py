@@ -12,8 +12,8 @@ from omistrat.cohort import Kind
 from omistrat.errors import InputError, examples
 from omistrat.explain.differential import compare_matrix
 from omistrat.explain.gene_scores import GeneScores
-from omistrat.explain.labels import labelled, stacked
 from omistrat.explain.similarity import term_similarity
+from omistrat.explain.tables import labelled, stacked
 from omistrat.knowledge.gene_sets import GeneSets, incidence
 from omistrat.knowledge.genes import gene_keys
 from omistrat.knowledge.go_files import as_gene_sets

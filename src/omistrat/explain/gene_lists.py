@@ -10,12 +10,10 @@ from scipy.special import ndtr
 from omistrat.cohort import Cohort
 from omistrat.explain.differential import strongest_changes
 from omistrat.explain.gene_scores import GeneScores, subtype_scores
+from omistrat.explain.scores import NOTABLE_EFFECT
 from omistrat.knowledge.genes import gene_keys
 from omistrat.limits import ALPHA
 from omistrat.stats.multiple_testing import benjamini_hochberg
-
-# Means half a standard deviation apart.
-_LEAST_EFFECT = 0.25
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ class Ranking:
         cls, label: dict[str, Any], markers: pd.DataFrame, scores: GeneScores | None = None
     ) -> "Ranking":
         """From all of one subtype's markers in one view."""
-        notable = _distinct_genes(markers[markers["effect"].abs() >= _LEAST_EFFECT])
+        notable = _distinct_genes(markers[markers["effect"].abs() >= NOTABLE_EFFECT])
         if scores is not None:
             # Among few patients chance makes such effects, and for whole programmes at once.
             adjusted = benjamini_hochberg(2 * ndtr(-np.abs(scores.z.to_numpy().ravel())))

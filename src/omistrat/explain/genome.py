@@ -10,13 +10,14 @@ from omistrat.cohort import Cohort, Kind, as_cohort
 from omistrat.errors import examples
 from omistrat.explain.alterations import FEWEST_ALTERED, find_alterations
 from omistrat.explain.copy_number import CopyNumber
-from omistrat.explain.labels import aligned, filled_tables, labelled, stacked
+from omistrat.explain.labels import aligned
 from omistrat.explain.lesions import (
     FEWEST_GENES_FOR_BURDEN,
     genome_views,
     lesions,
     mutation_burden,
 )
+from omistrat.explain.tables import filled_tables, labelled, stacked
 from omistrat.findings import Findings
 from omistrat.knowledge.assays import assay_of, views_of
 from omistrat.parallel import one_blas_thread

@@ -21,10 +21,10 @@ from omistrat.explain.group_model import (
     patient_codes,
 )
 from omistrat.explain.interpret import GeneSummary, interpret
-from omistrat.explain.labels import filled_tables, labelled, stacked
 from omistrat.explain.lesions import DISCRETE_KINDS
 from omistrat.explain.options import GeneOptions
 from omistrat.explain.sources import Sources
+from omistrat.explain.tables import filled_tables, labelled, stacked
 from omistrat.findings import Findings
 from omistrat.knowledge.gene_views import choose_gene_view
 from omistrat.limits import ALPHA

@@ -9,8 +9,9 @@ from scipy.special import ndtri
 
 from omistrat.cohort import Cohort, as_cohort
 from omistrat.errors import InputError, examples
-from omistrat.explain.labels import aligned, filled_tables, labelled, memberships, stacked
+from omistrat.explain.labels import aligned, memberships
 from omistrat.explain.markers import find_markers
+from omistrat.explain.tables import filled_tables, labelled, stacked
 from omistrat.findings import Findings
 from omistrat.knowledge.assays import MICRO_RNA, Assay, expression_view, views_of
 from omistrat.knowledge.genes import human_symbols

@@ -9,8 +9,9 @@ import pandas as pd
 from omistrat.cohort import Cohort, Kind, as_cohort
 from omistrat.cohort.blocks import feature_blocks
 from omistrat.errors import check_choice
-from omistrat.explain.labels import aligned, circular_views, labelled, memberships, stacked
+from omistrat.explain.labels import aligned, circular_views, memberships
 from omistrat.explain.lesions import DISCRETE_KINDS
+from omistrat.explain.tables import labelled, stacked
 from omistrat.knowledge.genes import human_symbols
 from omistrat.linalg import Array
 from omistrat.parallel import one_blas_thread

@@ -8,8 +8,9 @@ import pandas as pd
 
 from omistrat.cohort import Cohort, as_cohort
 from omistrat.errors import InputError, examples
-from omistrat.explain.labels import circular_views, filled_tables
+from omistrat.explain.labels import circular_views
 from omistrat.explain.scores import compare_scores
+from omistrat.explain.tables import filled_tables
 from omistrat.findings import Findings
 from omistrat.knowledge.assays import expression_view, views_of
 from omistrat.knowledge.gene_views import count_genes

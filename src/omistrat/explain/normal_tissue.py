@@ -9,9 +9,10 @@ from omistrat.errors import examples
 from omistrat.explain.differential import fit_groups, top_genes, without_p_values
 from omistrat.explain.gene_lists import Ranking
 from omistrat.explain.group_model import UntestableError
-from omistrat.explain.labels import circular_views, filled_tables, labelled, stacked
+from omistrat.explain.labels import circular_views
 from omistrat.explain.lesions import DISCRETE_KINDS
 from omistrat.explain.options import GeneOptions
+from omistrat.explain.tables import filled_tables, labelled, stacked
 from omistrat.findings import Findings
 from omistrat.limits import ALPHA
 

@@ -8,7 +8,7 @@ from omistrat.stats.effect_sizes import against_the_rest
 from omistrat.stats.multiple_testing import benjamini_hochberg
 
 # Means half a standard deviation apart.
-_NOTABLE_EFFECT = 0.25
+NOTABLE_EFFECT = 0.25
 _NOTABLE_Z = 3.0
 
 
@@ -41,7 +41,7 @@ def compare_scores(
         "median": scores.groupby(known).median().loc[groups].to_numpy().ravel(),
         "effect": found["effect"].ravel(),
         "auc": found["auc"].ravel(),
-        "notable": (sure & (np.abs(found["effect"]) >= _NOTABLE_EFFECT)).ravel(),
+        "notable": (sure & (np.abs(found["effect"]) >= NOTABLE_EFFECT)).ravel(),
         "p_value": p_values,
         "p_adjusted": benjamini_hochberg(p_values),
     }

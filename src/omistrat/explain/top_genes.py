@@ -10,10 +10,10 @@ from omistrat.cohort import Cohort
 from omistrat.cohort.blocks import dense_values
 from omistrat.errors import keyword
 from omistrat.explain.gene_lists import Ranking
-from omistrat.explain.labels import filled_tables, labelled, stacked
 from omistrat.explain.network import interaction_network
 from omistrat.explain.options import GeneOptions
 from omistrat.explain.similarity import gene_similarity, similar_genes
+from omistrat.explain.tables import filled_tables, labelled, stacked
 from omistrat.findings import Findings
 from omistrat.knowledge.ontology import Ontology
 from omistrat.prepare.transform import ValueTransform

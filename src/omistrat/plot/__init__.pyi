@@ -20,6 +20,7 @@ from .matrices import cooccurrence as cooccurrence
 from .matrices import gene_correlation as gene_correlation
 from .matrices import go_similarity as go_similarity
 from .matrices import method_agreement as method_agreement
+from .matrices import separating_views as separating_views
 from .matrices import variance_explained as variance_explained
 from .networks import network as network
 from .palette import subtype_colour as subtype_colour
@@ -40,7 +41,6 @@ from .risk import risk_groups as risk_groups
 from .risk import time_dependent_auc as time_dependent_auc
 from .scores import effect_heatmap as effect_heatmap
 from .scores import score_boxes as score_boxes
-from .separating import separating_views as separating_views
 from .survival import hazard_ratios as hazard_ratios
 from .survival import kaplan_meier as kaplan_meier
 from .validation import calibration as calibration

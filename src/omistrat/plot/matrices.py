@@ -141,6 +141,20 @@ def cooccurrence(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     return labelled_cells(ax, shares, "% who agree", (0, 100), texts=_texts(shares, "{:.0f}"))
 
 
+def separating_views(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """How accurately each view tells each subtype from its nearest, from `separating_views`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"subtype": [1, 2], "view": "mrna", "accuracy": [0.9, 0.7]})
+    >>> ax = separating_views(table)
+    """
+    require(table, "subtype", "view", "accuracy")
+    shares = 100 * table.pivot(index="subtype", columns="view", values="accuracy")
+    shares = shares.loc[ordered_subtypes(shares.index)].rename(index=subtype_name)
+    return labelled_cells(ax, shares, "Accuracy (%)", (50, 100), texts=_texts(shares, "{:.0f}%"))
+
+
 def _square(table: pd.DataFrame, name: str, value: str) -> pd.DataFrame:
     """Pairs as a symmetric matrix, in order of first appearance."""
     require(table, name, "other", value)

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from omistrat.cohort.endpoints import DAYS_IN
 from omistrat.errors import check_choice
 from omistrat.plot.canvas import (
     GUIDE,
@@ -26,7 +27,7 @@ from omistrat.plot.palette import ACCENT, MUTED, subtype_colours
 from omistrat.stats.thinning import evenly
 from omistrat.subtypes import subtype_name, subtype_names
 
-_DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 30.4375, "years": 365.25}
+_DAYS_IN = {f"{unit}s": days for unit, days in DAYS_IN.items()}
 _MOST_STEPS = 400
 MOST_BANDS = 5
 LEAST_AT_RISK = 0.02

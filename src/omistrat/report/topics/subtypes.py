@@ -181,6 +181,8 @@ def _section(page: Page[_Keys]) -> None:
     _add_heatmap(page, section)
     _save_overview(page)
     caption = "Confidence is the chance that the subtype is right, given the patient's views."
+    if summary["method"] is not None and "confidence" not in page.findings.tables:
+        caption = "Without refits, confidence is the method's own weight, and is not calibrated."
     section.table("subtypes", "Every patient", caption if split else "", whole=True)
     section.table("nearest_patients", "Nearest patients")
     section.table("patient_map", "Places on the map")

@@ -3,7 +3,6 @@
 from omistrat import plot
 from omistrat.evaluate.contributions import ViewSummary
 from omistrat.findings import Findings
-from omistrat.plot.separating import separating_views
 from omistrat.report.keys import FitSummary
 from omistrat.report.page import Page
 from omistrat.report.topic import Topic
@@ -24,7 +23,7 @@ def _section(page: Page[_Keys]) -> None:
     section = page.section("views", "What each view adds", _views_finding(page))
     if several:
         section.figure(
-            separating_views,
+            plot.separating_views,
             "separating_views",
             "Which view sets each subtype apart",
             "How often a view alone tells a patient of the subtype from those of the subtype that "
