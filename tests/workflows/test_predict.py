@@ -172,7 +172,7 @@ def test_one_patients_report_says_what_their_subtype_is(cohort, tmp_path):
     training = cohort.views["mrna"][:150]
     excess = training[cohort.clinical["subtype"][:150] == subtype].mean() - training.mean()
     detail = statements(result)[subtype].detail
-    assert detail.startswith("Inflamed. Marked in mrna by high ")
+    assert detail.startswith("In training: Inflamed. Marked in mrna by high ")
     assert excess[re.search(r"high (\w+)", detail)[1]] > excess.quantile(0.8)
     assert "times the expected events" in detail
     assert "from their mrna." in (tmp_path / "out" / "report.html").read_text("utf-8")

@@ -176,9 +176,8 @@ def hazard_ratios(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     marked = np.r_[values.ravel(), table.get("unadjusted_hazard_ratio", 1.0)]
     shown = np.r_[0.7, 1.4, marked[(marked > 1 / 100) & (marked < 100)]]
     least, most = shown.min() / 1.15, shown.max() * 1.15
-    ladder = [0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50] if most / least < 150 else [0.01, 0.1, 1, 10, 100]
-    if most / least < 5:
-        ladder = sorted([*ladder, 0.7, 1.4])
+    steps = (1, 1.4, 2, 5, 7) if most / least < 5 else (1, 2, 5) if most / least < 150 else (1,)
+    ladder = [step * 10.0**power for power in range(-2, 3) for step in steps]
     ticks = [tick for tick in ladder if least <= tick <= most]
     ax.set(xscale="log", xlim=(least, most))
     ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])

@@ -12,7 +12,7 @@ from omistrat.report.words import counted, listed
 
 _COMMAND = re.compile(r"`(omistrat [^`]+)`")
 _OPTION = re.compile(r"(?<![\w-])(--[a-z][a-z-]{0,30})")
-_RELATION = re.compile(r"\b([pk] (?:=|≤|&lt;) [\d.e-]*\d)")
+_RELATION = re.compile(r"\b([pkr] (?:=|≤|&lt;) [\d.e-]*\d)")
 
 
 def _prose(text: str) -> Markup:

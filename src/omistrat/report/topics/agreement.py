@@ -1,5 +1,7 @@
 """The subtypes beside labels that were known before."""
 
+from typing import NotRequired
+
 import pandas as pd
 
 from omistrat import plot
@@ -17,6 +19,7 @@ _FOLLOWS = 0.4
 
 class _Keys(AgreementSummary):
     sizes: list[int]
+    n_unassigned: NotRequired[int]
 
 
 def _labels(findings: Findings[_Keys]) -> pd.DataFrame | None:
@@ -44,7 +47,9 @@ def _known_label(findings: Findings[_Keys], subtype: Subtype) -> str | None:
         return None
     top = own[own["patients"] == own["patients"].max()]
     share = percent(top["patients"].iloc[0] / own["patients"].sum()) + " each" * (len(top) > 1)
-    return f"{share} are {listed(top['label'], 3)} ({top['column'].iloc[0]})."
+    # The line of a new patient's subtype also tells of its labels in training.
+    here = "Here, " if "n_unassigned" in findings.summary else ""
+    return f"{here}{share} are {listed(top['label'], 3)} ({top['column'].iloc[0]})."
 
 
 def _section(page: Page[_Keys]) -> None:

@@ -211,9 +211,8 @@ def _what_it_is(findings: Findings[_Keys], subtype: Subtype) -> str | None:
         risk = (
             f", with {risks[subtype]:.2f} times the expected events{rank.get(risks[subtype], '')}"
         )
-    return sentences(
-        str(own["description"]), marked, f"It held {share} of the training patients{risk}."
-    )
+    described = f"In training: {own['description']}" if own["description"] else None
+    return sentences(described, marked, f"It held {share} of the training patients{risk}.")
 
 
 def _marker_sentence(markers: pd.DataFrame, coverage: pd.DataFrame) -> str | None:
@@ -237,7 +236,10 @@ def _section(page: Page[_Keys]) -> None:
     if page.summary["n_patients"] > 1 and "table" not in page.summary:
         from omistrat import plot
 
-        caption = "A large shift may be real, or a sign that the cohorts were measured differently."
+        caption = (
+            "Of the patients who were assigned. A large shift may be real, or a sign that the "
+            "cohorts were measured differently."
+        )
         section.figure(plot.subtype_shares, "shares", "Share of each subtype", caption)
         caption = "Each point is a patient. An unassigned one resembles no subtype, and is at 0."
         section.figure(plot.confidence, "subtypes", "Confidence", caption, name="confidence")

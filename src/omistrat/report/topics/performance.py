@@ -16,7 +16,8 @@ from omistrat.report.topic import Sentences, Statement, Tone, Topic
 from omistrat.report.topics.survival import when
 from omistrat.report.words import counted, folds, listed, sentences
 
-_MAIN_METRICS = ("concordance", "auroc", "auprc", "precision", "recall", "f1", "hamming_loss")
+_RANKING_METRICS = ("concordance", "auroc", "auprc")
+_MAIN_METRICS = (*_RANKING_METRICS, "precision", "recall", "f1", "hamming_loss")
 _NESTED = "Varma and Simon, BMC Bioinformatics 7, 91 (2006)."
 _COX_PATH = "Simon, Friedman, Hastie and Tibshirani, J. Stat. Softw. 39(5), 1-13 (2011)."
 _CONCORDANCE = "Harrell et al., JAMA 247, 2543-2546 (1982)."
@@ -237,11 +238,13 @@ def _add_risk(page: Page[_Keys], section: Section, name: str, scores: TargetSumm
 def _side_by_side(performance: pd.DataFrame) -> pd.DataFrame:
     """A row for each target and model, and a column for each of the main metrics."""
     rows: dict[tuple[str, str], dict[str, str]] = {}
+    # Few patients have a risk above a half, so a survival model's calls say nothing.
+    timed = set(performance["target"][performance["metric"] == "concordance"])
     for each in performance.dropna(subset="value").to_dict("records"):
         row = rows.setdefault(
             (each["target"], each["model"]), {"target": each["target"], "model": each["model"]}
         )
-        if each["metric"] in _MAIN_METRICS:
+        if each["metric"] in (_RANKING_METRICS if each["target"] in timed else _MAIN_METRICS):
             row[each["metric"]] = f"{each['value']:.2f} ({each['lower']:.2f}–{each['upper']:.2f})"
     return pd.DataFrame(list(rows.values()))
 

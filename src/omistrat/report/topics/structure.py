@@ -260,9 +260,8 @@ def _each_boundary(
     if "grade" in table:
         graded = section.page.findings.tables["boundaries"]
         few = graded[graded["few_patients"] & (graded["grade"] == "overlapping")]
-        names += ": " + table["grade"].mask(
-            names.isin(_pair_names(few)), "too few patients to tell"
-        )
+        grades = table["grade"].mask(names.isin(_pair_names(few)), "too few patients to tell")
+        names += " (" + grades + ")"
     rows = table.assign(boundary=names)
     section.figure(
         draw, source, title, caption, per=["boundary"], rows=rows, spread="grade" in table
