@@ -18,8 +18,10 @@ _SMALL, _FAR_FROM_ZERO = 100, 1000
 _ZEROS_A_SMALL_VALUE, _SMALL_SHARE = 20, 0.002
 
 
-def find_placeholders(values: Array) -> list[float]:
+def find_placeholders(values: Array, ends: tuple[float, float] | None = None) -> list[float]:
     """The codes at either end of some numbers that no true value comes near.
+
+    `ends` are their least and greatest, if those are known.
 
     Examples
     --------
@@ -28,8 +30,9 @@ def find_placeholders(values: Array) -> list[float]:
     >>> find_placeholders(np.array([54, 99, 61]))
     []
     """
-    below, low = _outermost_codes(values, np.fmin)
-    above, high = _outermost_codes(values, np.fmax)
+    least, greatest = ends or (_extreme(values, np.fmin), _extreme(values, np.fmax))
+    below, low = _outermost_codes(values, np.fmin, least)
+    above, high = _outermost_codes(values, np.fmax, greatest)
     if -1 in below and not _is_minus_one_a_code(values, low, high):
         below, low = below[: below.index(-1)], -1
     return [code for code in below if code < 0 and code < _FAR_BELOW * low] + [
@@ -49,8 +52,8 @@ def is_zero_a_code(values: Array) -> bool:
     >>> is_zero_a_code(np.array([[0, 2, 8400], [51, 0, 7700]]))
     False
     """
-    # A few lines spare most matrices the passes below.
-    some = values[:: 1 + len(values) // 20]
+    # A sample spares most matrices the passes below.
+    some = values[:: 1 + len(values) // 20, :: 1 + values.shape[1] // 1000]
     if ((some < _SMALL) & (some != 0)).mean() > 10 * _SMALL_SHARE:
         return False
     zeros, above = np.count_nonzero(values == 0), values > 0
@@ -71,13 +74,16 @@ def _is_minus_one_a_code(values: Array, low: float, high: float) -> bool:
     return bool(low >= 0 and is_unlogged and (values == -1).sum() >= _FEWEST_REPEATS)
 
 
-def _outermost_codes(values: Array, extreme: np.ufunc) -> tuple[list[float], float]:
+def _extreme(values: Array, extreme: np.ufunc, where: Array | bool = True) -> float:
+    return float(extreme.reduce(values, axis=None, initial=np.nan, dtype=float, where=where))
+
+
+def _outermost_codes(values: Array, extreme: np.ufunc, value: float) -> tuple[list[float], float]:
     """The codes at one end, and the first value after them that is none; NaN if there is none."""
     codes = []
-    value = extreme.reduce(values, axis=None, initial=np.nan, dtype=float)
     while (is_usual := _CODE.fullmatch(f"{value:.7g}")) or _recurs(values, value):
         inner = values > value if extreme is np.fmin else values < value
-        following = extreme.reduce(values, axis=None, initial=np.nan, dtype=float, where=inner)
+        following = _extreme(values, extreme, inner)
         # A scanner's ceiling recurs too, but the true values come up to it.
         if not is_usual and not value * following < value**2 / _FAR_ABOVE_IF_SHORT:
             break
@@ -91,4 +97,7 @@ def _recurs(values: Array, value: float) -> bool:
     if not abs(value) >= _SMALLEST_UNUSUAL or not float(value).is_integer():
         return False
     some = values.flat[:: 1 + values.size // 1000]
-    return len(np.unique(some)) > _VARIED and bool((values == value).sum() >= _FEWEST_REPEATS)
+    if len(np.unique(some)) <= _VARIED:
+        return False
+    pieces = np.nditer(values, ["external_loop", "buffered"], buffersize=2**16)
+    return sum(int(np.count_nonzero(np.equal(each, value))) for each in pieces) >= _FEWEST_REPEATS

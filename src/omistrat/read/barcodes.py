@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 _BARCODE = re.compile(
     r"(?i)TCGA[-._](\w\w)[-._]([A-Z\d]{4})"
@@ -50,6 +51,7 @@ class Barcode:
         return first_choice, -kind, _ANALYTES.get(self.analyte, 0), *dna, self.text
 
 
+@lru_cache(maxsize=2**14)
 def parse_barcode(text: str) -> Barcode | None:
     """A TCGA barcode in any case, with hyphens or R's dots; None for any other id."""
     if match := _BARCODE.fullmatch(text):

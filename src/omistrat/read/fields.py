@@ -74,6 +74,8 @@ def to_number(cell: str, decimal: str, *, declared: bool) -> float | None:
 def decimal_mark(cells: Iterable[str], delimiter: str) -> str:
     """The decimal mark that a sample of a file's numbers shows."""
     distinct = set(cells)
+    if delimiter != ";" and "," not in "".join(distinct):
+        return "."
     marked = [cell for cell in distinct if ("," in cell or "." in cell) and is_number_like(cell)]
     commas = [cell for cell in marked if _DECIMAL_COMMA.fullmatch(cell)]
     if delimiter != ";":

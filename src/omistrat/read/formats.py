@@ -72,7 +72,7 @@ def _read_tables(files: list[DataFile], intake: Intake) -> None:
 
 def _read_table_file(file: DataFile, intake: Intake) -> None:
     try:
-        _read_sheets(open_sheets(file.path, file.view, intake), intake)
+        _read_sheets(open_sheets(file.path, file.view, intake, file.text), intake)
         intake.sources.append(file.path)
     except NoTableError as error:
         # A note in a data folder is no fault, but an empty table is.

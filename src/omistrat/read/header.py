@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from omistrat.errors import InputError, keyword
 from omistrat.limits import MAX_FEATURES
 from omistrat.read.arrays import check_shape
-from omistrat.read.fields import clean, is_missing, is_number_like
+from omistrat.read.fields import is_missing, is_number_like
 from omistrat.read.options import FileOptions
-from omistrat.read.records import records, without_quoted
+from omistrat.read.records import clean_fields, records, without_quoted
 from omistrat.read.records import split_line as split_line
 
 _DELIMITERS = "\t;,| "
@@ -62,12 +62,12 @@ def find_head(source: str, text: Iterable[str], given: FileOptions) -> Head:
     delimiter = given.delimiter or _delimiter(source, [lines[number] for number in numbers])
     if max(lines[number].count(delimiter) for number in numbers) > MAX_FEATURES + 100:
         check_shape(source, 1, MAX_FEATURES + 1)
-    rows = [[clean(cell) for cell in split_line(lines[number], delimiter)] for number in numbers]
+    rows = [clean_fields(lines[number], delimiter) for number in numbers]
     is_gct = lines[0].startswith(("#1.2", "#1.3")) and len(rows) > 1
     position = 0 if given.header_row else 1 if is_gct else _header_position(rows)
     header, line = rows[position], numbers[position]
     body = [row for row in rows[position + 1 :] if len(row) > 1]
-    above = [clean(c) for c in split_line(lines[line - 1], delimiter)] if line else []
+    above = clean_fields(lines[line - 1], delimiter) if line else []
 
     if given.header_row:
         header[0] = header[0].lstrip("# ")

@@ -152,7 +152,7 @@ def _are_scattered(words: Array, unlike: Array) -> bool:
 
 def _number_the_rows(frame: pd.DataFrame) -> Array:
     """Which columns hold each whole number of a range once, as an order of injection does."""
-    is_run = (frame.nunique() == len(frame)) & (frame.max() - frame.min() == len(frame) - 1)
+    is_run = (_count_levels(frame) == len(frame)) & (frame.max() - frame.min() == len(frame) - 1)
     return (is_run & _are_whole(frame) & (len(frame) > _FEWEST_VALUES)).to_numpy()
 
 
@@ -171,7 +171,7 @@ def _have_other_values(
     other = pd.Series(False, own.columns)
     if whole_share < (_RARE if names_tell else 2 * _RARE):
         # A feature that is seldom detected has few values, which may be whole by chance.
-        is_seen = names_tell or (own.nunique() > 2) | (own.mean() > 0.2)
+        is_seen = names_tell or (_count_levels(own) > 2) | (own.mean() > 0.2)
         other |= _are_whole(own) & is_seen & ~_are_rounded(own, varied)
     elif whole_share > 1 - _RARE:
         other |= ~_are_whole(own)
@@ -182,8 +182,8 @@ def _have_other_values(
     if names_tell and not are_samples:
         # Among counts: a record number, which exceeds them all, or a flag, where none is so coarse.
         other |= _are_whole(own) & (own.min() > high)
-        if (varied.nunique() <= 2).mean() < _RARE:
-            other |= (own.nunique() == 2) & (own.max() <= 2) & (own.mean() > 0.2)
+        if (_count_levels(varied) <= 2).mean() < _RARE:
+            other |= (_count_levels(own) == 2) & (own.max() <= 2) & (own.mean() > 0.2)
     if names_tell and are_samples:
         scales = varied.std()
         other |= ~own.std().between(scales.min() / _OTHER_SCALE, scales.max() * _OTHER_SCALE)
@@ -202,6 +202,12 @@ def _are_rounded(own: pd.DataFrame, usual: pd.DataFrame) -> pd.Series:
     shows_limit = (values > last_decimal).sum() >= _FEWEST_VALUES and last_decimal > _LARGEST_LOG
     limit = min(last_decimal, _SEVEN_DIGITS) if shows_limit else _SEVEN_DIGITS
     return own.median().between(limit, 100 * usual.max().max())
+
+
+def _count_levels(frame: pd.DataFrame) -> pd.Series:
+    """As ``nunique``, which takes the columns one by one."""
+    steps = np.diff(np.sort(frame.to_numpy(), axis=0), axis=0, prepend=-np.inf)
+    return pd.Series((steps > 0).sum(axis=0), frame.columns)
 
 
 def _are_whole(frame: pd.DataFrame) -> pd.Series:

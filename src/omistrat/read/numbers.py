@@ -1,5 +1,7 @@
 """Text as numbers. Arrow does the work; only what it refuses is looked at field by field."""
 
+import io
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -35,7 +37,7 @@ def parse_block(
             if parsed or width > _MOST_COLUMNS:
                 return parsed
         types = dict.fromkeys(numbers, pa.float64()) | dict.fromkeys(labels, pa.string())
-        table = _read_csv(text, delimiter, width, types, decimal)
+        table = _read_csv(text.encode(), delimiter, width, types, decimal)
     except pa.ArrowInvalid:
         return None
     if table.num_rows != text.count("\n"):
@@ -58,29 +60,43 @@ def _parse_wide(
     first, after = numbers[0], numbers[-1] + 1
     if after - first > len(numbers):
         return None
-    ends, middles = [], []
-    for line in text.split("\n")[:-1]:
-        if line.count(delimiter) != width - 1:
-            return None
-        *before, rest = line.split(delimiter, first)
-        middle, *behind = rest.rsplit(delimiter, width - after)
-        ends.append(delimiter.join([*before, "", *behind]) + "\n")
-        middles.append(middle.replace(delimiter, "\n") + "\n")
-    moved = [column if column < first else column - len(numbers) + 1 for column in labels]
-    outer = parse_block("".join(ends), delimiter, width - len(numbers) + 1, moved, (), decimal)
-    values = _read_csv("".join(middles), delimiter, 1, {0: pa.float64()}, decimal)["0"].to_numpy()
+    mark, ends, middles = delimiter.encode(), [], []
+    for line in io.BytesIO(text.encode()):
+        *before, rest = line.split(mark, first)
+        middle, *behind = rest.rsplit(mark, width - after)
+        ends.append(mark.join([*before, b"", *behind]) + (b"" if behind else b"\n"))
+        middles.append(middle + b"\n" if behind else middle)
+    if (column := _one_a_line(middles, mark, len(numbers))) is None:
+        return None
+    moved = [at if at < first else at - len(numbers) + 1 for at in labels]
+    around = b"".join(ends).decode()
+    outer = parse_block(around, delimiter, width - len(numbers) + 1, moved, (), decimal)
+    values = _read_csv(column, delimiter, 1, {0: pa.float64()}, decimal)["0"].to_numpy()
     if outer is None or len(values) != len(middles) * len(numbers):
         return None
     return outer[0], values.reshape(len(middles), len(numbers))
 
 
+def _one_a_line(lines: list[bytes], mark: bytes, width: int) -> Array | None:
+    """The bytes of some lines with a newline for each delimiter, if all have `width` fields."""
+    # NumPy counts and replaces a frequent byte ten times as fast as `bytes` does.
+    joined = np.frombuffer(bytearray().join(lines), np.uint8)
+    is_mark = joined == ord(mark)
+    bounds = itertools.pairwise(itertools.accumulate(map(len, lines), initial=0))
+    if any(np.count_nonzero(is_mark[start:end]) != width - 1 for start, end in bounds):
+        return None
+    changes = is_mark.view(np.uint8)
+    changes *= ord(mark) ^ ord("\n")
+    joined ^= changes
+    return joined
+
+
 def _read_csv(
-    text: str, delimiter: str, width: int, types: dict[int, pa.DataType], decimal: str
+    data: bytes | Array, delimiter: str, width: int, types: dict[int, pa.DataType], decimal: str
 ) -> pa.Table:
-    data = text.encode()
     named = {str(column): kind for column, kind in types.items()}
     return pyarrow.csv.read_csv(
-        pa.BufferReader(data),
+        pa.BufferReader(pa.py_buffer(data)),
         pyarrow.csv.ReadOptions(
             use_threads=False, block_size=len(data) + 1, column_names=list(map(str, range(width)))
         ),

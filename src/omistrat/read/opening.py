@@ -24,9 +24,14 @@ def is_text_named_xls(path: Path) -> bool:
         return not file.read(4).startswith(_WORKBOOK_SIGNATURES)
 
 
-def open_sheets(path: Path, view: str, intake: Intake) -> dict[str, Sheet]:
-    """The tables in a file, by the name that each would have as a view. A lone one is `view`."""
-    sheets = _open(path, view, intake)
+def open_sheets(
+    path: Path, view: str, intake: Intake, opened: Sheet | None = None
+) -> dict[str, Sheet]:
+    """The tables in a file, by the name that each would have as a view. A lone one is `view`.
+
+    A text file that was `opened` to tell its format is not opened again.
+    """
+    sheets = {view: opened} if opened else _open(path, view, intake)
     for sheet in sheets.values():
         delimiter = sheet.head.delimiter if isinstance(sheet, TextSheet) else None
         intake.note(

@@ -47,13 +47,20 @@ def are_summaries(values: Array) -> Array:
     part = values[:, :: 1 + values.shape[1] // (3 * _FEWEST_COMPARED)].astype(float)
     part = part[:, np.isfinite(part).all(axis=0)]
     for end, rest in ((0, part[1:]), (-1, part[:-1])):
-        if len(np.unique(part[end])) >= _FEWEST_COMPARED:
-            summaries = np.array([rest.sum(axis=0), rest.mean(axis=0), np.median(rest, axis=0)])
-            # Rounded, it is still far nearer than the typical row.
-            typical = np.median(np.abs(rest - summaries[-1]), axis=0)
-            near = np.abs(summaries - part[end]) <= typical / 20 + 1e-6 * np.abs(summaries)
-            found[end] = near.all(axis=1).any() and np.median(typical) > 0
+        varies = len(np.unique(part[end])) >= _FEWEST_COMPARED
+        # One column rules out nearly every row, and spares the medians of the others.
+        if varies and _are_near_summaries(part[end, :1], rest[:, :1])[0].any():
+            near, typical = _are_near_summaries(part[end], rest)
+            found[end] = near.any() and np.median(typical) > 0
     return found
+
+
+def _are_near_summaries(row: Array, rest: Array) -> tuple[Array, Array]:
+    """Whether a row is the sum, the mean and the median; and how far off the typical row is."""
+    summaries = np.array([rest.sum(axis=0), rest.mean(axis=0), np.median(rest, axis=0)])
+    # Rounded, it is still far nearer than the typical row.
+    typical = np.median(np.abs(rest - summaries[-1]), axis=0)
+    return (np.abs(summaries - row) <= typical / 20 + 1e-6 * np.abs(summaries)).all(axis=1), typical
 
 
 def repeated_runs(matrix: Matrix, groups: Iterable[pd.Index], among: Collection[str]) -> set[str]:

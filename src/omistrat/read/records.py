@@ -5,6 +5,9 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 
+from omistrat.read.fields import clean
+
+_UNTIDY = " \t\r\0'="
 _QUOTED = re.compile(r'"[^"]*"')
 _OPEN_FIELD = re.compile(r'(?:\A|[\t,;|]) *(")(?:[^"]|"")*\Z')
 MOST_LINES_A_RECORD = 100
@@ -19,6 +22,13 @@ def split_line(line: str, delimiter: str) -> list[str]:
         return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     except csv.Error:
         return line.split(delimiter)
+
+
+def clean_fields(line: str, delimiter: str) -> list[str]:
+    """The fields of one record, each `clean`. Most lines have nothing to clean."""
+    fields = split_line(line, delimiter)
+    is_plain = line.isascii() and not any(c in line for c in _UNTIDY.replace(delimiter, ""))
+    return fields if is_plain else list(map(clean, fields))
 
 
 def without_quoted(line: str) -> str:

@@ -23,10 +23,11 @@ from omistrat.read.fields import as_field, clean, decimal_mark, is_number_like
 from omistrat.read.header import Head, find_head
 from omistrat.read.numbers import Labels, parse_block, parse_fields
 from omistrat.read.options import ReadOptions
-from omistrat.read.records import MOST_LINES_A_RECORD, records, split_line
+from omistrat.read.records import MOST_LINES_A_RECORD, clean_fields, records, split_line
 from omistrat.read.streams import Stream, find_encoding, open_text
 
 _BLOCK_CHARACTERS = 2**21
+_RECHECKED_AT = 1.02
 _IRREGULAR_FIELDS_AT_ONCE = 2**18
 _FRAME_VALUES_AT_ONCE = 2**23
 # A spreadsheet may save all of its 1,048,576 rows, however few are in use.
@@ -163,10 +164,7 @@ class TextSheet(Sheet):
         with self._opener() as stream:
             filled = ((n, line) for n, line in enumerate(stream) if n >= start and line.strip())
             lines = dict(itertools.islice(filled, count))
-        top = [
-            [clean(field) for field in split_line(line, self.head.delimiter)]
-            for line in lines.values()
-        ]
+        top = [clean_fields(line, self.head.delimiter) for line in lines.values()]
         start = max(lines, default=start - 1) + 1
         head = replace(self.head, preview=self.preview[count:], body_start=start)
         return top, TextSheet(self.source, self._opener, self.options, head)
@@ -197,11 +195,15 @@ class TextSheet(Sheet):
         self.decimal = self.declared_decimal or decimal_mark(sample, self.head.delimiter)
         texts: list[list[pa.Array]] = [[] for _ in labels]
         matrix, size = GrowingMatrix(len(numbers)), (len(labels), len(numbers), faults.is_matrix)
+        checked = 0.0
         with self._opener() as stream:
             for columns, values in self._blocks(stream, labels, numbers, skip, faults):
                 for pieces, column in zip(texts, columns, strict=True):
                     pieces += column.chunks
-                self._check_size(stream.at_least(matrix.height + len(values)), *size)
+                # Asking the system for its memory takes longer than a small block does.
+                if (height := stream.at_least(matrix.height + len(values))) > checked:
+                    self._check_size(height, *size)
+                    checked = min(_RECHECKED_AT * height, MAX_FEATURES)
                 matrix.append(values)
         return [pa.chunked_array(pieces, pa.string()) for pieces in texts], matrix.finish()
 
@@ -230,6 +232,7 @@ class TextSheet(Sheet):
             parsed = parse_block(text, delimiter, width, labels, numbers, decimal)
             if parsed and _are_rows(parsed[0][0]):
                 columns, values = parsed
+                before += len(values)
                 if skip and not (kept := self._kept(columns[0], skip)).all():
                     columns, values = [column.filter(kept) for column in columns], values[kept]
                 yield columns, values
@@ -237,7 +240,7 @@ class TextSheet(Sheet):
                 rows = self._records(io.StringIO(text), before, faults)
                 while some := list(itertools.islice(rows, 1 + _IRREGULAR_FIELDS_AT_ONCE // width)):
                     yield self._parse_rows(some, labels, numbers, skip, faults)
-            before += text.count("\n")
+                before += text.count("\n")
 
     def _parse_rows(
         self,

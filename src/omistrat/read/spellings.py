@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from omistrat.errors import InputError, examples
 from omistrat.read.barcodes import parse_barcode
@@ -36,6 +37,7 @@ def _bare(text: str) -> str:
     return next((match[1] for match in matches if match), text)
 
 
+@lru_cache(maxsize=2**14)
 def id_key(text: str) -> str:
     """What two spellings of one id share. A TCGA barcode is known by its patient."""
     barcode = parse_barcode(text)

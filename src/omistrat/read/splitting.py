@@ -1,5 +1,6 @@
 """A matrix parted from all else in its file: clinical columns, annotation and placeholders."""
 
+import itertools
 import re
 from collections.abc import Collection, Sequence
 
@@ -54,24 +55,27 @@ def split_matrices(intake: Intake) -> None:
 
 def are_features(names: Sequence[str]) -> Array:
     """Which names are those of genes, transcripts, proteins or probes."""
-    symbols = to_symbols(names)
+    found = np.array([vocabulary.is_feature_id(name) for name in names], dtype=bool)
+    others = list(itertools.compress(names, ~found))
     # Short aliases are other things too: ER, T, PSA.
-    genes = [
+    found[~found] = [
         isinstance(symbol, str) and (symbol.upper() == name.upper() or len(name) > 4)
-        for name, symbol in zip(names, symbols, strict=True)
+        for name, symbol in zip(others, to_symbols(others), strict=True)
     ]
-    return np.logical_or(genes, [vocabulary.is_feature_id(name) for name in names])
+    return found
 
 
 def _blank_placeholders(matrix: Matrix, intake: Intake) -> None:
     values = matrix.values
     if values.dtype.kind != "f" or matrix.name in intake.options.keep:
         return
-    if np.fmax.reduce(values, axis=None) == np.inf:
+    low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+    if high == np.inf:
         _refuse_infinite(matrix, intake)
-    if np.fmin.reduce(values, axis=None) == -np.inf:
+    if low == -np.inf:
         _blank(matrix, -np.inf, "is the log of zero", intake)
-    for code in find_placeholders(matrix.values):
+    ends = (float(low), float(high)) if np.isfinite([low, high]).all() else None
+    for code in find_placeholders(matrix.values, ends):
         _blank(matrix, code, "lies far outside the other values", intake)
 
 

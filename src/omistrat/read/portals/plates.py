@@ -10,12 +10,11 @@ import pandas as pd
 from omistrat.cohort import Kind
 from omistrat.errors import InputError
 from omistrat.names import squash
-from omistrat.read.fields import clean
 from omistrat.read.intake import ClinicalTable, Intake, Matrix, text_index
 from omistrat.read.portals.columns import kind_of_intensities
 from omistrat.read.portals.files import DataFile
 from omistrat.read.portals.long import OLINK_CONTROL_ASSAY, OLINK_CONTROL_SAMPLE
-from omistrat.read.records import split_line
+from omistrat.read.records import clean_fields
 from omistrat.read.sheets import FrameSheet, Sheet
 from omistrat.read.streams import open_text
 from omistrat.read.tables import text_frame
@@ -77,7 +76,7 @@ def _olink(sheet: Sheet, intake: Intake) -> Matrix:
 
 def _above(sheet: Sheet) -> list[list[str]]:
     lines = sheet.head.preamble[-_MOST_FIELDS:]
-    return [[clean(cell) for cell in split_line(line, sheet.head.delimiter)] for line in lines]
+    return [clean_fields(line, sheet.head.delimiter) for line in lines]
 
 
 def _compounds_header(rows: list[list[str]]) -> int | None:
