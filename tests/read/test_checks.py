@@ -468,3 +468,30 @@ def test_decimals_that_only_add_up_like_counts_are_in_doubt(write, rng, warned):
     genes = pd.Index([f"g{number}" for number in range(2000)], name="gene")
     cohort = read_cohort(write("a.tsv", pd.DataFrame(drawn / 1.0371, genes, PATIENTS)))
     assert "kind={'a': 'linear'}" in warned(cohort)
+
+
+def test_compounds_are_not_counted_though_one_is_zero(write, counts):
+    heights = counts * np.geomspace(1, 1000, len(GENES)).round() + 20
+    heights.iloc[0, 0] = 0
+    assert read_cohort(write("genes.tsv", heights)).kinds == {"genes": "counts"}
+    heights.columns = [f"{a}{b}cose" for a in "abcdefghij" for b in "klmno"]
+    assert read_cohort(write("a.tsv", heights)).kinds == {"a": "linear"}
+
+
+@pytest.mark.parametrize("form", ["{measure} {}", "{}.{measure}"])
+def test_columns_of_one_sample_on_unlike_scales_are_measures(write, logged, intensities, form):
+    measures = {"Peak area": intensities, "Cover (%)": logged.round() * 4}
+    parts = [
+        frame.rename(lambda patient, name=name: form.format(patient, measure=name))
+        for name, frame in measures.items()
+    ]
+    path = write("a.tsv", pd.concat(parts).T.assign(score=3.5))
+    with pytest.raises(InputError, match=r"several measures.*'Peak area'.*keep='a'"):
+        read_cohort(path)
+    assert_only_view(read_cohort(path, measure="peak area"), intensities)
+    assert len(read_cohort(path, keep="a", ignore="score")) == 40
+
+
+def test_columns_of_one_patient_on_one_scale_are_samples(write, counts):
+    both = pd.concat([counts.rename("pre_{}".format), (3 * counts).rename("post_{}".format)])
+    assert len(read_cohort(write("a.tsv", both.T))) == 40

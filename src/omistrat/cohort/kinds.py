@@ -51,6 +51,7 @@ _INTENSITY_NAME = re.compile(r"intensit|lfq|ibaq|microarray", re.IGNORECASE)
 _COUNT_NAME = re.compile(r"count|num_?reads", re.IGNORECASE)
 _NORMALISED_NAME = re.compile(r"norm|[tcr]pm|[fr]pkm|per.?million", re.IGNORECASE)
 _PERCENT_NAME = re.compile(r"vaf|percent|pct|fraction|viab", re.IGNORECASE)
+_WORD = re.compile(r"[a-z]{5,}")
 _PIECE_VALUES = 2**16
 # The largest single-precision number; squares and cubes of more would overflow.
 _LARGEST_VALUE = 3.4e38
@@ -61,7 +62,7 @@ _SURELY_INTENSITY = 5000
 _LONG_TAIL_SKEWNESS = 1.5
 _FEW_READS, _MOST_READS = 3, 5e9
 _WIDE_RANGE = 1e4
-_WHOLE_SHARE = 0.25
+_WHOLE_SHARE, _RARE = 0.25, 0.005
 
 
 @dataclass(frozen=True)
@@ -201,8 +202,7 @@ def recognise(name: str, frame: pd.DataFrame, values: ValueProfile, ledger: Ledg
     if high > _SURELY_NOT_LOG and not _COUNT_NAME.search(name):
         if _are_beyond_counting(frame, values):
             return Kind.LINEAR
-        # Counts that span such a range run down to single reads, unless they were filtered.
-        if values.whole_numbers and not is_array and low > _FEW_READS and high > _WIDE_RANGE * low:
+        if values.whole_numbers and not is_array and _stop_short_of_one(features, values):
             return assume(Kind.LINEAR, f"Whole numbers from {low:.0f} to {high:.3g}", Kind.COUNTS)
     if values.whole_numbers:
         if long_tail or high > _SURELY_NOT_LOG:
@@ -232,6 +232,18 @@ def _are_beyond_counting(frame: pd.DataFrame, values: ValueProfile) -> bool:
         return not is_sparse(frame) and is_zero_a_code(frame.to_numpy())
     has_gaps = (values.measured_per_patient < frame.shape[1]).mean() > 0.5
     return bool(has_gaps) and values.low >= _SURELY_NOT_LOG
+
+
+def _stop_short_of_one(features: pd.Index, values: ValueProfile) -> bool:
+    """Counts of a wide range run down to single reads, unless only abundant genes were kept.
+
+    Compounds are never counted, so where words name the features, a rare 0 or 1 changes nothing.
+    """
+    if values.high <= _WIDE_RANGE * max(1, values.low):
+        return False
+    words = {found[0] for name in features[:100] if (found := _WORD.search(name))}
+    are_compounds = len(words) > len(features[:100]) / 2
+    return values.low > _FEW_READS or (are_compounds and values.zero + values.up_to_one < _RARE)
 
 
 def _are_percentages(name: str, values: ValueProfile) -> bool:

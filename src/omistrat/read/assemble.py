@@ -30,6 +30,7 @@ from omistrat.read.identity import (
 )
 from omistrat.read.intake import Intake, Matrix, text_index
 from omistrat.read.joining import clinical_of_patients, clinical_of_samples
+from omistrat.read.measures import check_measures
 from omistrat.read.options import ReadOptions, Tables
 from omistrat.read.orientation import orient
 from omistrat.read.plausibility import (
@@ -146,6 +147,7 @@ def _assemble(intake: Intake) -> Cohort:
     skip_empty_views(intake)
     skip_annotation_tables(intake)
     split_matrices(intake)
+    check_measures(intake)
     if not intake.matrices:
         intake.faults.refuse()
         roles = "; ".join(f"{name}: {what}" for name, what in list(intake.taken_for.items())[:6])

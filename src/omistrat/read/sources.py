@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from omistrat.errors import InputError, check_choice, examples
+from omistrat.errors import InputError, examples
 from omistrat.names import match_name
 from omistrat.read import annotated
 from omistrat.read.formats import FILES, FileFormat
@@ -65,12 +65,6 @@ def read_into(intake: Intake, data: object) -> None:
             intake.skip(f"{inner.name}/", _INNER_FOLDER)
     else:
         _read_files([file for file in files if file.within], intake)
-
-    if not intake.offered_measures:
-        reason = "No file holds several measures of a sample, so there was nothing to choose."
-        intake.ledger.record("measure", "assumed", "values", reason, options.measure)
-    for name in options.measure if intake.offered_measures else ():
-        check_choice("measure", name.lower(), {each.lower() for each in intake.offered_measures})
 
 
 def _listed(items: object) -> list[object]:

@@ -19,6 +19,7 @@ from omistrat.read.arrays import dense_rows, whole_as_integers
 from omistrat.read.body import naming
 from omistrat.read.intake import ClinicalTable, Intake, Matrix
 from omistrat.read.likeness import Names, unlike_columns
+from omistrat.read.measures import keep_one_measure
 from omistrat.read.orientation import clinical_id_keys
 from omistrat.read.spellings import id_key
 
@@ -40,6 +41,7 @@ def split_matrices(intake: Intake) -> None:
             continue
         shape = matrix.values.shape
         if not matrix.sheet.patients_in_rows:
+            keep_one_measure(matrix, intake)
             _drop_annotation(matrix, intake)
         if matrix.rows.empty:
             del intake.matrices[matrix.name]

@@ -33,7 +33,7 @@ _LOG_RATIOS = (
     "Segment_Mean", "seg.mean", "Seg.CN", "segmean", "log2", "log2ratio", "logR", "cnlr.median",
     "MEAN_LOG2_COPY_RATIO", "value",
 )  # fmt: skip
-_COPIES = ("Copy_Number", "total_cn", "Modal_Total_CN", "tcn.em", "tcn", "CNt", "cn")
+_COPIES = ("Copy_Number", "total_cn", "Modal_Total_CN", "modal_cn", "tcn.em", "tcn", "CNt", "cn")
 _ALLELES = (
     ("nMajor", "Major_Copy_Number", "major_cn"),
     ("nMinor", "Minor_Copy_Number", "minor_cn"),
