@@ -495,3 +495,18 @@ def test_columns_of_one_sample_on_unlike_scales_are_measures(write, logged, inte
 def test_columns_of_one_patient_on_one_scale_are_samples(write, counts):
     both = pd.concat([counts.rename("pre_{}".format), (3 * counts).rename("post_{}".format)])
     assert len(read_cohort(write("a.tsv", both.T))) == 40
+
+
+def test_a_column_of_classes_before_the_ids_is_annotation(write, logged):
+    families = pd.Index(["DG"] * 30 + ["CE"] * 20, name="family")
+    table = logged.T.rename_axis("feature").reset_index().set_axis(families)
+    assert_only_view(read_cohort(write("a.tsv", table)), logged)
+
+
+def test_clinical_columns_of_one_name_are_both_kept(write, logged):
+    ages = pd.DataFrame({"years": range(50, 70), "old": [0] * 10 + [1] * 10}, logged.index)
+    cohort = read_cohort(
+        write("a.tsv", pd.concat([ages.set_axis(["age"] * 2, axis=1), logged], axis=1))
+    )
+    assert cohort.clinical.max().to_dict() == {"age": 69, "age (2)": 1}
+    assert_only_view(cohort, logged)

@@ -15,7 +15,7 @@ from omistrat.read.header import NoTableError, is_corner
 from omistrat.read.intake import Intake, Matrix, SheetText, text_index
 from omistrat.read.sheets import Sheet, label_text
 from omistrat.read.splitting import are_features
-from omistrat.read.tables import holds_fields_in_rows, read_table
+from omistrat.read.tables import by_distinct_names, holds_fields_in_rows, read_table
 
 _CLINICAL_FILE = re.compile(
     r"(?i)(?:^|[\W_])(?:clin|clinical|clinicalmatrix|clinicaldata|phenotypes?|cdr)(?:[\W_]|$)"
@@ -38,6 +38,7 @@ _COUNTER_NAMES = (
 )
 _FEWEST_FEATURES_BESIDE_CLINICAL = 10
 _FEWEST_GENES_BESIDE_CLINICAL = 30
+_FEWEST_BESIDE_CLASSES = 5
 _END_COLUMNS = 100
 _NEARBY = 4
 _FEW_WORDS = 0.1
@@ -109,6 +110,11 @@ def find_roles(sheet: Sheet) -> ColumnRoles:
             ids = others.pop(0)
         elif text and not is_corner(sheet.header[ids]) and is_corner(sheet.header[text[0]]):
             ids, others = text[0], [at for at in (ids, *others) if at != text[0]]
+    elif named is None and len(others) - len(text) >= _FEWEST_BESIDE_CLASSES:
+        distinct = (at for at in text if at < ids + _NEARBY and _are_distinct(cells[at]))
+        if _holds_classes(sheet.header[ids], cells[ids]) and (better := next(distinct, None)):
+            others = [at for at in (ids, *others) if at != better]
+            ids, text = better, [ids, *text]
     ends = vocabulary.at_ends(others)
     annotation = [at for at in ends if squash(sheet.header[at]) in vocabulary.ANNOTATION_COLUMNS]
     # An age of ">89" is no fault, so clinical columns are read as they are written.
@@ -142,6 +148,15 @@ def _named_ids(sheet: Sheet, cells: list[tuple[str, ...]], first: int) -> int | 
     at = sheet.header.index(name)
     could_be_ids = _is_text(cells[first]) and len(set(cells[first])) == len(cells[first])
     return at if len(set(cells[at])) > len(cells[at]) / 2 and not could_be_ids else None
+
+
+def _holds_classes(name: str, cells: tuple[str, ...]) -> bool:
+    """Whether a first column groups the rows, as a lipid's family does, and does not name them."""
+    return not is_corner(name) and 1 < len(set(cells)) < len(cells) / 3
+
+
+def _are_distinct(cells: tuple[str, ...]) -> bool:
+    return len(set(cells)) > 0.9 * len(cells)
 
 
 def _is_text(cells: tuple[str, ...]) -> bool:
@@ -224,7 +239,9 @@ def read_matrix(sheet: Sheet, intake: Intake, roles: ColumnRoles | None = None) 
         text_index([names[at] for at in roles.numbers]),
         oriented=False,
         corner=sheet.header[roles.ids],
-        annotation={names[at]: text for at, text in zip(labels[1:], annotation, strict=True)},
+        annotation=by_distinct_names(
+            zip((names[at] for at in labels[1:]), annotation, strict=True)
+        ),
         sheet=_text_around(sheet, roles, body),
     )
 

@@ -22,6 +22,7 @@ from omistrat.read.likeness import Names, unlike_columns
 from omistrat.read.measures import keep_one_measure
 from omistrat.read.orientation import clinical_id_keys
 from omistrat.read.spellings import id_key
+from omistrat.read.tables import by_distinct_names
 
 # Beside another view, fewer columns than the first are about patients, and so are fewer than the
 # second if they mix flags or scores with measures.
@@ -187,10 +188,8 @@ def _take_out_clinical(matrix: Matrix, intake: Intake) -> None:
     is_table = given is None and _is_about_patients(matrix, is_clinical, intake)
     is_clinical = is_clinical | is_table
     numbers = dense_rows(matrix.values.T, np.flatnonzero(is_clinical))
-    moved = matrix.sample_text | {
-        name: whole_as_integers(column)
-        for name, column in zip(matrix.columns[is_clinical], numbers, strict=True)
-    }
+    measured = zip(matrix.columns[is_clinical], map(whole_as_integers, numbers), strict=True)
+    moved = by_distinct_names([*matrix.sample_text.items(), *measured])
     frame = pd.DataFrame({"": matrix.rows.to_numpy(), **moved})
     frame = frame.astype(dict.fromkeys(["", *matrix.sample_text], object))
     if is_clinical.all():

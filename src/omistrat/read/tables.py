@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,8 @@ _NEARLY_A_NUMBER = re.compile(
 # A column is one of numbers in spite of a few odd cells, if it has too many values for a category.
 _MOST_ODD_CELLS, _MOST_BOUNDS = 0.2, 0.5
 _FEWEST_NUMBERS = 6
+
+Cells = TypeVar("Cells", tuple[str, ...], Array)
 
 
 def holds_fields_in_rows(sheet: Sheet, *, named_clinical: bool) -> bool:
@@ -64,19 +66,26 @@ def read_table(sheet: Sheet, ledger: Ledger, *, named_clinical: bool = True) -> 
 
 
 def text_frame(header: Sequence[str], rows: Sequence[Sequence[str]]) -> pd.DataFrame:
-    """Text cells under distinct names. A repeat of a name is numbered, unless its cells repeat."""
-    columns: dict[str, tuple[str, ...]] = {}
+    """Text cells under distinct names."""
     cells_by_column = zip(*rows, strict=True) if rows else [()] * len(header)
-    for position, (name, cells) in enumerate(zip(header, cells_by_column, strict=True)):
-        if not name and not any(cells):
-            continue
-        first = name = name or f"column {position + 1}"
-        copies = 1
-        while name in columns and columns[name] != cells:
+    columns = (
+        (name or f"column {place}", cells)
+        for place, (name, cells) in enumerate(zip(header, cells_by_column, strict=True), 1)
+        if name or any(cells)
+    )
+    return pd.DataFrame(by_distinct_names(columns), dtype=object)
+
+
+def by_distinct_names(columns: Iterable[tuple[str, Cells]]) -> dict[str, Cells]:
+    """Columns by name. A repeat of a name is numbered, unless its cells repeat."""
+    named: dict[str, Cells] = {}
+    for first, cells in columns:
+        name, copies = first, 1
+        while name in named and not pd.Series(named[name]).equals(pd.Series(cells)):
             copies += 1
             name = f"{first} ({copies})"
-        columns[name] = cells
-    return pd.DataFrame(columns, dtype=object)
+        named[name] = cells
+    return named
 
 
 def typed(table: ClinicalTable, intake: Intake) -> pd.DataFrame:
