@@ -36,6 +36,7 @@ def cohort_of(columns, **given):
             "DMFS",
             None,
         ),
+        ({"MONTHS_TO_LAST_CONTACT_OR_DEATH": [16, 32], "dead": [1, 0]}, "OS", "days"),
         ({"t.event": [487, 974], "event": [1, 0]}, "survival", None),
         ({"time": [487, 974], "status": [True, False]}, "survival", None),
         (

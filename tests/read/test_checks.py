@@ -510,3 +510,32 @@ def test_clinical_columns_of_one_name_are_both_kept(write, logged):
     )
     assert cohort.clinical.max().to_dict() == {"age": 69, "age (2)": 1}
     assert_only_view(cohort, logged)
+
+
+def test_views_that_share_both_axes_tell_no_orientation(write, tmp_path, rng):
+    for name in ("protein.tsv", "phospho.tsv"):
+        write(name, pd.DataFrame(rng.normal(size=(200, 6)), range(1001, 1201), list("ABCDEF")))
+    with pytest.raises(InputError, match="cannot tell whether"):
+        read_cohort(tmp_path)
+    assert len(read_cohort(tmp_path, patients_in="columns")) == 6
+
+
+def test_a_fraction_is_no_id_whatever_its_name(write, logged):
+    named = logged.rename(columns={GENES[9]: "glcm3_Id"})
+    assert_only_view(read_cohort(write("a.tsv", named)), named)
+
+
+def test_a_few_dozen_unknown_names_beside_a_view_are_in_doubt(write, logged, rng, tmp_path, warned):
+    names = [
+        first + last for first in ("liver", "leg", "arm") for last in ("fat", "mass", "ca", "fe")
+    ]
+    write("mrna.tsv", logged)
+    write("mice.tsv", pd.DataFrame(rng.normal(5, 1, (20, 12)), logged.index, names))
+    assert "clinical='mice.tsv'" in warned(read_cohort(tmp_path))
+    assert list(read_cohort(tmp_path, clinical=tmp_path / "mice.tsv").views) == ["mrna"]
+
+
+def test_a_first_column_that_never_varies_holds_no_ids(write, logged):
+    table = logged.rename_axis("Sample Id").reset_index()
+    table.index = pd.Index(["crc_2017"] * len(table), name="Study ID")
+    assert_only_view(read_cohort(write("a.tsv", table)), logged)

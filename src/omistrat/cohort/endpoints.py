@@ -40,6 +40,7 @@ _UNIT = "(?:in)?(?:days?|weeks?|months?|years?)"
 _TIME = f"(?:(?:time|duration)(?:{_UNIT})?|{_UNIT})"
 _SINCE = "(?:(?:from|since|after)(?:diagnosis|dx|surgery))?"
 _CONTACT = "(?:followup|fu|contact|visit|seen|knownalive|seenalive|alive)"
+_END = f"(?:last)?(?:{_CONTACT}|censoring)"
 _EVENT = "(?:event|status|stat|ind|indicator)"
 _CENSORED = "(?:is)?cens(?:or|ored|oring)?(?:status)?"
 
@@ -51,7 +52,7 @@ _VITAL = re.compile(
 _ANY_TIME = re.compile(
     "(?!(day|week|month|year)$)"  # Alone, these are a date or a time point.
     f"(?:(?:surv|survival|tte|event)?{_TIME}|{_TIME}(?:of)?(?:surv|survival|event)|survival"
-    f"|{_TIME}to(?:event|deathor(?:last)?(?:{_CONTACT}|censoring))(?:{_UNIT})?){_SINCE}"
+    f"|{_TIME}to(?:event|deathor{_END}|{_END}ordeath)(?:{_UNIT})?){_SINCE}"
 )
 _DEATH_TIME = re.compile(f"{_TIME}to(?:dateof)?death(?:{_UNIT})?|deathdaysto")
 _LAST_SEEN = re.compile(

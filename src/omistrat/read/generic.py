@@ -139,9 +139,11 @@ def _named_ids(sheet: Sheet, cells: list[tuple[str, ...]], first: int) -> int | 
         names = _column_names(sheet)
         return names.index(find_name(f"column in {sheet.source}", given, names))
     name = vocabulary.first_named(vocabulary.searched(sheet.header), vocabulary.ID_COLUMNS)
+    # A study's id, as cBioPortal's tables begin with, is the same in every row.
+    is_constant = len(set(cells[first])) == 1 < len(cells[first])
     if (
         name is None
-        or is_corner(sheet.header[first])
+        or (is_corner(sheet.header[first]) and not is_constant)
         or _counts_rows(sheet.header[first], cells[first])
     ):
         return None

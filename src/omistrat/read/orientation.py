@@ -188,6 +188,10 @@ def _by_shared_axis(matrix: Matrix, matrices: list[Matrix]) -> Verdict:
     """Views share their patients, so if only one axis is found in the others, it is that one."""
     others = [other for other in matrices if other is not matrix and not other.oriented]
     keys = {id_key(name) for m in others for ids in (m.rows, m.columns) for name in _compared(ids)}
+    axes = (_compared(matrix.rows), _compared(matrix.columns))
+    # Two assays of the same genes share both, and the longer axis is no likelier for that.
+    if all(sum(id_key(name) in keys for name in ids) > len(ids) / 2 for ids in axes):
+        return None
     return _by_overlap(matrix, keys)
 
 

@@ -207,20 +207,42 @@ def _take_out_clinical(matrix: Matrix, intake: Intake) -> None:
     )
     intake.ledger.record(matrix.name, "assumed", "columns", reason, guessed)
     matrix.keep_columns(np.flatnonzero(~is_clinical))
-    rest = list(matrix.columns[: _FEWEST_MIXED_FEATURES + 1])
-    is_open = moved and given is None and not _is_wanted(matrix, intake, by_role=True)
-    if is_open and len(rest) < _FEWEST_MIXED_FEATURES and are_features(rest).mean() < 0.5:
+    if given is None and not _is_wanted(matrix, intake, by_role=True):
+        _warn_if_few(matrix, intake, had_clinical=bool(moved))
+
+
+def _warn_if_few(matrix: Matrix, intake: Intake, *, had_clinical: bool) -> None:
+    """A few dozen unknown names may be a small panel, or a table of traits."""
+    rest = list(matrix.columns[:_FEWEST_MIXED_FEATURES])
+    if len(rest) == _FEWEST_MIXED_FEATURES or _measurements(intake) & set(rest):
+        return
+    if had_clinical:
+        where, is_doubtful = "Beside clinical columns", are_features(rest).mean() < 0.5
+    else:
+        where = "Beside a larger view"
+        is_doubtful = _has_larger_view(matrix, intake) and Names.of(rest, are_features).share < 0.5
+    if is_doubtful:
         reason = (
-            f"Beside clinical columns it has {examples(rest)}, which are clustered as a view. If "
-            f"they are clinical too, pass {keyword('clinical', matrix.source)}."
+            f"{where} it has {examples(rest)}, which are clustered as a view. If they are "
+            f"clinical{' too' * had_clinical}, pass {keyword('clinical', matrix.source)}."
         )
         intake.ledger.record(matrix.name, "assumed", "features", reason, rest)
+
+
+def _has_larger_view(matrix: Matrix, intake: Intake) -> bool:
+    return any(len(other.columns) > len(matrix.columns) for other in intake.matrices.values())
 
 
 def _clinical_names(matrix: Matrix, intake: Intake) -> list[str]:
     names = [*matrix.sample_text, *matrix.columns[_judged(matrix)]]
     found = vocabulary.clinical_names(names) | intake.options.named_columns(names)
-    found |= {n for n in names if squash(n) in vocabulary.ID_COLUMNS or _NAMES_AN_ID.fullmatch(n)}
+    found |= {name for name in names if squash(name) in vocabulary.ID_COLUMNS}
+    # No id is a fraction, whatever a feature is called.
+    found |= {
+        name
+        for name in filter(_NAMES_AN_ID.fullmatch, names)
+        if not (matrix.values[:, matrix.columns == name] % 1 > 0).any()
+    }
     return list(found - _measurements(intake))
 
 
@@ -274,7 +296,7 @@ def _is_about_patients(matrix: Matrix, is_clinical: Array, intake: Intake) -> bo
     if max(alike, are_features(rest).sum()) >= len(rest) / 2 or _measurements(intake) & set(rest):
         return False
     is_list = len(matrix.rows) >= _ROWS_A_PATIENT_IN_A_LIST * matrix.rows.nunique()
-    has_view = any(len(other.columns) > len(matrix.columns) for other in intake.matrices.values())
+    has_view = _has_larger_view(matrix, intake)
     if len(rest) < _FEWEST_FEATURES:
         return is_list or has_view
     levels = pd.DataFrame(matrix.values[:, ~is_clinical]).nunique()
