@@ -59,7 +59,7 @@ def test_without_a_distinct_boundary_it_says_so_and_is_not_green(positions, labe
     ("clinical", "tone", "words"),
     [
         ({}, "neutral", "Not checked"),
-        ({"age": np.arange(150)}, "good", "equal none of age"),
+        ({"age": np.arange(150)}, "good", "No other column equals them (age)"),
         (
             {"tmt_plex": HALVES},
             "warning",

@@ -175,12 +175,13 @@ def _swaps(
     evidence = _by_patient(judged, "evidence", patients)
     flags = []
     for row in np.flatnonzero(chances.max(axis=1) > 0.5).tolist():
-        # The view at fault disagrees with all the others, and each of those only with it.
-        own = evidence.iloc[row].dropna()
-        view, chance = str(own.idxmin()), chances.iloc[row].max()
         rows, found = judged[str(chances.iloc[row].idxmax())]
         other = found.partner[np.searchsorted(rows, row)]
         partner = patients[other] if other >= 0 else None
+        # The view at fault disagrees with all the others, and each of those only with it.
+        own = evidence.iloc[row].dropna()
+        of_both = own + evidence.iloc[other] if partner else own
+        view, chance = str(of_both.idxmin()), chances.iloc[row].max()
         rest = ", ".join(own.index.drop(view))
         detail = f"Its {view} does not go with its other views ({rest})"
         detail += f", but {partner}'s does." if partner else "."

@@ -60,7 +60,7 @@ def _statement(findings: Findings[_Keys]) -> Statement:
     others = table["name"][table["cause"] == "column"]
     detail = sentences(
         f"They overlap little with {listed(suspect['name'], 4)}." if len(suspect) else None,
-        f"They equal none of {listed(others, 3)}." if len(others) else None,
+        f"No other column equals them ({listed(others, 3)})." if len(others) else None,
         "A batch that nobody recorded can still hide.",
     )
     return say("No sign of it.", detail, "good")
