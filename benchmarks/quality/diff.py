@@ -53,6 +53,10 @@ def tumours(rng: np.random.Generator, size: int, cohort: str = "tcga_brca") -> S
     return values.iloc[rng.choice(len(values), size, replace=False)], halves(rng, size), {}
 
 
+def few_against_many(rng: np.random.Generator) -> Study:
+    return tumours(rng, 65)[0], np.arange(65) < 5, {}
+
+
 def regions(rng: np.random.Generator, both: int) -> Study:
     """Twelve real tumours of one to five regions. `both` of them have regions in either group."""
     values = view("tcga_brca", "mrna")
@@ -72,6 +76,8 @@ STUDIES: dict[str, Callable[[np.random.Generator], Study]] = {
     "20 breast tumours": partial(tumours, size=20),
     "100 breast tumours": partial(tumours, size=100),
     "100 gliomas": partial(tumours, size=100, cohort="tcga_lgg"),
+    "5 breast tumours against 60": few_against_many,
+    "6 gliomas, whose logs have a floor": partial(tumours, size=6, cohort="tcga_lgg"),
 }
 
 

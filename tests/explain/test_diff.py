@@ -334,3 +334,13 @@ def test_many_contrasts_and_views_do_not_make_a_difference_out_of_noise():
         assert count or (table["call"] == "").all()
     assert alone >= 12
     assert counted <= 6
+
+
+def test_a_group_at_the_floor_gives_no_degrees_of_freedom():
+    values = pd.DataFrame(np.random.default_rng(0).standard_normal((7, 40)))
+    values[0] = [4.0, 5.0, 7.0, -3.0, -3.0, -3.0, -3.0]
+    z_scores = (values - values.mean()) / values.std()
+    table = omistrat.explain.differential_expression(z_scores, list("bbbaaaa")).set_index("feature")
+    t = (np.mean([4, 5, 7]) + 3) / np.std([4, 5, 7], ddof=1) / np.sqrt(1 / 3 + 1 / 4)
+    assert table.loc["0", "t"] == pytest.approx(t)
+    assert table.loc["0", "p_value"] == pytest.approx(1 - t / np.sqrt(2 + t**2))

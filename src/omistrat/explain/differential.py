@@ -1,6 +1,6 @@
 """Differential expression between given groups, by limma's moderated t and voom."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -193,8 +193,12 @@ def fit_groups(
     if model.patient_model == "mixed":
         mixed = fit_mixed(values, model.columns, model.patients, model.rows, weights)
         fits, correlation = mixed.contrasts, mixed.consensus
+    elif weights is not None:
+        fits = [model.design.fit(values, model.rows, weights)]
+    elif model.patient_model == "paired":
+        fits = [unweighted]
     else:
-        fits = [unweighted if weights is None else model.design.fit(values, model.rows, weights)]
+        fits = [_without_tied_groups(unweighted, values, labels)]
     trend = trend and weights is None and moderate
     tests = [moderated_t(fit, trend=trend, moderate=moderate) for fit in fits]
     rows = [
@@ -218,6 +222,20 @@ def fit_groups(
     return GroupTests(
         stacked(tables), method, rule, is_log2, model.patient_model, correlation, scores
     )
+
+
+def _without_tied_groups(fit: LinearFit, values: Array, labels: pd.Series) -> LinearFit:
+    """A group of equal values, as at the floor of an assay, tells nothing of the variance.
+
+    It gives no degrees of freedom (Lun and Smyth, Stat. Appl. Genet. Mol. Biol. 16, 83, 2017).
+    """
+    df = fit.df
+    for rows in labels.groupby(labels.to_numpy()).indices.values():
+        own = values[rows]
+        tied = np.fmin.reduce(own) == np.fmax.reduce(own)
+        df = df - tied * (np.count_nonzero(~np.isnan(own), axis=0) - 1)
+    df = np.maximum(df, 0)
+    return replace(fit, df=df, variance=fit.variance * (fit.df / np.where(df, df, np.nan)))
 
 
 def _describe_method(kind: Kind, trend: bool, moderate: bool, patients: PatientModel) -> str:
