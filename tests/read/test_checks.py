@@ -539,3 +539,33 @@ def test_a_first_column_that_never_varies_holds_no_ids(write, logged):
     table = logged.rename_axis("Sample Id").reset_index()
     table.index = pd.Index(["crc_2017"] * len(table), name="Study ID")
     assert_only_view(read_cohort(write("a.tsv", table)), logged)
+
+
+def test_genes_beside_a_column_from_the_gdc_are_a_view(write, logged):
+    table = logged.assign(case_submitter_id=logged.index, gender="male")
+    assert_only_view(read_cohort(write("a.tsv", table)), logged)
+
+
+def test_two_sheets_of_one_template_do_not_make_samples_of_its_annotation(
+    write, logged, rng, tmp_path
+):
+    about = pd.DataFrame({"pathway": "x", "PUBCHEM": rng.integers(1e4, 1e7, 50)}, GENES)
+    write("plasma.tsv", about.join(logged.T))
+    write("urine.tsv", about.join((logged * 0 + rng.normal(8, 1, logged.shape)).T))
+    cohort = read_cohort(tmp_path)
+    assert list(cohort.patients) == PATIENTS
+    assert len(cohort.views) == 2
+
+
+def test_a_questionnaire_is_clinical_however_long(write, logged, rng, tmp_path):
+    answers = [
+        lambda: rng.choice(["yes", "no"], 20),
+        *[lambda: rng.integers(1, 4, 20), lambda: rng.lognormal(3, 1, 20)] * 5,
+    ]
+    names = ("".join(rng.choice(list("abcdefghij"), 8)) for _ in range(55))
+    table = {name: answers[at % 11]() for at, name in enumerate(names)}
+    write("mrna.tsv", logged.join(logged.add_suffix("1")))
+    write("survey.tsv", pd.DataFrame(table, logged.index))
+    cohort = read_cohort(tmp_path)
+    assert list(cohort.views) == ["mrna"]
+    assert set(cohort.clinical.columns) == set(table)

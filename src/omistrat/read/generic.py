@@ -180,18 +180,17 @@ def _is_table(sheet: Sheet, roles: ColumnRoles, named_clinical: bool) -> bool:
     clinical = vocabulary.clinical_names(vocabulary.searched(sheet.header))
     measures = sum(sheet.header[at] not in clinical for at in roles.numbers)
     described = len(roles.text) + len(roles.numbers) - measures
-    if not measures or vocabulary.is_gdc_header(sheet.header[:_END_COLUMNS]):
+    if not measures:
         return True
+    if vocabulary.is_gdc_header(sheet.header[:_END_COLUMNS]):
+        return not _has_genes(sheet, roles)
     if holds_fields_in_rows(sheet, named_clinical=named_clinical):
         return True
     if vocabulary.are_feature_ids([row[roles.ids] for row in sheet.preview]):
         return False
-    if described and measures >= (
-        _END_COLUMNS if named_clinical else _FEWEST_GENES_BESIDE_CLINICAL
-    ):
-        names = vocabulary.spread([sheet.header[at] for at in roles.numbers])
-        if are_features(names).sum() >= max(_FEWEST_GENES_BESIDE_CLINICAL, len(names) / 2):
-            return False
+    fewest = _END_COLUMNS if named_clinical else _FEWEST_GENES_BESIDE_CLINICAL
+    if described and measures >= fewest and _has_genes(sheet, roles):
+        return False
     if named_clinical:
         return bool(described) or measures < _END_COLUMNS
     if vocabulary.are_sample_ids([sheet.header[at] for at in roles.numbers]):
@@ -199,6 +198,11 @@ def _is_table(sheet: Sheet, roles: ColumnRoles, named_clinical: bool) -> bool:
     if clinical:
         return measures < max(_FEWEST_FEATURES_BESIDE_CLINICAL, 2 * described)
     return described > measures
+
+
+def _has_genes(sheet: Sheet, roles: ColumnRoles) -> bool:
+    names = vocabulary.spread([sheet.header[at] for at in roles.numbers])
+    return bool(are_features(names).sum() >= max(_FEWEST_GENES_BESIDE_CLINICAL, len(names) / 2))
 
 
 def read_matrix(sheet: Sheet, intake: Intake, roles: ColumnRoles | None = None) -> Matrix:

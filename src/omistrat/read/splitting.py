@@ -17,7 +17,7 @@ from omistrat.names import squash
 from omistrat.read import vocabulary
 from omistrat.read.arrays import dense_rows, whole_as_integers
 from omistrat.read.body import naming
-from omistrat.read.intake import ClinicalTable, Intake, Matrix
+from omistrat.read.intake import ClinicalTable, Intake, Matrix, SheetText
 from omistrat.read.likeness import Names, unlike_columns
 from omistrat.read.measures import keep_one_measure
 from omistrat.read.orientation import clinical_id_keys
@@ -28,6 +28,7 @@ from omistrat.read.tables import by_distinct_names
 # second if they mix flags or scores with measures.
 _FEWEST_FEATURES, _FEWEST_MIXED_FEATURES = 10, 40
 _MOST_LEVELS = 5
+_MOST_RUNS_OF_TEXT, _MOST_QUESTIONS = 3, 1_000
 _ROWS_A_PATIENT_IN_A_LIST = 3
 _NAMES_AN_ID = re.compile(r"(?i).*[\W_]id")
 
@@ -121,7 +122,9 @@ def _drop_annotation(matrix: Matrix, intake: Intake) -> None:
         return
     given = intake.options.of_file(matrix.source).annotation_columns
     elsewhere = {key for table in intake.tables for key in clinical_id_keys(table)}
-    elsewhere |= {id_key(n) for m in intake.matrices.values() if m is not matrix for n in m.rows}
+    # A sheet from the same template has the same columns of annotation, and vouches for none.
+    others = (m for m in intake.matrices.values() if m is not matrix and not _are_alike(m, sheet))
+    elsewhere |= {id_key(name) for other in others for name in other.rows}
 
     def are_samples(names: Sequence[str]) -> Array:
         known = [vocabulary.is_sample_id(name) or id_key(name) in elsewhere for name in names]
@@ -166,6 +169,10 @@ def _drop_annotation(matrix: Matrix, intake: Intake) -> None:
     text = [name for name in matrix.annotation if name not in doubtful]
     intake.note(matrix.source, annotation_columns=[*text, *matrix.rows[unlike]])
     matrix.keep_rows(np.flatnonzero(~unlike))
+
+
+def _are_alike(other: Matrix, sheet: SheetText) -> bool:
+    return bool(other.sheet and other.sheet.unknown_text.keys() & sheet.unknown_text.keys())
 
 
 def _refuse_text(matrix: Matrix, columns: list[str], intake: Intake) -> None:
@@ -288,7 +295,11 @@ def _is_wanted(matrix: Matrix, intake: Intake, *, by_role: bool) -> bool:
 def _is_about_patients(matrix: Matrix, is_clinical: Array, intake: Intake) -> bool:
     """Whether what would be left to cluster is a few columns that are no known features."""
     rest = list(matrix.columns[~is_clinical])
-    if not 0 < len(rest) < _FEWEST_MIXED_FEATURES or _is_wanted(matrix, intake, by_role=True):
+    # A questionnaire has answers in words all over it, where a view has them at its ends.
+    sheet = matrix.sheet
+    is_wordy = sheet and sheet.patients_in_rows and len(sheet.after_text) > _MOST_RUNS_OF_TEXT
+    most = _MOST_QUESTIONS if is_wordy else _FEWEST_MIXED_FEATURES
+    if not 0 < len(rest) < most or _is_wanted(matrix, intake, by_role=True):
         return False
     # A few names that only begin with the same word are no series, as M1 to M9 are.
     series = rest if len(rest) >= _FEWEST_FEATURES else [n for n in rest if re.search(r"\d", n)]
@@ -307,7 +318,7 @@ def _is_about_patients(matrix: Matrix, is_clinical: Array, intake: Intake) -> bo
 def _as_clinical_table(matrix: Matrix, frame: pd.DataFrame, intake: Intake) -> None:
     del intake.matrices[matrix.name], intake.taken_for[matrix.source]
     reason = (
-        f"{examples(matrix.columns, 6)} are a few columns about patients, so they are clinical and "
+        f"{examples(matrix.columns, 6)} are columns about patients, so they are clinical and "
         f"not clustered. For a view, pass {keyword('keep', matrix.name)}."
     )
     intake.ledger.record(matrix.source, "assumed", "files", reason, [matrix.source])
