@@ -569,3 +569,25 @@ def test_a_questionnaire_is_clinical_however_long(write, logged, rng, tmp_path):
     cohort = read_cohort(tmp_path)
     assert list(cohort.views) == ["mrna"]
     assert set(cohort.clinical.columns) == set(table)
+
+
+def test_scattered_words_on_another_level_are_clinical(write, logged, rng):
+    table = logged.copy()
+    for place, name in ((7, "purity"), (20, "ploidy"), (41, "stroma")):
+        table.insert(place, name, rng.uniform(1, 2, 20))
+    assert_only_view(read_cohort(write("a.tsv", table)), logged)
+
+
+def test_annotation_lacks_the_profile_of_samples_with_any_names(write, logged, rng):
+    named = logged.set_axis([f"{a}{b}ose" for a in "abcd" for b in "klmno"])
+    about = pd.DataFrame({"locus": "x", "score": rng.normal(8, 2, 50)}, GENES)
+    about["set"] = 1.5 + (logged.mean() > 8)
+    assert_only_view(read_cohort(write("a.tsv", about.join(named.T))), named)
+
+
+def test_a_long_table_under_other_names_is_told_how_to_be_read(write, logged):
+    rows = logged.stack().rename_axis(["code", "lipid"]).rename("amount").reset_index()
+    path = write("a.tsv", rows.assign(age=50, sex="f").set_index("code"))
+    write("mrna.tsv", logged)
+    with pytest.raises(InputError, match="name its columns sample, feature and value"):
+        read_cohort(path.parent, clinical=path)

@@ -128,8 +128,17 @@ def unlike_columns(
                 is_enough = families.share > _NEARLY_ALL
             else:
                 is_enough = of_patients or recognise(families.alike).mean() > _FAMILY_SHARE
-            if is_enough:
-                unlike[odd[words]] |= are_samples or not _are_scattered(odd[words], unlike)
+            if is_enough and not are_samples:
+                ordinary = words & _are_ordinary(own, others)
+                unlike[odd[words & ~ordinary]] = True
+                words = ordinary & (not _are_scattered(odd[ordinary], unlike))
+            unlike[odd] |= words & is_enough
+        if are_samples and after_text and not families.tell:
+            is_outer = np.minimum(odd, len(names) - 1 - odd) < _LONGEST_GAP
+            is_code = (_count_levels(own) == 2) & (
+                _count_levels(others).median() > 4 * _FEWEST_VALUES
+            )
+            unlike[odd] |= is_outer & (is_code | _lack_the_profile(own, others, spared=0.25))
     is_odd = np.isin(np.arange(len(names)), odd)
     if families.share > _NEARLY_ALL and not are_samples:
         # Where odd names are rare, those that stand next to a clinical column are of its kind.
@@ -187,11 +196,25 @@ def _have_other_values(
     if names_tell and are_samples:
         scales = varied.std()
         other |= ~own.std().between(scales.min() / _OTHER_SCALE, scales.max() * _OTHER_SCALE)
-        profile = varied.rank().mean(axis=1)
-        if len(profile) > 4 * _FEWEST_VALUES and varied.rank().corrwith(profile).min() > 0.6:
-            ranks = own.loc[:, own.max() > own.min()].rank()
-            other |= ranks.corrwith(profile).reindex(own.columns) < 0.3
+        other |= _lack_the_profile(own, varied, spared=0)
     return (other & (own.count() >= _FEWEST_VALUES) & (own.max() > own.min())).to_numpy()
+
+
+def _lack_the_profile(own: pd.DataFrame, usual: pd.DataFrame, spared: float) -> pd.Series:
+    """Which do not order the features as the samples do, if all but a `spared` share agree."""
+    profile = usual.rank().mean(axis=1)
+    is_long = len(profile) > 4 * _FEWEST_VALUES and not usual.empty
+    if not (is_long and usual.rank().corrwith(profile).quantile(spared) > 0.6):
+        return pd.Series(False, own.columns)
+    ranks = own.loc[:, own.max() > own.min()].rank()
+    return ranks.corrwith(profile).reindex(own.columns) < 0.3
+
+
+def _are_ordinary(own: pd.DataFrame, usual: pd.DataFrame) -> Array:
+    """Which have a level and a spread that some of the usual columns have too."""
+    levels, spreads = usual.median(), usual.std()
+    has_level = own.median().between(levels.min(), levels.max())
+    return (has_level & own.std().between(spreads.min() / 2, 2 * spreads.max())).to_numpy()
 
 
 def _are_rounded(own: pd.DataFrame, usual: pd.DataFrame) -> pd.Series:

@@ -15,6 +15,7 @@ from omistrat.read.body import naming
 from omistrat.read.intake import ClinicalTable, Intake
 from omistrat.read.options import ReadOptions
 
+_FEWEST_ROWS_OF_A_LIST = 10
 _PRIMARY_DIAGNOSIS = ("diagnosesdiagnosisisprimarydisease", "diagnosisisprimarydisease")
 
 
@@ -151,8 +152,11 @@ def _settle(
         for column in at_odds.columns[at_odds.loc[ids[0]]][:3]
     )
     others = f" So do those of {examples(ids[1:], 10)}." if len(ids) > 1 else ""
+    is_list = len(ids) > len(at_odds) / 2 and len(rows) > _FEWEST_ROWS_OF_A_LIST * len(merged)
+    hint = " If each row is one measurement, name its columns sample, feature and value." * is_list
     intake.faults.add(
         f"{table.source} has several rows for {ids[0]!r} that disagree: {shown}.{others} Correct "
         f"them, keep one value with {keyword('replicates', 'first')} or "
         f"{keyword('replicates', 'last')}, or drop the columns with {naming('ignore', columns)}."
+        + hint
     )
