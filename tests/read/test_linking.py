@@ -56,7 +56,8 @@ def test_row_numbers_are_not_looked_for_inside_names(study):
 
 def test_a_clinical_table_lies_on_its_side_if_its_header_has_the_ids(study, write):
     folder = study(PATIENTS)
-    fields = pd.DataFrame({"sodium": AGES, "urea": AGES}).T.rename_axis("test")
+    levels = AGES | {f"Q{number}": 1 for number in range(20)}
+    fields = pd.DataFrame({"sodium": levels, "urea": levels}).T.rename_axis("test")
     write("clinical.tsv", fields)
     assert read_cohort(folder).clinical["sodium"].to_dict() == AGES
 

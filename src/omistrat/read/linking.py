@@ -39,7 +39,7 @@ def turn_on_side(table: ClinicalTable, keys: Collection[str], intake: Intake) ->
     is_sample = [id_key(name) in keys for name in frame.columns]
     if table.on_side is not False or intake.options.of_file(table.source).patients_in:
         return False
-    if is_sample[0] or sum(is_sample) < max(_FEWEST_LINKED, len(is_sample) / 2):
+    if is_sample[0] or sum(is_sample) < max(_FEWEST_LINKED, min(len(is_sample), len(keys)) / 2):
         return False
     labels = list(frame.columns[: is_sample.index(True)])
     first = next((name for name in labels if not frame[name].str.isdecimal().all()), labels[0])

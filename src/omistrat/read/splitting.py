@@ -227,17 +227,14 @@ def _warn_if_few(matrix: Matrix, intake: Intake, *, had_clinical: bool) -> None:
         where, is_doubtful = "Beside clinical columns", are_features(rest).mean() < 0.5
     else:
         where = "Beside a larger view"
-        is_doubtful = _has_larger_view(matrix, intake) and Names.of(rest, are_features).share < 0.5
+        widest = max(len(other.columns) for other in intake.matrices.values())
+        is_doubtful = widest >= _FEWEST_MIXED_FEATURES and Names.of(rest, are_features).share < 0.5
     if is_doubtful:
         reason = (
             f"{where} it has {examples(rest)}, which are clustered as a view. If they are "
             f"clinical{' too' * had_clinical}, pass {keyword('clinical', matrix.source)}."
         )
         intake.ledger.record(matrix.name, "assumed", "features", reason, rest)
-
-
-def _has_larger_view(matrix: Matrix, intake: Intake) -> bool:
-    return any(len(other.columns) > len(matrix.columns) for other in intake.matrices.values())
 
 
 def _clinical_names(matrix: Matrix, intake: Intake) -> list[str]:
@@ -307,7 +304,7 @@ def _is_about_patients(matrix: Matrix, is_clinical: Array, intake: Intake) -> bo
     if max(alike, are_features(rest).sum()) >= len(rest) / 2 or _measurements(intake) & set(rest):
         return False
     is_list = len(matrix.rows) >= _ROWS_A_PATIENT_IN_A_LIST * matrix.rows.nunique()
-    has_view = _has_larger_view(matrix, intake)
+    has_view = any(len(other.columns) > len(matrix.columns) for other in intake.matrices.values())
     if len(rest) < _FEWEST_FEATURES:
         return is_list or has_view
     levels = pd.DataFrame(matrix.values[:, ~is_clinical]).nunique()
