@@ -199,3 +199,9 @@ def test_a_relapse_is_not_dated_by_a_death():
 def test_a_second_column_that_could_be_the_event_is_announced():
     survival = cohort_of({"followup_days": [1, 2], "event": [0, 1], "death": [1, 0]}).survival
     assert "If that is 'death'" in str(survival.ledger)
+
+
+def test_a_named_column_with_one_word_for_death_needs_no_event_value():
+    columns = {"span": [487, 974], "ende": ["verstorben", "lebt"]}
+    cohort = cohort_of(columns, time="span", event="ende")
+    assert cohort.survival.table["event"].tolist() == [True, False]

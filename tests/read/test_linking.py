@@ -68,3 +68,12 @@ def test_a_table_of_samples_is_indexed_by_them(study, write):
     rows = (f"{name}|{name[:12]}|{50 + int(name[10:12])}" for name in samples)
     write("clinical.tsv", "aliquot|submitter_id|age", *rows)
     assert read_cohort(folder).clinical["age"].tolist() == list(range(50, 61))
+
+
+@pytest.mark.parametrize("given", [{}, {"patients_in": "columns", "id_column": "test"}])
+def test_row_numbers_do_not_name_the_fields_of_a_table_on_its_side(study, write, given):
+    folder = study(PATIENTS)
+    fields = pd.DataFrame({"sodium": AGES, "urea": AGES}).T.rename_axis("test")
+    write("clinical.tsv", fields.reset_index())
+    cohort = read_cohort(folder, per_file={"clinical.tsv": given})
+    assert cohort.clinical["sodium"].to_dict() == AGES

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from omistrat.cohort.endpoints import LEGEND, endpoint_of, names_censoring
+from omistrat.cohort.endpoints import LEGEND, UNNAMED, endpoint_of, names_censoring
 from omistrat.cohort.missing import MISSING_NUMBER
 from omistrat.errors import InputError, examples
 from omistrat.linalg import Array
@@ -99,7 +99,11 @@ def _meaning(word: str, endpoint: str, values: pd.Series) -> float:
         return float(bool(_HAD_EVENT.fullmatch(word)))
     if _OTHER_DEATH.fullmatch(word) and endpoint in ("OS", "DSS"):
         return float(endpoint == "OS")
-    if endpoint == "OS" and (_DEAD.fullmatch(word) or _ALIVE.fullmatch(word)):
+    # Without an endpoint's name, one word for death is the event; several may tell causes apart.
+    is_overall = endpoint == "OS" or (
+        endpoint == UNNAMED and sum(bool(_DEAD.fullmatch(each)) for each in _words(values)) == 1
+    )
+    if is_overall and (_DEAD.fullmatch(word) or _ALIVE.fullmatch(word)):
         return float(bool(_DEAD.fullmatch(word)))
     name = str(values.name)
     if endpoint_of(name) == "OS" and _words(values) == {"a", "d"}:

@@ -56,6 +56,9 @@ def read_table(sheet: Sheet, ledger: Ledger, *, named_clinical: bool = True) -> 
     if on_side:
         grid = [row for row in grid if row[0] != "Composite Element REF"]
         grid = [list(column) for column in zip(*grid, strict=True)]
+        # Row numbers stand before the names of the fields.
+        if len(grid) > 1 and not grid[0][0] and all(map(str.isdecimal, grid[0][1:])):
+            del grid[0]
     header, *rows = grid
     reason = f"Skipped as remarks, having one cell: {examples(sheet.remarks)}."
     ledger.record(sheet.source, "dropped", "rows", reason, sheet.remarks)
