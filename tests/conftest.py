@@ -6,7 +6,12 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
-from omistrat import simulate_cohort
+import omistrat
+from omistrat.cli.process import tune_process
+
+tune_process()
+# The test processes fill the cores already. A test of parallel work asks for its jobs.
+os.environ["LOKY_MAX_CPU_COUNT"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -24,7 +29,7 @@ def real_data():
 @pytest.fixture(scope="session")
 def planted():
     """120 patients in three clear subtypes, with three views and survival. Do not change it."""
-    return simulate_cohort()
+    return omistrat.simulate_cohort()
 
 
 @pytest.fixture(scope="session")
