@@ -67,9 +67,9 @@ def gene_keys(ids: Iterable[object]) -> np.ndarray:
 def describe_genes(symbols: Iterable[str]) -> pd.DataFrame:
     """The ``name`` and ``type`` (such as ``protein-coding``) of each symbol."""
     wanted = pd.Index(list(symbols), dtype=object, name="symbol")
-    rows = pc.index_in(pa.array(wanted.tolist(), pa.string()), value_set=_genes()["symbol"])
-    described: pd.DataFrame = _genes().take(rows).select(["name", "type"]).to_pandas()
-    return described.set_axis(wanted)
+    known = pc.is_in(_genes()["symbol"], value_set=pa.array(wanted.tolist(), pa.string()))
+    described: pd.DataFrame = _genes().filter(known).to_pandas().set_index("symbol")
+    return described[["name", "type"]].reindex(wanted)
 
 
 def count_foreign(ids: Iterable[object]) -> int:

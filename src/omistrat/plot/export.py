@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from matplotlib.axes import Axes
-from matplotlib.text import Text
 
 from omistrat.plot.hover import names_in
 from omistrat.plot.sheet import Sheet
@@ -60,10 +59,10 @@ def render(
         draw(sheet.panel())
         title_height = sheet.crop(title, widest)
         files = {each: _saved(sheet, each) for each in dict.fromkeys(["svg", *formats])}
-        sizes = [text.get_fontsize() for text in sheet.findobj(Text) if text.get_text()]
+        document = files.pop("svg").decode()
+        sizes = re.findall(r'<text style="font[^"]*?([\d.]+)px', document)
         points = (*sheet.bbox.size, title_height, min(map(float, sizes), default=10))
         width, height, band, smallest = (round(each / text_scale(), 1) for each in points)
-    document = files.pop("svg").decode()
     # Groups have the same ids in every figure, and a page holds many.
     svg = re.sub(r'\n +|(?<=<g) id="\w[\w.]*"', " ", document[document.index("<svg") :])
     return Drawing(svg, files, width, height, band, smallest, names_in(sheet))
