@@ -13,7 +13,7 @@ def result():
         patch.setattr("omistrat.evaluate.assess.ENOUGH_PATIENTS", 300)
         patch.setattr("omistrat.workflows.analyse.ENOUGH_PATIENTS", 300)
         patch.setattr("omistrat.evaluate.scores._PATIENTS_AT_ONCE", 50)
-        patch.setattr("omistrat.prepare.step._DENSE_SINGLE_PRECISION_FROM", 0)
+        patch.setattr("omistrat.prepare.step._SINGLE_PRECISION_FROM", 0)
         return analyse(simulate_cohort(600, n_features=60, informative=0.5), k=3, repeats=1, jobs=1)
 
 

@@ -99,7 +99,8 @@ def score_division(fit: Method, cohort: Cohort) -> dict[str, float]:
     graded = grade_boundaries(views, fit.subtypes_)
     credits = [_CREDITS[grade] for grade in graded.table["grade"]]
     return {
-        "modularity": modularity(views, fit.subtypes_),
+        # Rounded, so that the same subtypes tie whatever their preparation.
+        "modularity": round(modularity(views, fit.subtypes_), 5),
         "boundaries": float(np.mean(credits or 0)),
         "distinct_groups": len(graded.structure["distinct_groups"]),
     }

@@ -157,11 +157,13 @@ class Kernel:
         means = self.gram.mean(axis=0)
         centred = self.gram - means - (means - means.mean())[:, None]
         values, vectors = positive_eigenpairs(centred, components_to_keep(len(centred)))
-        project = partial(self._project, means, vectors / np.sqrt(values))
+        # A bound method here would make a cycle, which keeps the kernel in memory.
+        project = partial(_project, self.place, means, vectors / np.sqrt(values))
         return Embedding(vectors * np.sqrt(values), project, self.findings)
 
-    def _project(self, means: Array, axes: Array, views: Views) -> Array:
-        return np.asarray((views.placed_by(self.place) - means) @ axes)
+
+def _project(place: Callable[[Views], Array], means: Array, axes: Array, views: Views) -> Array:
+    return np.asarray((views.placed_by(place) - means) @ axes)
 
 
 Representation = Embedding | Graph | Kernel

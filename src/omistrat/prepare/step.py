@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone
 
 from omistrat.cohort import Cohort, Kind, Ledger
-from omistrat.cohort.blocks import dense_values, feature_blocks, is_sparse
+from omistrat.cohort.blocks import dense_values, feature_blocks
 from omistrat.errors import InputError, check_choice, examples
 from omistrat.linalg import Array
 from omistrat.parallel import one_blas_thread
@@ -24,9 +24,8 @@ from omistrat.prepare.views import View, Views
 
 Scaling = Literal["z", "pareto", "centre", "none"]
 SELECTIONS = get_args(Selection)
-# A sparse view with more values than this, as of single cells, is held in single precision,
-# and so is a dense one past the second number.
-_SINGLE_PRECISION_FROM, _DENSE_SINGLE_PRECISION_FROM = 10_000_000, 50_000_000
+# A view with more values than this is held in single precision.
+_SINGLE_PRECISION_FROM = 10_000_000
 # The power of the standard deviation that each scaling divides by.
 _SCALING_POWERS = {"z": 1.0, "pareto": 0.5, "centre": 0.0, "none": 0.0}
 _SCALING_DESCRIPTIONS = {
@@ -158,8 +157,7 @@ class Prepare(BaseEstimator):  # type: ignore[misc]
         if not len(columns):
             return None
 
-        most = _SINGLE_PRECISION_FROM if is_sparse(frame) else _DENSE_SINGLE_PRECISION_FROM
-        huge = len(frame) * len(columns) > most
+        huge = len(frame) * len(columns) > _SINGLE_PRECISION_FROM
         raw = dense_values(frame, columns, np.float32 if huge else np.float64)
         transformed = transform.apply(raw, depths.astype(raw.dtype))
         scale = self._scale_of(name)

@@ -87,8 +87,10 @@ class Job:
         split = None if task.split is None else self.splits[task.split]
         training = self.cohort if split is None else self.cohort.subset(split.train)
         key = task.split, fingerprint(method.prepare)
-        prepared = self._prepared.get(key) or method.prepare_cohort(training)
-        self._prepared = {key: prepared}
+        if key not in self._prepared:
+            self._prepared.clear()
+            self._prepared[key] = method.prepare_cohort(training)
+        prepared = self._prepared[key]
         held_out = None if split is None else prepared[0].transform(self.cohort.subset(split.test))
         records = []
         for k, fit in method.fit_each(training, ks, prepared, integrated).items():
