@@ -5,19 +5,19 @@
 `snftool` needs the R package SNFtool.
 """
 
-import multiprocessing
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pandas as pd
 
 from benchmarks.cohorts import planted, write_folder
-from benchmarks.harness import PEER_VIEWS, data_folder, markdown, peer_cohort, r_seconds
+from benchmarks.harness import PEER_VIEWS, data_folder, markdown, snftool_seconds
 
 Record = dict[str, str]
 
@@ -54,14 +54,10 @@ def snftool() -> Iterator[Record]:
     folder = data_folder() / "cohorts" / "tcga_brca"
     with tempfile.TemporaryDirectory() as scratch:
         patient, result = Path(scratch, "patient"), Path(scratch, "result")
-        _in_own_process(_write_peer_views, folder, patient)
-        setup = f"""library(SNFtool)
-            files <- list.files("{scratch}", "csv$", full.names = TRUE)
-            views <- lapply(files, function(file) as.matrix(read.csv(file, row.names = 1)))"""
-        fit = """graphs <- lapply(views, function(x) affinityMatrix(sqrt(dist2(x, x)), 20, 0.5))
-            spectralClustering(SNF(graphs, K = 20, t = 20), 4)"""
+        _in_own_process(_write_first_patient, folder, patient)
         for _ in range(3):
-            yield {"command": "SNFtool, one fit", "CPU (s)": f"{r_seconds(setup, fit):.2f}"}
+            seconds = _in_own_process(snftool_seconds, folder.name)
+            yield {"command": "SNFtool, one fit", "CPU (s)": f"{seconds:.2f}"}
             yield timed("`run` tcga_brca", "run", folder)
         command = [sys.executable, "-m", "omistrat", "run", folder, "--out", result]
         subprocess.run(command, check=True, capture_output=True)
@@ -69,11 +65,9 @@ def snftool() -> Iterator[Record]:
             yield timed("`predict`, one patient", "predict", result, patient)
 
 
-def _write_peer_views(folder: Path, patient: Path) -> None:
-    """The z-scored views beside the folder `patient`, and in it the first patient as measured."""
+def _write_first_patient(folder: Path, patient: Path) -> None:
     patient.mkdir()
     for view in PEER_VIEWS:
-        peer_cohort(folder.name).views[view].to_csv(patient.parent / f"{view}.csv")
         first = pd.read_csv(folder / f"{view}.tsv.gz", sep="\t", index_col=0, usecols=[0, 1])
         first.to_csv(patient / f"{view}.tsv", sep="\t")
 
@@ -117,11 +111,10 @@ def _on_planted(command: str, shape: tuple[int, int, int, int]) -> Record:
         return timed(label, command, folder)
 
 
-def _in_own_process(work: Callable[..., None], *arguments: object) -> None:
+def _in_own_process(work: Callable[..., object], *arguments: object) -> object:
     """A child's peak memory starts from its parent's, which must so stay small."""
-    process = multiprocessing.Process(target=work, args=arguments)
-    process.start()
-    process.join()
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(work, *arguments).result()
 
 
 def _write(shape: tuple[int, int, int, int], folder: Path) -> None:

@@ -4,6 +4,7 @@ import functools
 import os
 import shutil
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -83,6 +84,19 @@ def r_seconds(setup: str, call: str) -> float:
         ["Rscript", "-"], input=script, env=one_thread, capture_output=True, text=True, check=True
     )
     return float(finished.stdout.split()[-1])
+
+
+def snftool_seconds(name: str) -> float:
+    """CPU seconds of one bare SNFtool fit on `peer_cohort`, at k = 4."""
+    with tempfile.TemporaryDirectory() as scratch:
+        for view, frame in peer_cohort(name).views.items():
+            frame.to_csv(Path(scratch, f"{view}.csv"))
+        setup = f"""library(SNFtool)
+            files <- list.files("{scratch}", full.names = TRUE)
+            views <- lapply(files, function(file) as.matrix(read.csv(file, row.names = 1)))"""
+        fit = """graphs <- lapply(views, function(x) affinityMatrix(sqrt(dist2(x, x)), 20, 0.5))
+            spectralClustering(SNF(graphs, K = 20, t = 20), 4)"""
+        return r_seconds(setup, fit)
 
 
 def markdown(table: pd.DataFrame) -> str:

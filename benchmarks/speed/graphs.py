@@ -13,7 +13,14 @@ import numpy as np
 import pandas as pd
 import sklearn.cluster
 
-from benchmarks.harness import Row, cluster_afresh, cpu_seconds, peer_cohort, recorded_seconds
+from benchmarks.harness import (
+    Row,
+    cluster_afresh,
+    cpu_seconds,
+    peer_cohort,
+    recorded_seconds,
+    snftool_seconds,
+)
 from omistrat import get_method
 from omistrat.integrate.kernels.build import Kernels
 from omistrat.methods.estimator import Method
@@ -22,7 +29,6 @@ from omistrat.prepare.views import Views
 
 COHORTS = ("tcga_brca_2012", "tcga_brca")
 R_PEERS = (
-    ("snf", {}, "SNFtool"),
     ("anf", {}, "ANF"),
     ("nemo", {}, "NEMO"),
     ("mkkm-mr", {"start": "spectral-qr"}, "COPS MKKM-MR"),
@@ -31,6 +37,7 @@ R_PEERS = (
 
 
 def rows() -> Iterator[Row]:
+    yield from _snftool()
     for name, parameters, peer in R_PEERS:
         for cohort in COHORTS:
             method = get_method(name, n_clusters=4, select="none", **parameters)
@@ -55,6 +62,14 @@ def _beside_r(
     peer_seconds = recorded_seconds(peer, cohort)
     check = f"whole fit {whole:.3g} s"
     return Row(label, cohort, seconds, peer, peer_seconds, "recorded", target, check)
+
+
+def _snftool() -> Iterator[Row]:
+    method = get_method("snf", n_clusters=4, select="none")
+    for cohort in COHORTS:
+        seconds = cpu_seconds(partial(method.fit, peer_cohort(cohort)))
+        peer_seconds = min(snftool_seconds(cohort) for _ in range(3))
+        yield Row("snf, a whole fit", cohort, seconds, "SNFtool", peer_seconds, target=10)
 
 
 def _pamogk() -> Iterator[Row]:

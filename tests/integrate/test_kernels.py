@@ -2,6 +2,7 @@
 
 import itertools
 import pickle
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.metrics import adjusted_rand_score
 
 from omistrat import Cohort, InputError, get_method, simulate_cohort
+from omistrat.integrate.base import Kernel
 from omistrat.integrate.kernels import bank as bank_module
 from omistrat.integrate.kernels.build import Kernels
 from omistrat.integrate.kernels.ecmc import split_kernels
@@ -257,3 +259,11 @@ def test_what_is_no_kernel_is_refused(cohort):
 def test_data_that_a_kernel_cannot_use_is_named(cohort, pathways, parameters, message):
     with pytest.raises(InputError, match=message):
         get_method("mkkm-mr", pathways=pathways, **parameters).fit(cohort)
+
+
+def test_a_kernel_that_was_embedded_is_freed_without_the_collector():
+    kernel = Kernel(np.eye(5), place=len)
+    kernel.as_embedding(2)
+    gram = weakref.ref(kernel.gram)
+    del kernel
+    assert gram() is None

@@ -1,7 +1,6 @@
 """What every method of the catalogue promises."""
 
 import pickle
-import weakref
 
 import numpy as np
 import pytest
@@ -118,11 +117,3 @@ def test_parameters_reach_their_step_and_leave_the_catalogue_alone():
 @pytest.mark.parametrize("name", CATALOGUE)
 def test_every_parameter_has_a_meaning_to_show(name):
     assert not [each for each, meaning in meanings(get_method(name)).items() if not meaning]
-
-
-def test_a_kernel_is_freed_with_its_fit_and_not_by_the_collector(planted):
-    fit = get_method("ecmc", n_clusters=3).fit(planted)
-    kernel = weakref.ref(fit.representation_)
-    fit.transform(planted)
-    del fit
-    assert kernel() is None
