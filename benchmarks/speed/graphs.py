@@ -65,7 +65,7 @@ def _beside_r(
 
 
 def _snftool() -> Iterator[Row]:
-    method = get_method("snf", n_clusters=4, select="none")
+    method = get_method("snf", n_clusters=4, select="none", keep_sex_chromosomes=True, n_starts=1)
     for cohort in COHORTS:
         seconds = cpu_seconds(partial(method.fit, peer_cohort(cohort)))
         peer_seconds = min(snftool_seconds(cohort) for _ in range(3))

@@ -176,12 +176,12 @@ def _diffuse(weights: Array, count: int) -> Array:
     np.fill_diagonal(weights, 0)
     strongest = links(*largest(weights, count), len(weights))
     strongest = (strongest + strongest.T) / 2
-    degrees = strongest.sum(axis=1)
+    degrees = strongest.sum(axis=1).astype(weights.dtype)
     diagonal = scipy.sparse.diags_array
     walk = diagonal(1 / (2 * degrees + 1)) @ (strongest + diagonal(degrees + 1))
     step = walk @ diagonal(1 / walk.sum(axis=0)) @ walk.T
     identity = np.eye(len(weights), dtype=weights.dtype)
-    dense = step.toarray()
+    dense = step.astype(weights.dtype).toarray()
     paths = scipy.linalg.cho_solve(
         scipy.linalg.cho_factor(identity - _REACH * dense @ dense), dense
     )

@@ -7,6 +7,7 @@ from sklearn.base import clone
 
 from omistrat.integrate.base import Integrator
 from omistrat.methods.estimator import Method
+from omistrat.methods.landmarks import LANDMARKS
 from omistrat.names import find_name
 from omistrat.partition.base import Partitioner
 from omistrat.prepare.step import Prepare
@@ -24,11 +25,14 @@ class Entry:
     prepare: Prepare = field(default_factory=Prepare)
     estimator: type[Method] = Method
     k_range: tuple[int, int] = (2, 8)
+    n_landmarks: int = LANDMARKS
 
     def build(self) -> Method:
         """The method, with steps of its own to change."""
         steps = clone(self.prepare), clone(self.integrate), clone(self.partition)
-        return self.estimator(*steps, k_range=self.k_range, name=self.name)
+        return self.estimator(
+            *steps, k_range=self.k_range, n_landmarks=self.n_landmarks, name=self.name
+        )
 
 
 def find_entry(name: str, entries: Iterable[Entry]) -> Entry:

@@ -61,5 +61,7 @@ ENTRIES = [
         Spectral(),
         "A graph of k blocks learned from many weighted kernels, then spectral clustering.",
         "Ramazzotti et al., Nat. Commun. 9, 4453 (2018).",
+        # Each of its rounds takes cubic time.
+        n_landmarks=1500,
     ),
 ]
