@@ -176,9 +176,21 @@ def test_a_parameter_out_of_range_is_refused(planted, wrong):
         fit(planted, 3, **wrong)
 
 
-def test_published_subtypes_are_found_unaided(real_data):
-    cohort = read_cohort(real_data / "cohorts" / "medulloblastoma_cavalli")
-    assert recovery(fit(cohort), cohort) > 0.9
+@pytest.mark.parametrize(
+    ("name", "least"),
+    [
+        ("medulloblastoma_cavalli", 0.9),
+        pytest.param(
+            "tcga_lgg",
+            0.8,
+            marks=pytest.mark.xfail(strict=True, reason="Its 16 mutations get too little weight."),
+        ),
+    ],
+)
+def test_published_subtypes_are_found_unaided(real_data, name, least):
+    cohort = read_cohort(real_data / "cohorts" / name)
+    truth = cohort.clinical["subtype"].dropna()
+    assert adjusted_rand_score(truth, fit(cohort).subtypes_[truth.index]) > least
 
 
 def test_mutations_alone_give_the_classes_of_glioma(real_data):
