@@ -95,6 +95,14 @@ def test_a_full_disk_is_named_and_costs_no_work(planted, tmp_path, monkeypatch):
     assert [path.name for path in tmp_path.iterdir()] == ["elsewhere"]
 
 
+def test_a_file_whose_name_is_not_text_is_refused_before_the_work(planted_folder, tmp_path):
+    data = shutil.copytree(planted_folder, tmp_path / "study")
+    garbled = (data / "mrna.tsv").rename(data / os.fsdecode(b"g\xe8nes.tsv"))
+    for given in (data, garbled):
+        with pytest.raises(omistrat.InputError, match=r"Rename 'g\?nes.tsv'"):
+            omistrat.read_cohort(given)
+
+
 def test_a_folder_whose_name_is_not_text_is_read_and_saved_to(planted_folder, tmp_path):
     data = shutil.copytree(planted_folder, tmp_path / os.fsdecode(b"\xe9tude"))
     omistrat.analyse(data, out=data / "out", **QUICK)

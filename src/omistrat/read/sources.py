@@ -85,7 +85,18 @@ def _existing(item: object) -> Path:
         raise InputError(f"{path} does not exist. Check the path.{listing}{lists}")
     if not path.is_dir() and not path.is_file():
         raise InputError(f"{path} is a pipe or a device. Save its content in a file first.")
+    _check_names([path] if path.is_file() else [])
     return path
+
+
+def _check_names(paths: list[Path]) -> None:
+    """A file's name becomes that of a view or a source, and so must be text."""
+    names = {path.name: path.name.encode(errors="replace").decode() for path in paths}
+    if garbled := [shown for name, shown in names.items() if name != shown]:
+        raise InputError(
+            f"Rename {examples(garbled)}: each ? stands for a byte that is no character here, as "
+            "in names that come from an old archive."
+        )
 
 
 def _read_given_clinical(given: object, intake: Intake) -> None:
@@ -116,6 +127,7 @@ def _read_given_clinical(given: object, intake: Intake) -> None:
 def _files_in(folder: Path, intake: Intake) -> list[DataFile]:
     """The files that are left to read. A portal's folder describes its own, and is read here."""
     entries = sorted(folder.glob("[!.]*"))
+    _check_names(entries)
     if cbioportal.is_study(folder, intake.options):
         cbioportal.read_study(folder, intake)
         return []

@@ -62,7 +62,12 @@ def run_toml(settings: Settings, digests: dict[str, str], files: list[str]) -> s
 
 def without_folders(value: Any) -> Any:
     """Paths cut to their names. Folders stay in run.toml, so that a report can be sent on."""
-    return _map_leaves(lambda leaf: leaf.name if isinstance(leaf, Path) else leaf, value)
+    return _map_leaves(lambda leaf: _name_as_text(leaf) if isinstance(leaf, Path) else leaf, value)
+
+
+def _name_as_text(path: Path) -> str:
+    """A name may hold bytes that are no text, which pandas 3 refuses."""
+    return path.name.encode(errors="replace").decode()
 
 
 def _spelled_out(value: Any) -> Any:
