@@ -5,16 +5,18 @@
 `snftool` needs the R package SNFtool.
 """
 
+import contextlib
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
+import psutil
 
 from benchmarks.cohorts import planted, write_folder
 from benchmarks.harness import PEER_VIEWS, data_folder, markdown, snftool_seconds
@@ -23,24 +25,39 @@ Record = dict[str, str]
 
 
 def timed(label: str, *arguments: object) -> Record:
-    """One command. Its memory is the peak of its largest process."""
+    """One command. Its memory is its own peak, or that of all its processes together."""
     with tempfile.TemporaryDirectory() as scratch:
         command = [sys.executable, "-m", "omistrat", *map(str, arguments)]
         start = time.perf_counter()
-        with subprocess.Popen(
-            command, cwd=scratch, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        ) as running:
+        with (
+            subprocess.Popen(
+                command, cwd=scratch, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            ) as running,
+            ThreadPoolExecutor(1) as watcher,
+        ):
+            together = watcher.submit(_peak_with_workers, psutil.Process(running.pid))
             _, status, usage = os.wait4(running.pid, 0)
-        seconds = time.perf_counter() - start
+            seconds = time.perf_counter() - start
         if status or not ("--help" in command or list(Path(scratch).glob("*/report.html"))):
             raise SystemExit(f"Failed: {' '.join(command)}")
-    megabytes = usage.ru_maxrss * 1024 / 1e6
+    megabytes = max(usage.ru_maxrss * 1024, together.result()) / 1e6
     return {
         "command": label,
         "CPU (s)": f"{usage.ru_utime + usage.ru_stime:.2f}",
         "wall (s)": f"{seconds:.2f}",
         "MB": f"{megabytes:,.0f}",
     }
+
+
+def _peak_with_workers(command: psutil.Process) -> int:
+    """Bytes, sampled while it has workers. Pages that processes share count once."""
+    peak = 0
+    while command.is_running():
+        with contextlib.suppress(psutil.Error):
+            if workers := command.children(recursive=True):
+                peak = max(peak, sum(each.memory_full_info().pss for each in (command, *workers)))
+        time.sleep(0.25)
+    return peak
 
 
 def demo() -> Iterator[Record]:

@@ -116,7 +116,7 @@ def ablation() -> Iterator[Record]:
 
 def _variants(cohort: Cohort) -> list[tuple[float, float, float]]:
     """Each variant's ARI at the published k, at its own, and in the mean over pairs of views."""
-    k, (_, views) = published_k(cohort), get_method("auto").prepare_cohort(cohort)
+    k, views = published_k(cohort), get_method("auto").prepare_cohort(cohort).views
     sets = list(combinations(views, 2)) or [tuple(views)]
     pairs = [Views(views.patients, {name: views[name] for name in names}) for names in sets]
     integrated: dict[tuple[str, int], dict] = {}

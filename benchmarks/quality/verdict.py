@@ -198,7 +198,7 @@ def seeds(method: str, draws: int = 10) -> pd.DataFrame:
     rows = []
     for folder in sorted(path for path in (data_folder() / "cohorts").iterdir() if path.is_dir()):
         cohort, answers = real(folder.name), []
-        _, views = get_method(method).prepare_cohort(cohort)
+        views = get_method(method).prepare_cohort(cohort).views
         for seed in range(draws):
             labels = get_method(method).divide(views, seed).partition.labels
             labels = pd.Series(pd.factorize(labels)[0], views.patients)

@@ -40,12 +40,12 @@ def rows() -> Iterator[Row]:
 def leading_components(name: str) -> Embedding:
     """The ten principal components that the mixtures are compared on."""
     method = get_method("em", select="none")
-    return method.integrate.represent(method.prepare_cohort(peer_cohort(name))[1], seed=0)
+    return method.integrate.represent(method.prepare_cohort(peer_cohort(name)).views, seed=0)
 
 
 def _screens(name: str) -> Iterator[Row]:
     cohort = peer_cohort(name).canonical()
-    _, views = get_method("em", select="none").prepare_cohort(cohort)
+    views = get_method("em", select="none").prepare_cohort(cohort).views
     outcome, peer = survival_table(cohort), recorded_seconds("CancerSubtypes", name)
     for test in ("wald", "score"):
         seconds = cpu_seconds(

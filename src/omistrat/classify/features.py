@@ -53,7 +53,8 @@ class OmicsFeatures(Features):
         self, method: Method, k: int | None, train: Cohort, test: Cohort, seed: int
     ) -> None:
         self._cohort, self._integrated = train, k is not None
-        self._prepare, self._views = method.prepare_cohort(train)
+        prepared = method.prepare_cohort(train)
+        self._prepare, self._views = prepared.step, prepared.views
         new = self._prepare.transform(test)
         if k is None:
             super().__init__(_join(self._views, self._views), _join(new, self._views))

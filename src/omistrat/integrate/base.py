@@ -163,7 +163,7 @@ class Kernel:
 
 
 def _project(place: Callable[[Views], Array], means: Array, axes: Array, views: Views) -> Array:
-    return np.asarray((views.placed_by(place) - means) @ axes)
+    return np.asarray((place(views) - means) @ axes)
 
 
 Representation = Embedding | Graph | Kernel

@@ -44,6 +44,16 @@ class Division:
     k_scores: pd.Series | None = None
 
 
+@dataclass(frozen=True)
+class Prepared:
+    """A fitted preparation and its views, with the patients and widths of its input."""
+
+    step: Prepare
+    views: Views
+    patients: pd.Index
+    widths: dict[str, int]
+
+
 class Method(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Prepare each view, integrate them, and partition the patients.
 
@@ -127,35 +137,36 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         cohort = training_cohort(cohort)
         _check_ks(self.candidate_ks(len(cohort)), len(cohort))
         prepared, seed = self.prepare_cohort(cohort), _draw_seed(self.random_state)
-        return self._adopt(cohort, prepared, seed, self.divide(prepared[1], seed))
+        return self._adopt(prepared, seed, self.divide(prepared.views, seed))
 
     @one_blas_thread()
     def fit_each(
         self,
-        cohort: Cohort,
+        cohort: Cohort | Prepared,
         ks: Sequence[int],
-        prepared: tuple[Prepare, Views] | None = None,
         integrated: dict[int, Representation] | None = None,
     ) -> dict[int, Self]:
         """A fitted copy for each of `ks`, sharing all the work that does not depend on k.
 
-        `prepared`, from `prepare_cohort`, lets methods with the same preparation share it too.
-        Those that also share their integration pass the same `integrated`, which the first fills.
+        Methods with the same preparation can share the result of `prepare_cohort` too. Those that
+        also share their integration pass the same `integrated`, which the first fills.
         """
-        _check_ks(ks, len(cohort))
-        prepared, seed = prepared or self.prepare_cohort(cohort), _draw_seed(self.random_state)
-        representations, partitions = self.cluster(prepared[1], ks, seed, integrated)
+        _check_ks(ks, len(cohort.patients))
+        prepared = cohort if isinstance(cohort, Prepared) else self.prepare_cohort(cohort)
+        seed = _draw_seed(self.random_state)
+        representations, partitions = self.cluster(prepared.views, ks, seed, integrated)
         return {
             k: copy.copy(self)
             .set_params(n_clusters=k)
-            ._adopt(cohort, prepared, seed, Division(representations[k], partitions[k]))
+            ._adopt(prepared, seed, Division(representations[k], partitions[k]))
             for k in ks
         }
 
-    def prepare_cohort(self, cohort: Cohort) -> tuple[Prepare, Views]:
-        """The first step alone: the fitted preparation, and the views that it made."""
-        prepare: Prepare = clone(self.steps[0])
-        return prepare, prepare.fit_transform(cohort.canonical())
+    def prepare_cohort(self, cohort: Cohort) -> Prepared:
+        """The first step alone."""
+        step: Prepare = clone(self.steps[0])
+        widths = {name: frame.shape[1] for name, frame in cohort.views.items()}
+        return Prepared(step, step.fit_transform(cohort.canonical()), cohort.patients, widths)
 
     def divide(self, views: Views, seed: int) -> Division:
         """The last two steps, at `n_clusters` or else at the best k of `k_range`.
@@ -294,13 +305,11 @@ class Method(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
             return self.representation_.whole
         return self.representation_.as_embedding(max(2, self.n_clusters_))
 
-    def _adopt(
-        self, cohort: Cohort, prepared: tuple[Prepare, Views], seed: int, division: Division
-    ) -> Self:
-        self.patients_, self.seed_ = cohort.patients, seed
-        self.prepare_, self.views_ = prepared
+    def _adopt(self, prepared: Prepared, seed: int, division: Division) -> Self:
+        self.patients_, self.seed_ = prepared.patients, seed
+        self.prepare_, self.views_ = prepared.step, prepared.views
         self.ledger_: Ledger = self.prepare_.ledger_
-        self._widths = {name: frame.shape[1] for name, frame in cohort.views.items()}
+        self._widths = prepared.widths
         self.n_features_in_ = sum(self._widths.values())
         self._rows = self.views_.patients.get_indexer(self.patients_)
         self.representation_, self.k_scores_ = division.representation, division.k_scores

@@ -148,4 +148,4 @@ class _NearestMean:
         )
 
     def __call__(self, views: Views) -> Array:
-        return self.membership(views.placed_by(self.place))
+        return self.membership(self.place(views))

@@ -7,6 +7,7 @@ import threading
 import uuid
 from collections.abc import Iterator
 from concurrent.futures.process import BrokenProcessPool
+from pickle import PickleBuffer
 from typing import Any
 
 import cloudpickle
@@ -27,6 +28,8 @@ _WORKER_DIED = "Its worker was killed each time, most likely for lack of memory.
 _GO_ON = "Finished tasks are kept: repeat the command to go on."
 _CONNECT_SECONDS = 15
 _QUIET_SECONDS = 10
+# joblib maps an array to a file from this size on.
+_SHARED_BYTES = 2**20
 
 # The job of a worker process on this machine.
 _received: list[Job] = []
@@ -82,8 +85,8 @@ def _run(job: Job, task: Task) -> list[Record]:
 def _on_new_workers(job: Job, tasks: list[Task], jobs: int) -> Finished:
     # joblib shares an array through one mapped file. As an argument of the initializer, the job
     # would go through a pipe, which blocks for good if the worker dies before it has read it.
-    packed = np.frombuffer(cloudpickle.dumps(job), dtype=np.uint8)
-    with joblib.parallel_config("loky", inner_max_num_threads=1):
+    packed = _pack(job)
+    with joblib.parallel_config("loky", inner_max_num_threads=1, mmap_mode="c"):
         workers = joblib.Parallel(
             jobs,
             return_as="generator_unordered",
@@ -92,6 +95,20 @@ def _on_new_workers(job: Job, tasks: list[Task], jobs: int) -> Finished:
             initargs=(os.getpid(), uuid.uuid4()),
         )
         yield from workers(joblib.delayed(_run_packed)(packed, task) for task in tasks)
+
+
+def _pack(job: Job) -> list[Array]:
+    """The job's pickle, and then its large matrices, which the workers use where they lie."""
+    matrices: list[memoryview] = []
+
+    def stays_inside(buffer: PickleBuffer) -> bool:
+        if buffer.raw().nbytes <= _SHARED_BYTES:
+            return True
+        matrices.append(buffer.raw())
+        return False
+
+    pickled = cloudpickle.dumps(job, protocol=5, buffer_callback=stays_inside)
+    return [np.frombuffer(part, dtype=np.uint8) for part in (pickled, *matrices)]
 
 
 def _start(parent: int, round_id: uuid.UUID) -> None:
@@ -108,9 +125,9 @@ def _start(parent: int, round_id: uuid.UUID) -> None:
     threading.Thread(target=follow, daemon=True).start()
 
 
-def _run_packed(packed: Array, task: Task) -> tuple[Task, list[Record]]:
+def _run_packed(packed: list[Array], task: Task) -> tuple[Task, list[Record]]:
     if not _received:
-        _received.append(cloudpickle.loads(packed))
+        _received.append(cloudpickle.loads(packed[0], buffers=packed[1:]))
     return task, _run(_received[0], task)
 
 

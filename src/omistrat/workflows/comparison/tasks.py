@@ -10,8 +10,7 @@ from omistrat.evaluate.folds import Split
 from omistrat.evaluate.follow_up import FollowUp
 from omistrat.evaluate.scores import score_division, score_fit, score_split
 from omistrat.integrate.base import Representation
-from omistrat.prepare.step import Prepare
-from omistrat.prepare.views import Views
+from omistrat.methods.estimator import Method, Prepared
 from omistrat.workflows.comparison.candidates import Candidate
 from omistrat.workflows.fingerprint import fingerprint
 
@@ -44,7 +43,7 @@ class Job:
     splits: list[Split]
     follow_up: FollowUp | None
     # A worker's last preparation. Tasks are ordered so that its next one often needs the same.
-    _prepared: dict[Any, tuple[Prepare, Views]] = field(default_factory=dict, repr=False)
+    _prepared: dict[Any, Prepared] = field(default_factory=dict, repr=False)
 
     def tasks(self) -> list[Task]:
         """Every task, with those that share a preparation next to each other."""
@@ -84,18 +83,14 @@ class Job:
         self, candidate: int, ks: Sequence[int], task: Task, integrated: dict[int, Representation]
     ) -> list[Record]:
         method = self.candidates[candidate].method
-        split = None if task.split is None else self.splits[task.split]
-        training = self.cohort if split is None else self.cohort.subset(split.train)
-        key = task.split, fingerprint(method.prepare)
-        if key not in self._prepared:
-            self._prepared.clear()
-            self._prepared[key] = method.prepare_cohort(training)
-        prepared = self._prepared[key]
-        held_out = None if split is None else prepared[0].transform(self.cohort.subset(split.test))
+        prepared, held_out = self._prepare(method, task.split), None
+        if task.split is not None:
+            held_out = prepared.step.transform(self.cohort.subset(self.splits[task.split].test))
         records = []
-        for k, fit in method.fit_each(training, ks, prepared, integrated).items():
+        for k, fit in method.fit_each(prepared, ks, integrated).items():
             if held_out is None:
-                figures, test = score_division(fit, training) | score_fit(fit, self.follow_up), []
+                figures = score_division(fit, self.cohort) | score_fit(fit, self.follow_up)
+                test = []
             else:
                 score = score_split(fit, held_out, self.follow_up)
                 figures, test = score.figures, score.test.tolist()
@@ -106,6 +101,14 @@ class Job:
                 )
             )
         return records
+
+    def _prepare(self, method: Method, split: int | None) -> Prepared:
+        key = split, fingerprint(method.prepare)
+        if key not in self._prepared:
+            self._prepared.clear()
+            cohort = self.cohort if split is None else self.cohort.subset(self.splits[split].train)
+            self._prepared[key] = method.prepare_cohort(cohort)
+        return self._prepared[key]
 
 
 def _failure(candidate: int, k: int, reason: str) -> Record:
