@@ -83,14 +83,14 @@ def _gaps_of(each: NormalisedView, separation: float, least_share: float) -> Gap
     lengths = np.linalg.norm(components.scores, axis=0)
     basis, squares = components.scores / lengths, np.einsum("ij,ij->j", each.values, each.values)
     cuts, axes, middles, sides = np.zeros((size, 0)), [], [], []
-    for side in _two_group_cuts(basis, least):
+    tried = _two_group_cuts(basis, least)
+    for side in tried[_separations(tried, basis) > separation]:
         cut = unit_rows(side - side.mean())
         axis = basis.T @ cut
         above, below = basis[side] @ axis, basis[~side] @ axis
         fresh = cut - cuts @ (cuts.T @ cut)
-        apart = above.mean() - below.mean() > separation * (above.std() + below.std()) / 2
         # Cuts that mostly repeat the earlier ones are the same gap.
-        if apart and fresh @ fresh > 0.5 and _moves_some_features(cut, each.values, squares):
+        if fresh @ fresh > 0.5 and _moves_some_features(cut, each.values, squares):
             cuts = np.column_stack([cuts, unit_rows(fresh)])
             axes.append(axis / lengths / (above.mean() - below.mean()))
             middles.append((above.mean() + below.mean()) / 2 / (above.mean() - below.mean()))
@@ -102,6 +102,14 @@ def _gaps_of(each: NormalisedView, separation: float, least_share: float) -> Gap
         each.view.name, each.normalisation, loadings, each.mean @ loadings + middles, 0
     )
     return Gaps(profile, each.view.rows, np.column_stack(sides))
+
+
+def _separations(sides: Array, basis: Array) -> Array:
+    """How far apart each cut's sides lie along Fisher's direction, in their mean deviation."""
+    scores = (sides - sides.mean(axis=1, keepdims=True)) @ basis @ basis.T
+    distances = scores.mean(axis=1, where=sides) - scores.mean(axis=1, where=~sides)
+    deviations = (scores.std(axis=1, where=sides) + scores.std(axis=1, where=~sides)) / 2
+    return np.asarray(distances / np.maximum(deviations, np.finfo(float).eps))
 
 
 def _moves_some_features(cut: Array, values: Array, squares: Array) -> bool:
