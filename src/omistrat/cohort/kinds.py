@@ -60,6 +60,7 @@ _FEWEST_GENES = 100
 _SURELY_NOT_LOG = 100
 _SURELY_INTENSITY = 5000
 _LONG_TAIL_SKEWNESS = 1.5
+_SKEWED_FEATURE, _FEWEST_FOR_SKEWNESS = 0.7, 15
 _FEW_READS, _MOST_READS = 3, 5e9
 _WIDE_RANGE = 1e4
 _WHOLE_SHARE, _RARE = 0.25, 0.005
@@ -190,9 +191,11 @@ def recognise(name: str, frame: pd.DataFrame, values: ValueProfile, ledger: Ledg
         if long_tail and high > _SURELY_INTENSITY:
             return assume(Kind.CONTINUOUS, seen, Kind.LINEAR)
         return Kind.CONTINUOUS
+    if high <= 1 and _names_methylation(name, features):
+        return Kind.BETA
+    if high <= _LARGEST_LOG and not values.whole_numbers and _are_skewed_until_logged(frame):
+        return assume(Kind.LINEAR, "Small values with a long tail in each feature", Kind.CONTINUOUS)
     if high <= 1:
-        if _METHYLATION_NAME.search(name) or features.str.match(r"(?i)cg\d{6}").mean() > 0.5:
-            return Kind.BETA
         return assume(Kind.CONTINUOUS, "All values lie between 0 and 1", Kind.BETA)
     if values.whole_numbers and _COPY_NUMBER_NAME.search(name) and values.mean < 6:
         return Kind.COPIES
@@ -218,6 +221,26 @@ def recognise(name: str, frame: pd.DataFrame, values: ValueProfile, ledger: Ledg
     if not long_tail:
         return assume(Kind.CONTINUOUS, seen, Kind.LINEAR)
     return Kind.LINEAR if high > _SURELY_NOT_LOG else assume(Kind.LINEAR, seen, Kind.CONTINUOUS)
+
+
+def _names_methylation(name: str, features: pd.Index) -> bool:
+    return bool(_METHYLATION_NAME.search(name) or features.str.match(r"(?i)cg\d{6}").mean() > 0.5)
+
+
+def _are_skewed_until_logged(frame: pd.DataFrame) -> bool:
+    """Whether small values are amounts, such as ratios or relative abundances, and not logarithms.
+
+    Only the highest features tell, since log(x + 1) leaves the low ones skewed too.
+    """
+    if is_sparse(frame) or min(frame.shape) < _FEWEST_FOR_SKEWNESS:
+        return False
+    some = frame.iloc[:: 1 + len(frame) // 200, :: 1 + frame.shape[1] // 400].astype(float)
+    levels = some.median()
+    highest = some.loc[:, (levels > 0) & (levels >= levels.quantile(0.75))]
+    # In units of its level, since pandas takes tiny moments for rounding errors.
+    highest = (highest / highest.median()).where(highest > 0)
+    raw, logged = highest.skew().dropna(), pd.DataFrame(np.log(highest)).skew().dropna()
+    return len(raw) > 3 and bool(raw.median() > max(_SKEWED_FEATURE, 2 * abs(logged.median())))
 
 
 def _are_beyond_counting(frame: pd.DataFrame, values: ValueProfile) -> bool:
