@@ -19,6 +19,7 @@ _YEAR_FIRST = re.compile(r"(\d{4})([-/.]?)(\d\d?)\2(\d\d?)")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d\d|\d{4})")
 _SERIAL = re.compile(r"\d{5}(?:\.\d+)?")
 _SPREADSHEET_EPOCH = date(1899, 12, 30).toordinal()
+_UNIX_EPOCH = date(1970, 1, 1).toordinal()
 _LAYOUTS = {"ymd": "%Y %m %d", "dmy": "%d %m %Y", "mdy": "%m %d %Y"}
 # What databases and spreadsheets write for no date: their first day, their last, zeros or nines.
 _NO_DATE = re.compile(
@@ -89,7 +90,8 @@ def _days(values: pd.Series, order: DateOrder | None) -> tuple[Array, Array, Arr
     days = np.where(blank, np.nan, np.array([*found, np.nan], dtype=float)[codes])
     distinct, counts = np.unique(days[~np.isnan(days)], return_counts=True)
     for end, inner in ((0, 1), (-1, -2)) if len(distinct) > _FEWEST_SHARING else ():
-        if counts[end] >= _FEWEST_SHARING and abs(distinct[end] - distinct[inner]) > _FAR_DAYS:
+        is_code = counts[end] >= _FEWEST_SHARING or distinct[end] == _UNIX_EPOCH
+        if is_code and abs(distinct[end] - distinct[inner]) > _FAR_DAYS:
             blank |= days == distinct[end]
     return np.where(blank, np.nan, days), wrong, blank
 

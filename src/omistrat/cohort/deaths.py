@@ -13,6 +13,7 @@ from omistrat.cohort.endpoints import (
     UNNAMED,
     endpoint_of,
     find_endpoints,
+    names_death,
     names_death_detail,
     names_relative,
 )
@@ -92,6 +93,17 @@ def _record(values: pd.Series) -> DeathRecord | None:
         return DeathRecord(name, dead, is_code=True)
     except InputError:
         return None
+
+
+def marks_of_death(values: pd.Series) -> Array:
+    """Whom a flag may mark as dead: one of A and D, or one with a word for death in its name."""
+    levels = {as_word(level): level for level in values.dropna().unique()[:3]}
+    if set(levels) == {"a", "d"}:
+        return values.isin([levels["d"]]).to_numpy()
+    with suppress(InputError):
+        if len(levels) == 2 and names_death(str(values.name)):
+            return np.equal(read_events(values, "OS", None), 1)
+    return np.zeros(len(values), dtype=bool)
 
 
 def _are_filled(values: pd.Series) -> Array:

@@ -12,16 +12,19 @@ from omistrat.cohort.deaths import (
     codes_of_death,
     death_records,
     is_reversed,
+    marks_of_death,
     relapse_records,
 )
 from omistrat.cohort.endpoints import (
     DAYS_IN,
+    UNNAMED,
     Endpoint,
     days_per_unit,
     death_time_columns,
     find_endpoints,
     follow_up_columns,
     last_seen_columns,
+    names_relapse,
 )
 from omistrat.cohort.events import as_word, check_coding, read_events, read_vital_words
 from omistrat.cohort.faults import Faults
@@ -41,9 +44,14 @@ _MOST_UNCOUNTED_DEATHS = 0.25
 _FEWEST_TO_REFUSE = 3
 _FEWEST_SHARING = 5
 _FEW_BLANKS = 0.1
+_GOES_WITH = 0.5
 
 # For each column, its times and whether they are in days.
 OtherTimes = dict[str, tuple[Array, bool]]
+
+
+def _are_marked(table: pd.DataFrame) -> pd.DataFrame:
+    return table.notna() & ~table.isin([0, "no", "No", "NO"])
 
 
 @dataclass
@@ -87,14 +95,20 @@ class EndpointReader:
             self.time, self.event = self._until_death(latest, event)
         else:
             self.time, self.event = latest, np.zeros(len(latest)) if event is None else event
-        if endpoint.name == "OS":
+        if endpoint.name == "OS" or (endpoint.name == UNNAMED and self._is_told_in_words()):
             self._complete_and_check(records)
+            self._check_unnamed_columns(records)
         if endpoint.name in _OF_DEATH and len(endpoint.events) == 1 and not self.given.event_value:
             self._check_direction(endpoint.events[0], records)
         self._censor_blanks()
         self._censor_at_bounds()
         if endpoint.relapse_dates:
             self._end_at_relapse()
+
+    def _is_told_in_words(self) -> bool:
+        """Whether the events are all deaths, and all the deaths, by what their column says."""
+        said = [read_vital_words(self.clinical[column]) for column in self.endpoint.events]
+        return any(dead is not None and np.array_equal(dead == 1, self.event == 1) for dead in said)
 
     def _warn(self, who: Array, reason: str) -> None:
         patients = self.clinical.index[who]
@@ -191,7 +205,14 @@ class EndpointReader:
                     f"{record.column!r}, and for few who have one, so one is reversed. {cure}"
                 )
         others = self.clinical.drop(columns=[column, *follow_up_columns(self.clinical.columns)])
-        marked = others.notna() & ~others.isin([0, "no", "No", "NO"])
+        for name, cells in others.items():
+            died = marks_of_death(cells)
+            if died[living].sum() >= _FEWEST_SHARING and not died[had].any():
+                raise InputError(
+                    f"Column {column!r} is {other!r} for all who died by {name!r}: "
+                    f"{examples(values.index[died])}. {cure}"
+                )
+        marked = _are_marked(others)
         only = marked.columns[(marked[living].mean() > 0.9) & ~marked[had].any()]
         if len(only) and min(had.sum(), living.sum()) >= _FEWEST_SHARING:
             reason = (
@@ -293,6 +314,39 @@ class EndpointReader:
         for record in records:
             if record.column not in self.endpoint.columns:
                 named |= self._check_against(record, died.get(record.column), named)
+
+    def _check_unnamed_columns(self, records: list[DeathRecord]) -> None:
+        """A column that is filled for the dead tells of their death, whatever it is called."""
+        had, living = self.event == 1, self.event == 0
+        if min(had.sum(), living.sum()) < _FEWEST_SHARING or self.endpoint.start:
+            return
+        columns = tuple(self.clinical.columns)
+        own = {*self.endpoint.columns, *death_time_columns(columns)}
+        others = self.clinical[[c for c in columns if c not in own and not names_relapse(c)]]
+        filled = _are_marked(others)
+        for name in filled.columns[filled[had].all() & (filled[living].mean() <= _FEW_BLANKS)]:
+            cells = others[name]
+            if cells.nunique() > 2 and name not in {record.column for record in records}:
+                self._warn(
+                    filled[name].to_numpy() & living & ~self._are_cut_off(),
+                    f"{name!r} is filled for all the dead, and of the living only for {{who}}. If "
+                    f"it tells of a death, correct {examples(self.endpoint.events)}.",
+                )
+            if cells.dtype.kind not in "iuf" or self.endpoint.event_times:
+                continue
+            times = read_times(cells.replace(np.inf, np.nan)) * (days_per_unit(name) or 1)
+            later = had & (times > self.time + self._tolerance(self.time))
+            # An age or a calendar year is larger too, but does not go with the follow-up.
+            goes_with = pd.Series(times[had]).corr(pd.Series(self.time[had])) if later.any() else 0
+            is_length = np.nanmin(times) < np.nanmax(times) / 4 and goes_with > _GOES_WITH
+            if is_length and self.endpoint.time_column in last_seen_columns(columns):
+                self._warn(
+                    later,
+                    f"Only the dead have {name!r}, and for {{who}} it is later than "
+                    f"{self.endpoint.time_column!r}, which is used. If it is the time of death, "
+                    f"pass {keyword('death_time', name)} and "
+                    f"{keyword('last_seen', self.endpoint.time_column)}.",
+                )
 
     def _other_times(self) -> tuple[OtherTimes, OtherTimes]:
         """The times of death, and of contact, that the endpoint's own columns leave out."""

@@ -44,6 +44,19 @@ _END = f"(?:last)?(?:{_CONTACT}|censoring)"
 _EVENT = "(?:event|status|stat|ind|indicator)"
 _CENSORED = "(?:is)?cens(?:or|ored|oring)?(?:status)?"
 
+# The words for a patient's state, also in German, Dutch, French, Spanish, Portuguese, Italian,
+# Chinese and Japanese. They serve as values, and as the names of flags.
+DEAD = re.compile(
+    r"(dead|died|deceased|expired|death)\b(?! free).*|dod|doc|dwd|dooc|non[ -]?survivor"
+    "|(ver|ge)storben|tot|overleden|d[eé]c[eé]d[eé]e?|d[eé]c[eè]s|dcd|mort[eoa]?|muert[eoa]"
+    "|fall?ecid[oa]|exitus|[oó]bito|decedut[oa]|死亡"
+)
+ALIVE = re.compile(
+    r"(alive|living)\b(?!.*dead).*|ned|awd|surviv(ed|or)"
+    "|lebt|lebend|(am|in) leben|levend|vivante?|viv[oa]|vivente|存活|生存"
+)
+_SURVIVAL = "surv|follow|berleb|overlev|suivi|s[ou](?:per|bre|prav)viv|seguim|生存|随访"
+
 _VITAL = re.compile(
     f"(?:patients?)?vital(?:status)?|(?:is)?(?:dead|death|died|deceased){_EVENT}?"
     f"|(?:surv|survival|life|lastknown|lastknownvital){_EVENT}|{_EVENT}(?:death|dead)|fustat"
@@ -54,7 +67,9 @@ _ANY_TIME = re.compile(
     f"(?:(?:surv|survival|tte|event)?{_TIME}|{_TIME}(?:of)?(?:surv|survival|event)|survival"
     f"|{_TIME}to(?:event|deathor{_END}|{_END}ordeath)(?:{_UNIT})?){_SINCE}"
 )
-_DEATH_TIME = re.compile(f"{_TIME}to(?:dateof)?death(?:{_UNIT})?|deathdaysto")
+_DEATH_TIME = re.compile(
+    f"{_TIME}(?:to|until|till)(?:dateof)?death(?:{_UNIT})?|deathdaysto|death(?:days|months)"
+)
 _LAST_SEEN = re.compile(
     f"{_TIME}(?:to|of)?(?:dateof)?(?:last{_CONTACT}|followup|fu|contact|knownalive)(?:{_UNIT})?"
     f"|(?:last{_CONTACT}|followup|fu){_TIME}|followup|lastcontactdaysto"
@@ -285,8 +300,19 @@ def days_per_unit(column: str) -> float | None:
 
 def names_censoring(column: str) -> bool:
     """Whether a 1 in this column may mean censored, or alive, rather than the event."""
-    doubtful = "cens(or|$)|cnsr|alive|living|surviv(ed|or|ing)|^(overall)?survival$"
-    return bool(re.search(doubtful, squash(LEGEND.sub("", column)) or column))
+    doubtful = (
+        "cens(or|$)|cnsr|alive|living|surviv(ed|or|ing)|^(overall)?survival$"
+        "|^(no[nt]?|without)(event|dea(d|th))|^(event|death)free$"
+    )
+    name = squash(LEGEND.sub("", column)) or column
+    return bool(re.search(doubtful, name) or (len(name) > 3 and ALIVE.fullmatch(name)))
+
+
+def names_death(column: str) -> bool:
+    """Whether a name has a word for death, and nothing that would make it another's or its lack."""
+    words = [word for word in _words(column) if len(word) > 3 or not word.isascii()]
+    has_word = any(DEAD.fullmatch(word) or word == "mortality" for word in words)
+    return has_word and not (names_censoring(column) or names_relative(column))
 
 
 def names_death_detail(column: str) -> bool:
@@ -295,7 +321,8 @@ def names_death_detail(column: str) -> bool:
     is_detail = re.search("cause|date|time|day|week|month|year|age", name) and not re.search(
         "or(?!g|t)|last|follow|cens|event|status|free|within|[0-9]|specific", name
     )
-    return bool(re.fullmatch(_DEATH_DATE, name) or ("death" in name and is_detail))
+    is_named = re.fullmatch(f"{_DEATH_DATE}|cod|(?:sterbe|todes)(?:datum|tag|ursache)", name)
+    return bool(is_named or ("death" in name and is_detail))
 
 
 def names_relative(column: str) -> bool:
@@ -306,7 +333,7 @@ def names_relative(column: str) -> bool:
 def may_name_time(column: str) -> bool:
     """Whether a name hints at the length of overall survival."""
     words = set(_words(column))
-    hinted = "os" in words or re.search(f"surv|follow|^(?:{_LAST_SEEN.pattern})$", _key(column))
+    hinted = "os" in words or re.search(f"{_SURVIVAL}|^(?:{_LAST_SEEN.pattern})$", _key(column))
     hinted = hinted or "fu" in words or _ANY_TIME.fullmatch(_key(column))
     others = {"age", "date", "free", "score", "risk", "predicted", "probability", "specific"}
     return bool(hinted) and not words & others and not names_relapse(column)
@@ -316,9 +343,8 @@ def may_name_event(column: str) -> bool:
     """Whether a name hints at who died."""
     words = set(_words(column))
     hinted = words & {"os", "event", "death", "dead", "died", "deceased", "vital", "survival"}
-    return bool(hinted or words == {"status"} or names_censoring(column)) and not names_relapse(
-        column
-    )
+    is_named = hinted or words == {"status"} or names_censoring(column) or names_death(column)
+    return bool(is_named) and not names_relapse(column)
 
 
 def names_relapse(column: str) -> bool:

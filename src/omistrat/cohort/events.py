@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from omistrat.cohort.endpoints import LEGEND, UNNAMED, endpoint_of, names_censoring
+from omistrat.cohort.endpoints import ALIVE, DEAD, LEGEND, UNNAMED, endpoint_of, names_censoring
 from omistrat.cohort.missing import MISSING_NUMBER
 from omistrat.errors import InputError, examples
 from omistrat.linalg import Array
@@ -21,16 +21,6 @@ _HAD_NONE = re.compile(
     "|(disease|event|progression|relapse|recurrence)[ -]?free|ned|awd|lost to follow[ -]?up"
 )
 _CODE_BEFORE_WORD = re.compile(r"^\d\W+([a-z][a-z -]*)\)?$")
-# Also in German, Dutch, French, Spanish, Portuguese, Italian, Chinese and Japanese.
-_DEAD = re.compile(
-    r"(dead|died|deceased|expired|death)\b(?! free).*|dod|doc|dwd|dooc|non[ -]?survivor"
-    "|(ver|ge)storben|tot|overleden|d[eé]c[eé]d[eé]e?|dcd|mort[eoa]?|muert[oa]|fall?ecid[oa]|exitus"
-    "|[oó]bito|decedut[oa]|死亡"
-)
-_ALIVE = re.compile(
-    r"(alive|living)\b(?!.*dead).*|ned|awd|surviv(ed|or)"
-    "|lebt|lebend|(am|in) leben|levend|vivante?|viv[oa]|vivente|存活|生存"
-)
 _MOST_STATES = 12
 _OTHER_DEATH = re.compile("doc|(dead|died) (of|from) other causes?")
 
@@ -56,7 +46,7 @@ def read_vital_words(values: pd.Series) -> Array | None:
     if len(uniques) > _MOST_STATES:
         return None
     words = [re.sub(r"^\d\W+", "", as_word(value)).replace("_", " ") for value in uniques]
-    states = [1.0 if _DEAD.fullmatch(w) else 0.0 if _ALIVE.fullmatch(w) else np.nan for w in words]
+    states = [1.0 if DEAD.fullmatch(w) else 0.0 if ALIVE.fullmatch(w) else np.nan for w in words]
     return None if np.isnan(states).all() else np.array([*states, np.nan])[codes]
 
 
@@ -101,10 +91,10 @@ def _meaning(word: str, endpoint: str, values: pd.Series) -> float:
         return float(endpoint == "OS")
     # Without an endpoint's name, one word for death is the event; several may tell causes apart.
     is_overall = endpoint == "OS" or (
-        endpoint == UNNAMED and sum(bool(_DEAD.fullmatch(each)) for each in _words(values)) == 1
+        endpoint == UNNAMED and sum(bool(DEAD.fullmatch(each)) for each in _words(values)) == 1
     )
-    if is_overall and (_DEAD.fullmatch(word) or _ALIVE.fullmatch(word)):
-        return float(bool(_DEAD.fullmatch(word)))
+    if is_overall and (DEAD.fullmatch(word) or ALIVE.fullmatch(word)):
+        return float(bool(DEAD.fullmatch(word)))
     name = str(values.name)
     if endpoint_of(name) == "OS" and _words(values) == {"a", "d"}:
         return float(word == "d")

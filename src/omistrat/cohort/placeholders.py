@@ -11,7 +11,8 @@ _CODE = re.compile(
 )
 # How many times the most extreme true value a code must be. 99 is often a true value.
 _FAR_BELOW, _FAR_ABOVE, _FAR_ABOVE_IF_SHORT = 3, 1.25, 10
-_LARGEST_LOG = 30
+_LARGEST_LOG, _LARGEST_LOGGED_INTENSITY = 30, 40
+_LEAST_GAP = 4
 _FEWEST_REPEATS = 3
 _SMALLEST_UNUSUAL, _VARIED = 100, 15
 _SMALL, _FAR_FROM_ZERO = 100, 1000
@@ -40,6 +41,36 @@ def find_placeholders(values: Array, ends: tuple[float, float] | None = None) ->
         for code in above
         if code > 0 and code > high * (_FAR_ABOVE_IF_SHORT if code < 100 else _FAR_ABOVE)
     ]
+
+
+def find_detached(values: Array, ends: tuple[float, float]) -> list[float]:
+    """The whole numbers that recur at either end of a matrix of logged or bounded values.
+
+    No list of codes is needed there: a gap of half the values' range shows one.
+
+    Examples
+    --------
+    >>> find_detached(np.array([[0, 21.3, 27.9], [24.2, 0, 22.6], [19.8, 30.1, 0]]), (0, 30.1))
+    [0.0]
+    """
+    some = values[:: 1 + len(values) // 50, :: 1 + values.shape[1] // 200]
+    inner = some[(some > ends[0]) & (some < ends[1])]
+    found = []
+    for code, extreme in zip(ends, (np.fmin, np.fmax), strict=True):
+        # A sample spares most matrices the passes below.
+        if not inner.size or code % 1 or abs(code - _extreme(inner, extreme)) < _LEAST_GAP:
+            continue
+        rest = values != code
+        low, high = _extreme(values, np.fmin, rest), _extreme(values, np.fmax, rest)
+        gap, count = max(low - code, code - high), rest.size - np.count_nonzero(rest)
+        # Among scores and copy numbers, only calls have a known bound.
+        is_bounded = max(-low, high) <= (_LARGEST_LOGGED_INTENSITY if (inner % 1).any() else 2)
+        # A gene may be off in some patients, but a code stands all over.
+        is_spread = min((~rest.all(axis=axis)).sum() for axis in (0, 1)) >= _FEWEST_REPEATS
+        is_apart = gap >= max(_LEAST_GAP, (high - low) / 2)
+        if is_bounded and is_apart and is_spread and count < rest.size / 2:
+            found.append(float(code))
+    return found
 
 
 def is_zero_a_code(values: Array) -> bool:
@@ -71,7 +102,8 @@ def _is_minus_one_a_code(values: Array, low: float, high: float) -> bool:
     """It is a true logarithm or copy-number call, but no fraction, count, age or time."""
     is_fraction = high <= 1 and ((values > 0) & (values < 1)).any()
     is_unlogged = is_fraction or high > _LARGEST_LOG
-    return bool(low >= 0 and is_unlogged and (values == -1).sum() >= _FEWEST_REPEATS)
+    is_apart = low > 2 * _LEAST_GAP or (values == -1).sum() >= _FEWEST_REPEATS
+    return bool(low >= 0 and is_unlogged and is_apart)
 
 
 def _extreme(values: Array, extreme: np.ufunc, where: Array | bool = True) -> float:
