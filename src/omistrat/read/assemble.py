@@ -35,10 +35,12 @@ from omistrat.read.options import ReadOptions, Tables
 from omistrat.read.orientation import orient
 from omistrat.read.plausibility import (
     check_number_of_views,
+    check_numbered_ids,
     check_overlap,
     drop_copies,
     skip_annotation_tables,
     skip_empty_views,
+    skip_square_tables,
 )
 from omistrat.read.sources import gather
 from omistrat.read.splitting import split_matrices
@@ -141,6 +143,7 @@ def _assemble(intake: Intake) -> Cohort:
     # One new patient rightly has as many views as the model.
     if not intake.options.known_features:
         check_number_of_views(list(intake.matrices.values()))
+    skip_square_tables(intake)
     orient(intake)
     for matrix in intake.matrices.values():
         drop_non_data(matrix, intake)
@@ -178,6 +181,7 @@ def _assemble(intake: Intake) -> Cohort:
     # A model needs every view that it was made from.
     if not intake.options.known_features:
         drop_copies(intake)
+        check_numbered_ids(intake)
     patients = sorted({text for matrix in intake.matrices.values() for text in matrix.rows})
     if every_sample:
         clinical = clinical_of_samples(intake.tables, samples, patients)
@@ -300,8 +304,9 @@ def _check_survival(clinical: pd.DataFrame, intake: Intake, ledger: Ledger) -> N
         if len(outcomes) > 1 and any("time" in name.lower() for name in outcomes):
             parts += [c for c in outcomes if c not in parts and clinical[c].notna().any()]
         parts += [each.column for each in death_records(clinical) if each.column not in parts]
+        times = [c for c in clinical.select_dtypes("number").columns if may_name_time(c)]
         hinted = (c for c in clinical.columns if may_name_event(c) or may_name_time(c))
-        parts += [name for name in hinted if parts and name not in parts]
+        parts += [name for name in hinted if (parts or times) and name not in parts]
         reason = (
             f"No survival was read: no time and event could be paired among {examples(parts, 6)}. "
             "Name them with `time=` and `event=`, or pass `endpoint='none'`."

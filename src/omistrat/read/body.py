@@ -1,7 +1,7 @@
 """What is wrong with the rows of a table, gathered over the whole file for one refusal."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from omistrat.errors import examples, keyword
 from omistrat.linalg import Array
 from omistrat.read.fields import clean, is_missing, is_number_like
 
-_MOST_NAMED = 20
+_MOST_NAMED, _MOST_WORDS = 20, 5
 # Past this many, reading on would add nothing to the message.
 _MOST_FAULTY_ROWS = 2_000
 
@@ -22,18 +22,29 @@ class BodyFaults(Faults):
     ----------
     text_rows
         Where `takes_text_rows`, the rows of words by their ids, each with its words by column.
+    ignored_words
+        How often each word in `ignore` stood for a missing value.
     """
 
     def __init__(
-        self, source: str, header: Sequence[str], *, is_matrix: bool, takes_text_rows: bool = False
+        self,
+        source: str,
+        header: Sequence[str],
+        *,
+        is_matrix: bool,
+        takes_text_rows: bool = False,
+        ignore: Collection[str] = (),
     ) -> None:
         super().__init__()
+        self._ignore = ignore
         self.is_matrix = is_matrix
         self.text_rows: dict[str, dict[int, str]] = {}
         self._source, self._header, self._takes_text_rows = source, header, takes_text_rows
         self._ragged: list[str] = []
         self._doubtful: list[str] = []
         self._places: list[str] = []
+        self._words: set[str] = set()
+        self.ignored_words = Counter[str]()
         self._rows, self._columns = Counter[str](), Counter[str]()
 
     def note_ragged(self, line: int, fields: Sequence[str]) -> None:
@@ -46,7 +57,7 @@ class BodyFaults(Faults):
         """Note the `fields` of some rows that could not be read as numbers."""
         for row in np.flatnonzero(is_text.any(axis=1)):
             name, written = clean(ids[row]), [clean(field) for field in fields[row]]
-            if self._takes_text_rows and _are_words(written):
+            if self._takes_text_rows and _are_words([w for w in written if w not in self._ignore]):
                 self.text_rows.setdefault(name, {}).update(zip(columns, written, strict=True))
                 continue
             for at in np.flatnonzero(is_text[row]).tolist():
@@ -55,11 +66,15 @@ class BodyFaults(Faults):
             self.refuse()
 
     def _note_field(self, row: str, column: str, text: str) -> None:
+        if text in self._ignore:
+            self.ignored_words[text] += 1
+            return
         marks_only = text.strip("+-").replace(",", "").replace(".", "").isdecimal()
         places = self._doubtful if marks_only else self._places
         if len(places) < _MOST_NAMED:
             places.append(f"row {row!r}, column {column!r} holds {text[:60]!r}")
         if not marks_only:
+            self._words.add(text)
             self._rows[row] += 1
             self._columns[column] += 1
 
@@ -94,6 +109,8 @@ class BodyFaults(Faults):
             cure += f", or drop the {unit} with {naming('ignore', list(names))}"
         elif self.is_matrix:
             cure += f", in the {unit}s {examples(names, _MOST_NAMED)}"
+        if self._takes_text_rows and len(self._words) <= _MOST_WORDS:
+            cure += f". To take the text as missing, pass {naming('ignore', sorted(self._words))}"
         return f"{self._source}: {'; '.join(self._places)}{more}, which is not a number. {cure}."
 
 

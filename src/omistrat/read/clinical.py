@@ -12,7 +12,9 @@ from omistrat.names import find_name, squash
 from omistrat.read import vocabulary
 from omistrat.read.fields import as_field, is_missing
 from omistrat.read.intake import ClinicalTable, Intake, text_index
+from omistrat.read.legends import apply_legends
 from omistrat.read.linking import link, turn_on_side
+from omistrat.read.plausibility import counting_prefix, warn_if_counts_differ
 from omistrat.read.spellings import id_key
 from omistrat.read.tables import typed
 
@@ -30,6 +32,7 @@ def index_tables(intake: Intake) -> None:
     for table in intake.tables:
         if table.id_column is None and (own := intake.options.of_file(table.source).id_column):
             table.id_column = find_name(f"column in {table.source}", own, table.frame.columns)
+    apply_legends(intake)
     waiting: list[ClinicalTable] = []
     indexed: list[ClinicalTable] = []
     for table in intake.tables:
@@ -48,7 +51,7 @@ def index_tables(intake: Intake) -> None:
             _index(table, column, intake)
             if keys and (owner := patient_column(table)):
                 owners = table.frame.loc[_among(table.frame.index, keys), owner].dropna()
-                keys |= {id_key(_as_id(value)) for value in owners.unique()}
+                keys |= {id_key(_as_id(value)) for value in owners.unique()} - {""}
     for table in waiting:
         if table.looks_clinical and not any(other.looks_clinical for other in indexed):
             intake.faults.add(str(_no_shared_ids(table, intake)))
@@ -219,6 +222,9 @@ def _index(table: ClinicalTable, column: str, intake: Intake) -> None:
         spare = ["column 1"]
     table.frame = table.frame.drop(columns=[column, *ignored, *spare]).set_axis(ids)[has_id]
     table.id_column = column
+    if column == "column 1" and counting_prefix(ids) == "":
+        for matrix in list(intake.matrices.values())[:1]:
+            warn_if_counts_differ(table.source, len(ids), matrix, intake)
     is_view = any(matrix.source == table.source for matrix in intake.matrices.values())
     if table.source in intake.taken_for and not is_view:
         ids_in = f", with ids in {column!r}" if column else ""

@@ -1,6 +1,7 @@
 """Sheets in no portal's layout: a matrix, a clinical table, or both in one."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -102,7 +103,7 @@ def find_roles(sheet: Sheet) -> ColumnRoles:
         and _counts_rows(sheet.header[ids], cells[ids])
     ):
         ids = others.pop(0)
-    text = [at for at in others if _is_text(cells[at])]
+    text = [at for at in others if _is_text(cells[at], ignore)]
     if named is None and others and not _is_text(cells[ids]):
         counts_rows = _counts_rows(sheet.header[ids], cells[ids])
         id_names = (*vocabulary.ID_COLUMNS, *vocabulary.ENTREZ_COLUMNS)
@@ -161,10 +162,10 @@ def _are_distinct(cells: tuple[str, ...]) -> bool:
     return len(set(cells)) > 0.9 * len(cells)
 
 
-def _is_text(cells: tuple[str, ...]) -> bool:
+def _is_text(cells: tuple[str, ...], ignore: Collection[str] = ()) -> bool:
     if is_number_like(cells[0]) and is_number_like(cells[-1]):
         return False
-    present = [cell for cell in cells if not is_missing(cell)]
+    present = [cell for cell in cells if not is_missing(cell) and cell not in ignore]
     return 2 * sum(map(is_number_like, present)) < len(present)
 
 
@@ -211,7 +212,7 @@ def read_matrix(sheet: Sheet, intake: Intake, roles: ColumnRoles | None = None) 
     names, ignore = _column_names(sheet), sheet.options.ignore
     _check_names(sheet, roles, intake)
     labels = [roles.ids, *roles.annotation, *roles.text]
-    body = BodyFaults(sheet.source, names, is_matrix=True, takes_text_rows=True)
+    body = BodyFaults(sheet.source, names, is_matrix=True, takes_text_rows=True, ignore=ignore)
     texts, values = sheet.read_leniently(labels, roles.numbers, ignore, body)
     # A column that is empty in the first rows shows only now that it is one of text.
     # Among so few columns, it may be one of codes, such as depths of 10, 20 and "surface".
@@ -236,6 +237,7 @@ def read_matrix(sheet: Sheet, intake: Intake, roles: ColumnRoles | None = None) 
         annotation = [text[numeric] for text in annotation]
     intake.record_ignored(sheet.source, "columns", [name for name in ignore if name in names])
     intake.record_ignored(sheet.source, "rows", sheet.skipped)
+    intake.record_ignored(sheet.source, "values", body.ignored_words)
     reason = f"Skipped as remarks, having no values: {examples(sheet.remarks)}."
     intake.ledger.record(sheet.source, "assumed", "rows", reason, sheet.remarks)
     intake.note(sheet.source, id_column=names[roles.ids])
@@ -275,7 +277,11 @@ def _text_around(sheet: Sheet, roles: ColumnRoles, body: BodyFaults) -> SheetTex
         name: np.array([fields.get(at, "") for at in roles.numbers], dtype=object)
         for name, fields in body.text_rows.items()
     }
-    return SheetText(unknown, {names[at] for at in lone}, after_text, rows)
+    above = {
+        name: np.array(labels, dtype=object)[roles.numbers]
+        for name, labels in sheet.head.groupings().items()
+    }
+    return SheetText(unknown, {names[at] for at in lone}, after_text, rows, above)
 
 
 def _letters(name: str) -> str:

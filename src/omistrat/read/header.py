@@ -19,6 +19,7 @@ _HEAD_LINES = 200
 _HEAD_CHARACTERS = 2**17
 _FEWEST_HEAD_LINES = 12
 _MOST_SKIPPED_LINES = 20_000
+_MOST_GROUPINGS, _MOST_COMPARED, _DISTINCT = 10, 500, 0.9
 _CORNER = re.compile(
     r"(?i)|x|v1|id\W*ref|name|symbol|barcode|index|.*[\W_]ids?|id"
     r"|.*(?:gene|feature|probe|protein|sample|patient|case|cell|mirna|metabolite|ref).*"
@@ -54,6 +55,19 @@ class Head:
     body_start: int
     headerless: bool = False
     header_row: int | None = None
+
+    def groupings(self) -> dict[str, list[str]]:
+        """The rows just above the header that label its columns, with merged cells spread out."""
+        found = {}
+        for number, line in enumerate(reversed(self.preamble[-_MOST_GROUPINGS:]), 1):
+            cells = clean_fields(line, self.delimiter)
+            labels = [cell for cell in cells[1:] if cell]
+            is_full = len(labels) > len(cells) / 2
+            if len(cells) != len(self.header) or len(labels) < 2 or line.startswith(_COMMENT_MARKS):
+                break
+            spans = unmerged(cells[1:])
+            found[cells[0] or f"group {number}"] = ["", *(cells[1:] if is_full else spans)]
+        return found
 
 
 def find_head(source: str, text: Iterable[str], given: FileOptions) -> Head:
@@ -96,6 +110,14 @@ def head_of_rows(source: str, rows: Mapping[int, list[str]], header_row: int | N
     row = numbers[position] + 1
     above = ["\t".join(cells) for cells in filled[:position]]
     return Head("\t", above, filled[position], filled[position + 1 :], row, header_row=row)
+
+
+def unmerged(cells: list[str]) -> list[str]:
+    """A row in which each empty cell repeats the one before, as merged cells are meant."""
+    spans = cells[:1]
+    for cell in cells[1:]:
+        spans.append(cell or spans[-1])
+    return spans
 
 
 def is_corner(cell: str) -> bool:
@@ -182,8 +204,20 @@ def _header_position(rows: list[list[str]]) -> int:
             not _has_numbers(follows[0]) and _has_numbers(follows[-1])
         )
         if not (fuller and rows[position][0] and names_follow and not _is_short(rows, position)):
-            return position
+            return position + _count_groupings(rows[position:], lower_half)
     return filled.index(max(filled))
+
+
+def _count_groupings(rows: list[list[str]], body: list[list[str]]) -> int:
+    """How many rows, whose labels repeat, stand above one that gives each column its own name."""
+    numeric = [at for at, cell in enumerate(body[-1][:_MOST_COMPARED]) if is_number_like(cell)]
+    for count, row in enumerate(rows[: min(_MOST_GROUPINGS, len(rows) - len(body))]):
+        names = [cell for cell in row[1:_MOST_COMPARED] if cell]
+        if len(set(names)) > _DISTINCT * len(names):
+            labels = [row[at] for at in numeric if at < len(row)]
+            are_names = all(cell and not _is_value(cell) for cell in labels[1:] or labels)
+            return count if len(labels) > 1 and are_names else 0
+    return 0
 
 
 def _is_short(rows: list[list[str]], position: int) -> bool:

@@ -20,9 +20,12 @@ from omistrat.read.tissue import (
     find_controls,
     is_normal,
     is_primary,
+    labelled_pairs,
     normals_by_id,
+    odd_ids,
     personal_columns,
     tissue_column,
+    warn_of_groups_without_patients,
 )
 
 # More than this are cells or a time course, which are to be clustered themselves.
@@ -88,6 +91,8 @@ def identify(intake: Intake) -> dict[str, Sample]:
         count = len(pairs) if intake.options.samples != "all" else 0
         intake.ledger.record("samples", "assumed", "samples", reason, count=count)
     tissues |= dict.fromkeys(controls, "control")
+    if intake.options.samples != "all" and not intake.options.only:
+        _warn_of_doubtful_patients(ids, tissues, owners, intake)
 
     def sample(text: str) -> Sample:
         if barcode := parse_barcode(text):
@@ -102,6 +107,31 @@ def identify(intake: Intake) -> dict[str, Sample]:
 
     axes = [m.rows for m in intake.matrices.values()] + [t.frame.index for t in intake.tables]
     return {text: sample(text) for text in {text for ids in axes for text in ids}}
+
+
+def _warn_of_doubtful_patients(
+    ids: set[str], tissues: dict[str, str], owners: dict[str, str], intake: Intake
+) -> None:
+    """Samples that are clustered as patients of their own, though some sign speaks against it."""
+    odd = {text for matrix in intake.matrices.values() for text in odd_ids(matrix, intake.tables)}
+    listed = sorted(odd.difference(tissues, intake.options.keep))
+    reason = (
+        f"{examples(listed, 6)} are named unlike the other samples, and are clustered. If they are "
+        f"no patients, pass {naming('ignore', listed)}."
+    )
+    intake.ledger.record("samples", "assumed", "samples", reason, listed)
+    if "normal" in tissues.values():
+        return
+    for table in intake.tables:
+        warn_of_groups_without_patients(table, intake.ledger)
+    pairs = labelled_pairs(ids.difference(owners, tissues))
+    if pairs and not _are_other_patients(pairs, intake):
+        reason = (
+            f"{len(pairs):,} pairs of ids such as {examples(next(iter(pairs.items())))} are "
+            "clustered as different patients. If they are not, give a table with the columns "
+            "sample, patient and tissue. `samples='all'` says that each counts."
+        )
+        intake.ledger.record("samples", "assumed", "samples", reason, count=2 * len(pairs))
 
 
 def _by_id(values: pd.Series) -> dict[str, Any]:

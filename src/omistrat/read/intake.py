@@ -33,12 +33,15 @@ class SheetText:
         The columns of numbers that follow one of text; the empty name stands for the end.
     rows
         The rows of words, by their ids.
+    above
+        The rows above the header that group its columns.
     """
 
     unknown_text: dict[str, str]
     among_numbers: set[str]
     after_text: set[str]
     rows: dict[str, np.ndarray]
+    above: dict[str, np.ndarray]
     patients_in_rows: bool = True
 
 
@@ -84,7 +87,10 @@ class Matrix:
         self.values, self.rows, self.columns = self.values.T, self.columns, self.rows
         self.oriented = True
         if self.sheet:
-            self.sheet.patients_in_rows, self.sample_text = False, self.sheet.rows
+            self.sheet.patients_in_rows, self.sample_text = (
+                False,
+                self.sheet.above | self.sheet.rows,
+            )
         return self
 
     def keep_rows(self, positions: np.ndarray) -> None:
@@ -128,6 +134,8 @@ class ClinicalTable:
         Whether the user or the file's name says so, which makes it a fault if no id matches.
     on_side
         Whether its file has a column for each patient; None if it is no file's whole table.
+    notes
+        The titles, comments and footnotes around it.
     """
 
     source: str
@@ -136,6 +144,7 @@ class ClinicalTable:
     id_column: str | None = None
     delimiter: str = "\t"
     on_side: bool | None = None
+    notes: list[str] = field(default_factory=list)
 
     @property
     def from_gdc(self) -> bool:
@@ -217,7 +226,7 @@ class Intake:
 
     def skips(self, source: str, *names: str) -> bool:
         """Whether `ignore` has one of a file's or a view's names, in any case. That is recorded."""
-        own = {name.lower() for name in names}
+        own = {name.lower() for name in (source, *names)}
         if named := {name for name in self.options.ignore if name.lower() in own}:
             self.ignored |= named
             self.skip(source, _IGNORED)

@@ -4,6 +4,7 @@ No one sign is enough. A gene may have an odd name, or only whole values; a colu
 genes that have neither, is no gene.
 """
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
@@ -13,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from omistrat.linalg import Array
-from omistrat.read.vocabulary import spread
+from omistrat.read.vocabulary import at_ends, is_sample_id, spread
 
 Recogniser = Callable[[Sequence[str]], Array]
 
@@ -35,6 +36,7 @@ _LONGEST_ASIDE, _LONGEST_GAP = 100, 8
 _OTHER_SCALE = 5
 _SEVEN_DIGITS = 1e6
 _FEWEST_SCATTERED = 3
+_MOST_CLASSES = 8
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,11 @@ class Names:
         if not alike.all():
             alike[~alike] = self.recognise([names[at] for at in np.flatnonzero(~alike).tolist()])
         return alike
+
+
+def are_sample_accessions(ids: Sequence[str]) -> Array:
+    """The `Recogniser` of samples' barcodes and accessions."""
+    return np.array([is_sample_id(text) for text in ids], dtype=bool)
 
 
 def _stem(name: str) -> str | None:
@@ -119,6 +126,16 @@ def unlike_columns(
         own, others = (pd.DataFrame(rows[:, each], dtype=float) for each in (odd, usual))
         others = others.loc[:, others.max() > others.min()]
         unlike[odd] = _have_other_values(own, others, families.tell, are_samples)
+        if not families.tell and not are_samples:
+            # Where a program left some features unscaled, they are whole, and stand anywhere.
+            plain = odd[unlike[odd] & _are_ordinary(own, others) & _vary_freely(own)]
+            unlike[plain] = False
+            unlike[plain] = not _are_scattered(plain, unlike)
+            if of_patients and _are_codes(others).mean() < _RARE:
+                unlike[odd] |= _are_codes(own) & np.isin(odd, [0, len(names) - 1])
+        elif not are_samples:
+            is_score = ~_are_ordinary(own, others) & ~_vary_freely(own)
+            unlike[odd] |= is_score & _lone_at_ends(len(names), odd, marked)[odd] & of_patients
         words = _are_words(list(names[odd]), list(names[usual]))
         if of_patients:
             hints[odd] = words | (_are_whole(own) & (_are_whole(others).mean() < 2 * _RARE))
@@ -145,6 +162,38 @@ def unlike_columns(
         runs = np.cumsum(~(is_odd | unlike))
         unlike |= is_odd & np.isin(runs, runs[unlike])
     return np.logical_or(unlike, is_odd & _stand_aside(names, unlike, hints, after_text))
+
+
+def odd_at_ends(names: Sequence[str], recognise: Recogniser) -> list[str]:
+    """The first and last names, if they alone are of no family. That is too little to act on."""
+    ends = at_ends(names)
+    families = Names.of(names, recognise)
+    if families.share <= _NEARLY_ALL:
+        return []
+    odd = np.flatnonzero(~families.are_alike(ends))
+    lone = _lone_at_ends(len(ends), odd, np.zeros(len(ends), dtype=bool))
+    return list(itertools.compress(ends, lone))
+
+
+def _lone_at_ends(count: int, odd: Array, marked: Array) -> Array:
+    """The odd names in a run at either end, where hardly any other name is odd."""
+    is_odd = np.isin(np.arange(count), odd)
+    aside = is_odd | marked
+    at_end = np.logical_and.accumulate(aside) | np.logical_and.accumulate(aside[::-1])[::-1]
+    is_rare = (is_odd & ~at_end).sum() <= _RARE * min(count, 2 * _LONGEST_ASIDE) / 2
+    return np.asarray(is_odd & at_end & is_rare)
+
+
+def _are_codes(frame: pd.DataFrame) -> Array:
+    """Which columns number a few classes, none of which has nearly everyone."""
+    is_few = _count_levels(frame).between(2, _MOST_CLASSES) & (frame.max() <= _MOST_CLASSES)
+    is_spread = frame.gt(frame.min()).mean() > 0.2
+    return (is_few & is_spread & _are_whole(frame) & (len(frame) > 2 * _MOST_CLASSES)).to_numpy()
+
+
+def _vary_freely(frame: pd.DataFrame) -> Array:
+    """Which columns repeat few values, unlike ages, scores and flags."""
+    return (_count_levels(frame) > _NEARLY_ALL * frame.count()).to_numpy()
 
 
 def _are_scattered(words: Array, unlike: Array) -> bool:
@@ -189,6 +238,9 @@ def _have_other_values(
     if names_tell and high - low < _WIDEST_BOUNDED and not has_long_tail:
         other |= (own.max() > 2 * high - low) | (own.min() < 2 * low - high)
     if names_tell and not are_samples:
+        # An instrument writes every feature with as many decimals, and a person writes fewer.
+        decimals = _count_decimals(varied).quantile(_RARE / 5, interpolation="lower")
+        other |= (_count_decimals(own) <= min(1, decimals - 2)) & ~_are_rounded(own, varied)
         # Among counts: a record number, which exceeds them all, or a flag, where none is so coarse.
         other |= _are_whole(own) & (own.min() > high)
         if (_count_levels(varied) <= 2).mean() < _RARE:
@@ -197,7 +249,10 @@ def _have_other_values(
         scales = varied.std()
         other |= ~own.std().between(scales.min() / _OTHER_SCALE, scales.max() * _OTHER_SCALE)
         other |= _lack_the_profile(own, varied, spared=0)
-    return (other & (own.count() >= _FEWEST_VALUES) & (own.max() > own.min())).to_numpy()
+    # A feature may be constant, but no sample is.
+    must_vary = names_tell and are_samples and _count_levels(varied).median() > _FEWEST_VALUES
+    other = other.mask(own.max() == own.min(), must_vary)
+    return (other & (own.count() >= _FEWEST_VALUES)).to_numpy()
 
 
 def _lack_the_profile(own: pd.DataFrame, usual: pd.DataFrame, spared: float) -> pd.Series:
@@ -231,6 +286,12 @@ def _count_levels(frame: pd.DataFrame) -> pd.Series:
     """As ``nunique``, which takes the columns one by one."""
     steps = np.diff(np.sort(frame.to_numpy(), axis=0), axis=0, prepend=-np.inf)
     return pd.Series((steps > 0).sum(axis=0), frame.columns)
+
+
+def _count_decimals(frame: pd.DataFrame) -> pd.Series:
+    """How many decimals each column needs, up to three."""
+    needed = [(frame - frame.round(places)).abs().gt(1e-9).any() for places in range(3)]
+    return pd.Series(np.sum(needed, axis=0), frame.columns)
 
 
 def _are_whole(frame: pd.DataFrame) -> pd.Series:

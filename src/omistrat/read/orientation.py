@@ -61,6 +61,7 @@ def orient(intake: Intake) -> None:
         ("by the header", _by_header),
         ("by the ids in other files", lambda m: _by_shared_axis(m, matrices)),
         ("by the ids of the features", lambda m: _by_accessions(m, matrices)),
+        ("by the clinical names", lambda m: _opposite(_by_test(m, _has_clinical_names))),
         ("by the rows of words", lambda m: False if m.sheet and m.sheet.rows else None),
         ("by the header", lambda m: _by_sample_corner(m, intake)),
     ]
@@ -152,6 +153,11 @@ def _are_symbols(ids: pd.Index) -> bool:
         for name, symbol in symbols.items()
     ]
     return sum(current) > len(current) / 2
+
+
+def _has_clinical_names(ids: pd.Index) -> bool:
+    names = vocabulary.clinical_names(vocabulary.at_ends(list(ids)))
+    return len({squash(name) for name in names} - _OF_ANYTHING) > 1
 
 
 def _by_header(matrix: Matrix) -> Verdict:

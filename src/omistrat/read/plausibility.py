@@ -1,6 +1,8 @@
 """Checks of a whole reading, for results that no study would have."""
 
+import re
 from collections import Counter
+from collections.abc import Iterable
 from itertools import combinations
 
 import numpy as np
@@ -9,14 +11,20 @@ import pandas as pd
 from omistrat.errors import InputError, examples, keyword
 from omistrat.read.body import naming
 from omistrat.read.intake import Intake, Matrix
+from omistrat.read.likeness import Names, are_sample_accessions
 from omistrat.read.profiles import on_log_scale, values_of
 from omistrat.read.vocabulary import spread
 
 # More views than this, and than patients, are the files of single samples.
 _MOST_VIEWS = 8
+_MOST_STATISTICS = 10
 _COMPARED = 50
 _SAME_RANKS, _SAME_ORDER, _SAME_RESIDUALS = 0.995, 0.9999, 0.97
 _FEWEST_RANKS = 10
+_NUMBERED = re.compile(r"(\D*)(0|[1-9]\d*)")
+# What R and pandas put before the numbers of rows and columns that have no names.
+_MADE_UP = ("", "V", "X", "...", "Unnamed: ")
+_SAME_LEVELS, _SAME_PATIENTS = 0.9, 0.1
 
 
 def check_number_of_views(matrices: list[Matrix]) -> None:
@@ -48,11 +56,22 @@ def skip_empty_views(intake: Intake) -> None:
             intake.skip(matrix.source, "It holds no number.", warn=True)
 
 
+def skip_square_tables(intake: Intake) -> None:
+    """Pass over correlations or distances beside a view: they have the same names on both axes."""
+    for matrix in list(intake.matrices.values()):
+        if len(intake.matrices) > 1 and len(matrix.rows) > 2 and matrix.rows.equals(matrix.columns):
+            is_named = counting_prefix(matrix.rows) not in _MADE_UP
+            if is_named and matrix.name not in intake.options.keep:
+                del intake.matrices[matrix.name]
+                reason = "Its rows and its columns have the same names, as correlations do."
+                intake.skip(matrix.source, reason, warn=True)
+
+
 def skip_annotation_tables(intake: Intake) -> None:
-    """Pass over a table whose "patients" are the features of a view: it describes those."""
+    """Pass over a table whose "patients" are a view's features, or statistics of those."""
     for matrix in list(intake.matrices.values()):
         for other in [each for each in intake.matrices.values() if each is not matrix]:
-            if describes_features(matrix, other):
+            if describes_features(matrix, other) or _summarises(matrix, other):
                 del intake.matrices[matrix.name]
                 reason = f"It describes the features of {other.name}, and names no patient."
                 intake.skip(matrix.source, reason, warn=True)
@@ -63,6 +82,15 @@ def describes_features(matrix: Matrix, view: Matrix) -> bool:
     """Whether a table of few columns has a row for each feature of a view, and no patient."""
     is_apart = len(matrix.columns) < len(view.rows) and not matrix.rows.isin(view.rows).any()
     return is_apart and bool(matrix.rows.isin(view.columns).mean() > 0.5)
+
+
+def _summarises(matrix: Matrix, view: Matrix) -> bool:
+    """Whether a view's features have a few more values here, under names that are no ids."""
+    if len(matrix.rows) > min(_MOST_STATISTICS, len(view.rows) / 2):
+        return False
+    ids = Names.of(list(view.rows), are_sample_accessions)
+    is_apart = ids.tell and not ids.are_alike(list(matrix.rows)).any()
+    return bool(is_apart and matrix.columns.isin(view.columns).mean() > 0.5)
 
 
 def check_overlap(matrices: list[Matrix]) -> None:
@@ -83,6 +111,67 @@ def check_overlap(matrices: list[Matrix]) -> None:
             f"{examples(matrix.rows)}, and {other.source} has {examples(other.rows)}. Use the same "
             f"ids in every file, or pass {naming('ignore', sources)}."
         )
+
+
+def counting_prefix(ids: Iterable[str]) -> str | None:
+    """What stands before the numbers of ids that only count, as V1, V2 and V3 do; else None."""
+    parts = [_NUMBERED.fullmatch(text) for text in set(ids)]
+    prefixes = {part[1] if part else None for part in parts}
+    numbers = sorted(int(part[2]) for part in parts if part)
+    if len(prefixes) > 1 or len(numbers) < _FEWEST_RANKS or numbers[0] > 2:
+        return None
+    return prefixes.pop() if numbers == list(range(numbers[0], numbers[-1] + 1)) else None
+
+
+def check_numbered_ids(intake: Intake) -> None:
+    """Ids that only count match in any two files, so they need more to show the same patients."""
+    kept = {name.lower() for name in intake.options.keep}
+    prefixes = {name: counting_prefix(matrix.rows) for name, matrix in intake.matrices.items()}
+    numbered = [matrix for name, matrix in intake.matrices.items() if prefixes[name] is not None]
+    for first, second in combinations(sorted(numbered, key=lambda m: -len(m.rows)), 2):
+        if {first.name.lower(), second.name.lower()} & kept:
+            continue
+        is_made_up = prefixes[second.name] in _MADE_UP
+        if _are_other_patients(first, second, is_made_up):
+            intake.faults.add(
+                f"{first.source} and {second.source} have the same features, and ids that only "
+                f"count ({examples(second.rows)}), but the two samples of an id are no more alike "
+                "than any others, as with a training and a test set. Join them into one table "
+                f"with distinct ids, or pass {keyword('ignore', second.name)}. If they are the "
+                f"same patients, pass {keyword('keep', second.name)}."
+            )
+        elif is_made_up:
+            warn_if_counts_differ(second.source, len(second.rows), first, intake)
+
+
+def warn_if_counts_differ(source: str, count: int, view: Matrix, intake: Intake) -> None:
+    """Where a file with made-up ids lacks a patient, all who follow have another's number."""
+    if count != len(view.rows) and counting_prefix(view.rows) in _MADE_UP:
+        reason = (
+            f"Its ids only count its {count:,} samples, as those of {view.source} count "
+            f"{len(view.rows):,}, and they are joined by number. If one number may stand for two "
+            "patients, write the true ids in both."
+        )
+        intake.ledger.record(source, "assumed", "samples", reason, count=count)
+
+
+def _are_other_patients(one: Matrix, other: Matrix, is_made_up: bool) -> bool:
+    """Whether two views seem one assay, and yet an id's two samples have nothing in common."""
+    if (compared := _shared_part(one, other)) is None or min(compared[0].shape) < _FEWEST_RANKS:
+        return False
+    ours, theirs = map(on_log_scale, compared)
+    levels = pd.DataFrame({"ours": ours.mean(), "theirs": theirs.mean()})
+    # Scaled features have no levels to compare, but one list of them is a sign too.
+    narrow, wide = sorted(frame.std().median() for frame in (ours, theirs))
+    has_same_list = (
+        is_made_up
+        and set(one.columns) == set(other.columns)
+        and (len(one.rows) != len(other.rows) or counting_prefix(one.columns) is None)
+        and max(abs(levels.mean().diff().iloc[-1]), wide / 2) < narrow
+    )
+    if not (has_same_list or levels.corr().to_numpy()[0, 1] > _SAME_LEVELS):
+        return False
+    return abs(_agreement(_centred(ours), _centred(theirs))) < _SAME_PATIENTS
 
 
 def drop_copies(intake: Intake) -> None:
@@ -115,18 +204,23 @@ def drop_copies(intake: Intake) -> None:
         intake.ledger.record(second.name, "assumed", "files", reason, [second.name])
 
 
-def _are_copies(one: Matrix, other: Matrix) -> bool:
+def _shared_part(one: Matrix, other: Matrix) -> tuple[pd.DataFrame, pd.DataFrame] | None:
+    """Each view's values for some common patients and features, if most features are common."""
     features = one.columns.intersection(other.columns).sort_values()
     patients = one.rows.intersection(other.rows)
     if (
         len(features) < min(len(one.columns), len(other.columns)) / 2
         or len(features) * len(patients) < _COMPARED
     ):
+        return None
+    some = spread(patients, _COMPARED), spread(features, 4 * _COMPARED)
+    return values_of(one, *some), values_of(other, *some)
+
+
+def _are_copies(one: Matrix, other: Matrix) -> bool:
+    if (compared := _shared_part(one, other)) is None:
         return False
-    ours, theirs = (
-        values_of(matrix, spread(patients, _COMPARED), spread(features, 4 * _COMPARED))
-        for matrix in (one, other)
-    )
+    ours, theirs = compared
     if ours.equals(theirs):
         return bool(ours.max().max() > ours.min().min())
     ours, theirs = ours.where(theirs.notna()), theirs.where(ours.notna())

@@ -63,6 +63,34 @@ def _are_near_summaries(row: Array, rest: Array) -> tuple[Array, Array]:
     return (np.abs(summaries - row) <= typical / 20 + 1e-6 * np.abs(summaries)).all(axis=1), typical
 
 
+def are_no_patients(matrix: Matrix, among: Collection[str]) -> set[str]:
+    """Those that are far more average than any other sample, as a pool is; far less; or flat."""
+    if not among or scipy.sparse.issparse(matrix.values):
+        return set()
+    scores = _scores(matrix, {*spread(sorted(matrix.rows), _MOST_COMPARED), *among}, without=among)
+    own = scores.index.isin(among)
+    if min((~own).sum(), scores.shape[1]) < _FEWEST_COMPARED:
+        return set()
+    distances = (scores**2).mean(axis=1) ** 0.5
+    least, most = distances[~own].min(), distances[~own].max()
+    rows = np.flatnonzero(matrix.rows.isin(among))
+    is_constant = pd.DataFrame(matrix.values[rows]).nunique(axis=1) == 1
+    is_unlike = own & ~distances.between(_CLOSER * least, most / _CLOSER)
+    return {*scores.index[is_unlike], *matrix.rows[rows[is_constant]]}
+
+
+def _scores(matrix: Matrix, ids: set[str], without: Collection[str] = ()) -> pd.DataFrame:
+    """Some features of these samples as z-scores, on a scale that is learned `without` some."""
+    rows = np.flatnonzero(matrix.rows.isin(ids))
+    columns = np.flatnonzero(matrix.columns.isin(spread(sorted(matrix.columns), _MOST_COMPARED)))
+    part = on_log_scale(_part(matrix, rows, columns)).set_axis(matrix.rows[rows])
+    part = part.loc[:, part.nunique() > len(part) / 2]
+    # A sample with few values would be filled in to look like every other such.
+    part = part[part.count(axis=1) > part.shape[1] / 2]
+    usual = part[~part.index.isin(without)]
+    return (part - usual.mean()) / usual.std()
+
+
 def repeated_runs(matrix: Matrix, groups: Iterable[pd.Index], among: Collection[str]) -> set[str]:
     """The samples that are runs of one material, such as a pool: they hardly differ.
 
@@ -78,19 +106,14 @@ def repeated_runs(matrix: Matrix, groups: Iterable[pd.Index], among: Collection[
         return set()
     chosen = set(spread(sorted(matrix.rows), _MOST_COMPARED))
     chosen.update(text for ids in tried for text in sorted(ids)[:_FEWEST_COMPARED])
-    rows = np.flatnonzero(matrix.rows.isin(chosen))
-    columns = np.flatnonzero(matrix.columns.isin(spread(sorted(matrix.columns), _MOST_COMPARED)))
-    part = on_log_scale(_part(matrix, rows, columns))
-    part = part.loc[:, part.nunique() > len(part) / 2]
-    # A sample with few values would be filled in to look like every other such.
-    part = part[part.count(axis=1) > part.shape[1] / 2]
+    part = _scores(matrix, chosen)
     if min(part.shape) < _FEWEST_COMPARED:
         return set()
-    scores = ((part - part.mean()) / part.std()).fillna(0).to_numpy()
+    scores = part.fillna(0).to_numpy()
     products = scores @ scores.T
     squares = products.diagonal()[:, None] + products.diagonal() - 2 * products
     np.fill_diagonal(squares, np.inf)
-    nearest, names = np.sqrt(squares.min(axis=1).clip(0)), matrix.rows[rows[part.index]]
+    nearest, names = np.sqrt(squares.min(axis=1).clip(0)), part.index
     found: set[str] = set()
     for ids in tried:
         if (own := names.isin(ids)).sum() >= _FEWEST_RUNS and not own.all():

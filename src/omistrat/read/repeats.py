@@ -107,6 +107,9 @@ def _at_odds(
         name for name in differs.columns if differs[name].any() and _counts_rows(rows[name])
     ]
     differs[[name for name in counters if name not in {r.column for r in records}]] = False
+    # Where rows only complete each other, a column that differs for every id names their forms.
+    if len(names := differs.columns[differs.any()]) == 1 and _names_forms(rows, names[0]):
+        differs[names[0]] = False
     by_id = times.groupby(level=0)
     # A form of death has other columns filled than a form of follow-up.
     time_passes = (by_id.nunique() > 1).any(axis=1) | (
@@ -129,6 +132,15 @@ def _counts_rows(values: pd.Series) -> bool:
     if values.dtype.kind not in "iuf" or len(given) < 6:
         return False
     return bool((given == given.groupby(level=0).rank(method="dense")).all())
+
+
+def _names_forms(rows: pd.DataFrame, column: str) -> bool:
+    """Whether each value of a column has other columns filled, as REDCap's events have."""
+    filled = rows.notna().groupby(rows[column].to_numpy()).any()
+    is_once_each = (
+        not rows[column].reset_index(name="form", allow_duplicates=True).duplicated().any()
+    )
+    return is_once_each and len(filled) < len(rows) / 3 and len(filled.drop_duplicates()) > 1
 
 
 def _settle(

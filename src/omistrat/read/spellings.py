@@ -12,7 +12,7 @@ _NOT_IN_R_NAMES = re.compile(r"[^\w.]")
 # As featureCounts and affy head their columns.
 _FILE = re.compile(
     r"(?i)(?:.*[/\\])?(.+?)(?:[._]?aligned|[._](?:sorted\w*|out|markdup|dedup))*"
-    r"\.(?:bam|sam|cram|cel)(?:\.gz)?"
+    r"\.(?:bam|sam|cram|cel|rcc|mzml)(?:\.gz)?"
 )
 _WHOLE_FLOAT = re.compile(r"(\d+)\.0")
 _WITH_REMARK = re.compile(r"(\S+) \([^()]*\)")

@@ -9,7 +9,7 @@ import pandas as pd
 import scipy.sparse
 
 from omistrat.cohort import Kind
-from omistrat.cohort.placeholders import find_placeholders, is_zero_a_code
+from omistrat.cohort.placeholders import find_detached, find_placeholders, is_zero_a_code
 from omistrat.errors import examples, keyword
 from omistrat.knowledge.genes import to_symbols
 from omistrat.linalg import Array
@@ -18,7 +18,7 @@ from omistrat.read import vocabulary
 from omistrat.read.arrays import dense_rows, whole_as_integers
 from omistrat.read.body import naming
 from omistrat.read.intake import ClinicalTable, Intake, Matrix, SheetText
-from omistrat.read.likeness import Names, unlike_columns
+from omistrat.read.likeness import Names, odd_at_ends, unlike_columns
 from omistrat.read.measures import keep_one_measure
 from omistrat.read.orientation import clinical_id_keys
 from omistrat.read.spellings import id_key
@@ -30,6 +30,7 @@ _FEWEST_FEATURES, _FEWEST_MIXED_FEATURES = 10, 40
 _MOST_LEVELS = 5
 _MOST_RUNS_OF_TEXT, _MOST_QUESTIONS = 3, 1_000
 _ROWS_A_PATIENT_IN_A_LIST = 3
+_ROWS_TRIED = 50
 _NAMES_AN_ID = re.compile(r"(?i).*[\W_]id")
 
 
@@ -55,6 +56,7 @@ def split_matrices(intake: Intake) -> None:
             _blank_placeholders(matrix, intake)
         if matrix.name in intake.matrices:
             _blank_undetected(matrix, intake)
+            _fill_unmarked(matrix, intake)
 
 
 def are_features(names: Sequence[str]) -> Array:
@@ -79,7 +81,8 @@ def _blank_placeholders(matrix: Matrix, intake: Intake) -> None:
     if low == -np.inf:
         _blank(matrix, -np.inf, "is the log of zero", intake)
     ends = (float(low), float(high)) if np.isfinite([low, high]).all() else None
-    for code in find_placeholders(matrix.values, ends):
+    codes = find_placeholders(matrix.values, ends)
+    for code in codes or (find_detached(matrix.values, ends) if ends else ()):
         _blank(matrix, code, "lies far outside the other values", intake)
 
 
@@ -89,6 +92,18 @@ def _blank_undetected(matrix: Matrix, intake: Intake) -> None:
     is_open = declared.get(matrix.name.lower(), matrix.kind) in (None, Kind.LINEAR)
     if is_open and matrix.name not in intake.options.keep and is_zero_a_code(matrix.values):
         _blank(matrix, 0, "lies far below the other values, like an undetected intensity", intake)
+
+
+def _fill_unmarked(matrix: Matrix, intake: Intake) -> None:
+    """A table of mutations that was filled in by hand has ones, and nothing else."""
+    values = matrix.values
+    if any(end.reduce(values[:_ROWS_TRIED], axis=None) != 1 for end in (np.fmin, np.fmax)):
+        return
+    blank = np.isnan(values)
+    if (blank | (values == 1)).all():
+        matrix.values = np.where(blank, 0, values)
+        reason = "It holds only 1 and empty cells, which are taken as 0. If not all are, write 0."
+        intake.ledger.record(matrix.name, "assumed", "values", reason, count=blank.sum())
 
 
 def _blank(matrix: Matrix, code: float, why: str, intake: Intake) -> None:
@@ -216,6 +231,21 @@ def _take_out_clinical(matrix: Matrix, intake: Intake) -> None:
     matrix.keep_columns(np.flatnonzero(~is_clinical))
     if given is None and not _is_wanted(matrix, intake, by_role=True):
         _warn_if_few(matrix, intake, had_clinical=bool(moved))
+        _warn_of_odd_ends(matrix, intake)
+
+
+def _warn_of_odd_ends(matrix: Matrix, intake: Intake) -> None:
+    """Clinical columns are added at an end of a table of patients, and may have ordinary values."""
+    if matrix.sheet and matrix.sheet.patients_in_rows:
+        known = _measurements(intake)
+        odd = [
+            name for name in odd_at_ends(list(matrix.columns), are_features) if name not in known
+        ]
+        reason = (
+            f"Named unlike the features, but clustered with them: {examples(odd, 10)}. If that is "
+            f"no measurement, pass {naming('ignore', odd)}."
+        )
+        intake.ledger.record(matrix.name, "assumed", "columns", reason, odd)
 
 
 def _warn_if_few(matrix: Matrix, intake: Intake, *, had_clinical: bool) -> None:
@@ -228,7 +258,9 @@ def _warn_if_few(matrix: Matrix, intake: Intake, *, had_clinical: bool) -> None:
     else:
         where = "Beside a larger view"
         widest = max(len(other.columns) for other in intake.matrices.values())
-        is_doubtful = widest >= _FEWEST_MIXED_FEATURES and Names.of(rest, are_features).share < 0.5
+        is_few = len(rest) < _FEWEST_FEATURES
+        alike = are_features(rest).mean() if is_few else Names.of(rest, are_features).share
+        is_doubtful = widest >= _FEWEST_MIXED_FEATURES and alike < 0.5
     if is_doubtful:
         reason = (
             f"{where} it has {examples(rest)}, which are clustered as a view. If they are "

@@ -18,15 +18,17 @@ from omistrat.names import squash
 from omistrat.read import vocabulary
 from omistrat.read.arrays import whole_as_integers
 from omistrat.read.body import naming
-from omistrat.read.fields import decimal_mark, is_missing, to_number
+from omistrat.read.fields import decimal_mark, is_missing, is_number_like, to_number
+from omistrat.read.header import unmerged
 from omistrat.read.intake import ClinicalTable, Intake
 from omistrat.read.sheets import Sheet
 
 _CODE = re.compile(r"(?i)0\d+|true|false|[+-]?inf(?:inity)?")
 _MOST_LEVELS = 30
-# ">89", "<0.1", "90+", "90 or older" and "54 years".
+_QUALIFIER = re.compile(r"(?i)[(\[].*[)\]]|.*\d ?=.*|(?:day|week|month|year)s")
+# One number among signs and words: ">89", "90+", "over 89", "54y" and "<0.1 ng/ml", but not "12b".
 _NEARLY_A_NUMBER = re.compile(
-    r"(?i)[<>≤≥~]?=? ?(\d[\d.,]*) ?(?:\+|(?:or|and) \w+|y|yrs?|years?|%)?"
+    r"(?i)(?:\D* )?[<>≤≥~]?=? ?(\d[\d.,]*)(?:[+%]|y|yrs?|years?)?(?: \D*)?"
 )
 # A column is one of numbers in spite of a few odd cells, if it has too many values for a category.
 _MOST_ODD_CELLS, _MOST_BOUNDS = 0.2, 0.5
@@ -60,12 +62,35 @@ def read_table(sheet: Sheet, ledger: Ledger, *, named_clinical: bool = True) -> 
         if len(grid) > 1 and not grid[0][0] and all(map(str.isdecimal, grid[0][1:])):
             del grid[0]
     header, *rows = grid
+    if rows and _continues_header(header, rows):
+        header = _joined_header(header, rows.pop(0))
+        reason = f"Its header has two rows, which are joined: {examples(header, 6)}."
+        ledger.record(sheet.source, "renamed", "columns", reason, count=len(header))
     reason = f"Skipped as remarks, having one cell: {examples(sheet.remarks)}."
     ledger.record(sheet.source, "dropped", "rows", reason, sheet.remarks)
     frame = text_frame(header, [row for row in rows if row != header])
     return ClinicalTable(
-        sheet.source, frame, named_clinical, delimiter=sheet.head.delimiter, on_side=on_side
-    )
+        sheet.source, frame, named_clinical, delimiter=sheet.head.delimiter, on_side=on_side,
+        notes=[*sheet.head.preamble, *sheet.remarks],
+    )  # fmt: skip
+
+
+def _continues_header(header: list[str], rows: list[list[str]]) -> bool:
+    """Whether a first row without an id holds units and codings, or the parts of merged cells."""
+    first = rows[0]
+    cells = [cell for cell in first if cell]
+    if first[0] or not cells or any(map(is_number_like, cells)) or not rows[-1][0]:
+        return False
+    is_merged = any(below and not above for above, below in zip(header, first, strict=True))
+    return is_merged or all(_QUALIFIER.fullmatch(cell) for cell in cells)
+
+
+def _joined_header(header: list[str], below: list[str]) -> list[str]:
+    parts = (f"({part})" if "=" in part and part[0] not in "([" else part for part in below)
+    return [
+        f"{span} {part}".strip() if part else name
+        for name, span, part in zip(header, unmerged(header), parts, strict=True)
+    ]
 
 
 def text_frame(header: Sequence[str], rows: Sequence[Sequence[str]]) -> pd.DataFrame:

@@ -1,18 +1,22 @@
 """Normal tissue and tumours, told apart by the words in a clinical table."""
 
+import itertools
 import re
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
 import pandas as pd
 
 from omistrat.cohort import Ledger
 from omistrat.cohort.endpoints import follow_up_columns
-from omistrat.errors import InputError
+from omistrat.errors import InputError, keyword
 from omistrat.names import squash
 from omistrat.read import vocabulary
 from omistrat.read.barcodes import parse_barcode
+from omistrat.read.fields import as_field
 from omistrat.read.intake import ClinicalTable, Matrix
-from omistrat.read.profiles import repeated_runs
+from omistrat.read.likeness import Names, are_sample_accessions
+from omistrat.read.profiles import are_no_patients, repeated_runs
 
 _NORMAL = re.compile(
     r"(?i)(?<!ab)normal(?![\W_]?like)|non[\W_]?(?:tumou?r|cancer|malignant|neoplastic)|adjacent|healthy"
@@ -29,8 +33,15 @@ _CONTROL = re.compile(
 )
 # Of a sample these say the same, but of a treatment or a group they do not.
 _REFERENCE = re.compile(r"(?<![a-z])(?:ref|reference|standard|std|bridge|buffer)(?![a-z])")
-_TUMOUR_ID = re.compile(r"(?:\d|[\d\W_](?:t|tumou?r)\d?)$|^tumou?r(?=[\d\W_])")
-_PAIRED_SHARE = 0.8
+# A patient's number, with a label for the sample after it or before it.
+_LABELLED = (
+    re.compile(r"(?P<patient>.*\d)[\W_]?(?P<label>[a-z]+)\d?"),
+    re.compile(r"(?P<patient>.+)[\W_](?P<label>[a-z]+)\d?"),
+    re.compile(r"(?P<label>[a-z]+)[\W_]?(?P<patient>\d.*|(?<=[\W_]).+)"),
+)
+_NORMAL_LABEL = re.compile(r"n|nt|nat|norm(?:al)?|adj(?:acent)?")
+_PAIRED_SHARE, _NEARLY_ALL = 0.8, 0.9
+_MOST_LABELS = 3
 
 
 def tissue_column(table: ClinicalTable, named: str | None, ledger: Ledger) -> str | None:
@@ -58,6 +69,8 @@ def tissue_column(table: ClinicalTable, named: str | None, ledger: Ledger) -> st
             return column
         kinds = [_tissue(word) for word in levels] if len(levels) <= _MOST_LEVELS else []
         if "normal" not in kinds or "tumour" not in kinds:
+            if _marks_no_patients(frame, column, table.source, ledger):
+                return column
             continue
         if None not in kinds and column in groupings:
             return column
@@ -74,6 +87,39 @@ def tissue_column(table: ClinicalTable, named: str | None, ledger: Ledger) -> st
         if is_tissue:
             return column
     return next(iter(by_name), None)
+
+
+def _marks_no_patients(frame: pd.DataFrame, column: str, source: str, ledger: Ledger) -> bool:
+    """Whether a column's normal samples are just those without an age or a follow-up."""
+    if frame[column].nunique() != 2 or not (personal := personal_columns(frame)):
+        return False
+    blank = frame[personal].isna().all(axis=1)
+    if blank.sum() < 3 or not is_normal(frame[column]).equals(blank):
+        return False
+    reason = (
+        f"Those with {frame.loc[blank, column].iloc[0]!r} in {column!r} have no age or follow-up, "
+        "and are set aside as normal tissue. To cluster them, pass `samples='all'`."
+    )
+    ledger.record(source, "assumed", "columns", reason, [column])
+    return True
+
+
+def warn_of_groups_without_patients(table: ClinicalTable, ledger: Ledger) -> None:
+    """In any words, a column that parts the rows with an age or a follow-up from those without."""
+    frame, personal = table.frame, personal_columns(table.frame)
+    blank = frame[personal].isna().all(axis=1)
+    if blank.sum() < 3 or blank.all():
+        return
+    for name, values in frame.drop(columns=personal).items():
+        aside, rest = values[blank].unique(), values[~blank].unique()
+        if len(aside) == len(rest) == 1 and aside[0] != rest[0] and values.notna().all():
+            reason = (
+                f"The {blank.sum():,} samples with {as_field(aside[0])!r} in {name!r} have no age "
+                "or follow-up, and are clustered. If they are no tumours, pass "
+                f"{keyword('only', f'{name}={as_field(rest[0])}')}."
+            )
+            ledger.record(table.source, "assumed", "samples", reason, frame.index[blank])
+            return
 
 
 def is_normal(words: pd.Series) -> pd.Series:
@@ -103,18 +149,36 @@ def _spelled_out_normals(by_key: dict[str, str]) -> dict[str, str]:
 
 
 def _paired_normals(by_key: dict[str, str]) -> dict[str, str]:
-    of_pairs = sum(bool(_NORMAL_ID.search(key) or _TUMOUR_ID.search(key)) for key in by_key)
-    if of_pairs < _PAIRED_SHARE * len(by_key):
-        return {}
-    partners = {}
-    for key, text in by_key.items():
-        if match := _NORMAL_ID.search(key):
-            before, after = key[: match.start()], key[match.end() :]
-            keys = [before + word + after for word in ("t", "tumor", "tumour")]
-            keys += [before[:-1]] if not before[-1:].isalnum() else []
-            partners[text] = next((by_key[each] for each in keys if each in by_key), text)
-    paired = sum(text != tumour for text, tumour in partners.items())
-    return partners if paired >= max(2, len(partners) / 2) else {}
+    for pattern in _LABELLED:
+        groups = list(_by_label(by_key.values(), pattern).values())
+        partners = {
+            text: next((group[o] for o in sorted(group) if not _NORMAL_LABEL.fullmatch(o)), text)
+            for group in groups
+            for label, text in group.items()
+            if _NORMAL_LABEL.fullmatch(label)
+        }
+        if sum(text != tumour for text, tumour in partners.items()) >= max(2, len(partners) / 2):
+            return partners
+    return {}
+
+
+def labelled_pairs(ids: Collection[str]) -> dict[str, str]:
+    """Ids that differ only in a label at their end, as ``P1_pre`` and ``P1_post`` do."""
+    groups = _by_label((text for text in ids if not parse_barcode(text)), _LABELLED[0]).values()
+    pairs = dict(sorted(group.values())[:2] for group in groups if len(group) > 1)
+    return pairs if len(pairs) >= max(3, len(groups) / 5) else {}
+
+
+def _by_label(ids: Iterable[str], pattern: re.Pattern[str]) -> dict[str, dict[str, str]]:
+    """Each patient's ids by their labels; none unless a few labels cover nearly all ids."""
+    groups, labels = defaultdict[str, dict[str, str]](dict), Counter[str]()
+    for text in sorted(ids):
+        found = pattern.fullmatch(text.lower())
+        patient, label = found.group("patient", "label") if found else (text.lower(), "")
+        groups[patient].setdefault(label, text)
+        labels[label] += 1
+    usual = sum(count for _, count in labels.most_common(_MOST_LABELS))
+    return groups if usual >= _PAIRED_SHARE * labels.total() else {}
 
 
 def find_controls(
@@ -148,8 +212,26 @@ def find_controls(
         own = tried.intersection(matrix.rows)
         tried -= own - repeated_runs(matrix, groups, own)
     controls |= tried
+    for matrix in matrices:
+        controls |= are_no_patients(matrix, set(odd_ids(matrix, tables)).difference(normals))
     controls &= ids
     return controls - patients if len(controls) < len(ids) / 2 else set()
+
+
+def odd_ids(matrix: Matrix, tables: list[ClinicalTable]) -> list[str]:
+    """The few samples that are named unlike all the others, and that no clinical table knows."""
+    known = {
+        text for table in tables if table.source != matrix.source for text in table.frame.index
+    }
+    strangers = [text for text in matrix.rows if text not in known]
+    names = Names.of(list(matrix.rows), are_sample_accessions) if strangers else None
+    if names is None or names.share < _NEARLY_ALL:
+        return []
+    odd = itertools.compress(strangers, ~names.are_alike(strangers))
+    stems = tuple(stem for stem in names.stems if len(stem) > 2)
+    return sorted(
+        i for i in odd if not (i.lower().startswith(stems) or _NORMAL_ID.search(i.lower()))
+    )
 
 
 def personal_columns(frame: pd.DataFrame) -> list[str]:

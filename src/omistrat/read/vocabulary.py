@@ -35,7 +35,7 @@ ANNOTATION_COLUMNS = frozenset({
 PATIENT_COLUMNS = (
     "casessubmitterid", "casesubmitterid", "bcrpatientbarcode", "patientbcrpatientbarcode",
     "patient", "patientid", "patientidentifier", "participant", "participantid", "subject",
-    "subjectid", "donor", "donorid", "caseid",
+    "subjectid", "donor", "donorid", "caseid", "patientno", "patientnumber",
 )  # fmt: skip
 SAMPLE_COLUMNS = ("sample", "sampleid", "samples", "samplename", "samplebarcode", "barcode")
 ID_COLUMNS = (*SAMPLE_COLUMNS, *PATIENT_COLUMNS, "submitterid", "recordid", "id")
@@ -47,7 +47,7 @@ TISSUE_COLUMNS = (
 _CLINICAL_COLUMN = re.compile(
     r"age(?:at\w+|years|inyears)?|sex|gender|race|ethnicity|bmi|batch|plate|subtype\w*|pam50\w*"
     r"|(?:ajcc|pathologic|clinical|tumou?r|figo)*(?:stage|grade)|histology|diagnosis|smoking\w*"
-    r"|vitalstatus|daysto\w+|yearstobirth|(?:er|pr|her2)status|tissue|sampletype|purity"
+    r"|(?:vital)?status|daysto\w+|yearstobirth|(?:er|pr|her2)status|tissue|sampletype|purity"
     r"|casessubmitterid|casesubmitterid|group|condition|class|label|cluster|treatment|response|outcome|cohort"
 )
 _FEATURE_ID = re.compile(

@@ -138,7 +138,8 @@ def _plain_layout(sheet: Sheet) -> LongLayout:
     """As MOFA, `melt` and `pivot_longer` write: known by the usual names, or by its rows."""
     features: tuple[str, ...] = _FEATURES
     measures = [name for name in sheet.header if VALUE_NAME.fullmatch(squash(name))]
-    samples: tuple[str, ...] = _SAMPLES
+    # Other tables have a column of that name for their features, but none has `melt`'s beside it.
+    samples = (*_SAMPLES, "ID") if sheet.columns("variable", "value") else _SAMPLES
     sample = find(sheet, *_SAMPLES, "ID")
     # Rows of one sample differ in their feature and their value, and in nothing else.
     run = (

@@ -1,8 +1,10 @@
 """A list of mutations as a 0/1 matrix of samples and genes."""
 
 import functools
+import itertools
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ from omistrat.cohort import Kind
 from omistrat.cohort.endpoints import find_endpoints
 from omistrat.cohort.mutations import Consequence
 from omistrat.errors import InputError, examples, keyword
+from omistrat.knowledge.genes import to_symbols
 from omistrat.names import squash
 from omistrat.read import vocabulary
 from omistrat.read.arrays import check_shape, precision_for
@@ -52,20 +55,56 @@ _SILENT = re.compile(
 )
 # What cBioPortal does not load either.
 _NOT_MUTATED = "(?:none|loh|wildtype)$"
+_CHROMOSOME = re.compile(r"(?i)(?:chr)?(?:\d\d?|x|y|mt?)")
+_WIDEST_UNNAMED = 20
 
 
 def is_maf(sheet: Sheet) -> bool:
     """Whether a sheet has a mutation on each line."""
     if has(sheet, "Tumor_Sample_Barcode", "Hugo_Symbol", "Variant_Classification"):
         return True
-    classes = find(sheet, *_CLASSES)
-    if classes is None or find(sheet, *_SAMPLES) is None or find(sheet, *_GENES) is None:
+    found = _main_columns(sheet)
+    if (classes := found["class"]) is None or None in found.values():
         return False
-    words = [squash(row[classes]) for row in sheet.preview if not is_missing(row[classes])]
-    known = sum(bool(_consequence(word) or _SILENT.search(word)) for word in words)
-    changes_protein = any(map(_consequence, words))
     # A clinical table may name each patient's driver mutation.
-    return changes_protein and known > len(words) / 4 and not find_endpoints(sheet.header)
+    return _are_classes([row[classes] for row in sheet.preview]) and not find_endpoints(
+        sheet.header
+    )
+
+
+def _main_columns(sheet: Sheet) -> dict[str, int | None]:
+    """The samples, genes and classes of a list, by their names or else by what they hold."""
+    named = {"sample": _SAMPLES, "gene": _GENES, "class": _CLASSES}
+    found = {role: find(sheet, *names) for role, names in named.items()}
+    if None not in found.values() or len(sheet.header) > _WIDEST_UNNAMED:
+        return found
+    cells = dict(enumerate(zip(*sheet.preview, strict=True)))
+    tests = {"class": _are_classes, "gene": _are_genes, "sample": _come_in_runs}
+    for role, test in tests.items():
+        if found[role] is None:
+            fit = [at for at, own in cells.items() if at not in found.values() and test(own)]
+            if len(fit) != 1:
+                break
+            found[role] = fit[0]
+    return found
+
+
+def _are_classes(cells: Sequence[str]) -> bool:
+    words = Counter(squash(cell) for cell in cells if not is_missing(cell))
+    known = sum(n for word, n in words.items() if _consequence(word) or _SILENT.search(word))
+    return any(map(_consequence, words)) and known > words.total() / 4
+
+
+def _are_genes(cells: Sequence[str]) -> bool:
+    symbols = to_symbols(sorted(set(cells)))
+    return bool((symbols == symbols.index).mean() > 0.5)
+
+
+def _come_in_runs(cells: Sequence[str]) -> bool:
+    """Whether the lines of each id stand together, in a column that is no chromosome."""
+    runs = [cell for cell, _ in itertools.groupby(cells)]
+    are_ids = not any(_CHROMOSOME.fullmatch(cell) or is_missing(cell) for cell in runs)
+    return are_ids and 2 < len(runs) == len(set(runs)) < len(cells) / 2
 
 
 def _consequence(word: str) -> Consequence | None:
@@ -74,16 +113,14 @@ def _consequence(word: str) -> Consequence | None:
 
 def read_calls(sheet: Sheet) -> pd.DataFrame:
     """A row for each mutation, with its ``sample``, ``gene``, ``class`` and ``status``."""
-    columns = {
-        "sample": _SAMPLES,
+    others = {
         "patient": ("patient", "patient_id"),
-        "gene": _GENES,
-        "class": _CLASSES,
         "region": ("Func.refGene", "Func"),
         "status": ("Mutation_Status",),
         "id": ("icgc_mutation_id",),
     }
-    calls = read_records(sheet, {name: find(sheet, *names) for name, names in columns.items()})
+    columns = _main_columns(sheet) | {name: find(sheet, *names) for name, names in others.items()}
+    calls = read_records(sheet, columns)
     # ANNOVAR gives a class only to exonic variants, and says elsewhere where the others lie.
     calls["class"] = calls["class"].mask(matching(calls["class"], r"(?:\.|NA)?$"), calls["region"])
     calls["class"] = calls["class"].replace("", "no class")
