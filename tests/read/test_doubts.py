@@ -244,3 +244,10 @@ def test_a_high_copy_number_or_one_silent_gene_is_no_code(write, logged, rng):
     copies = logged * 0 + rng.choice([0, 1, 2, 3, 8], logged.shape)
     for table in (copies, logged.assign(**{GENES[0]: 20 * DIED})):
         assert only_view(read_cohort(write("a.tsv", table))).notna().all(axis=None)
+
+
+@pytest.mark.parametrize("last", ["103", "S3"])
+def test_a_commented_header_may_hold_numbered_samples(write, last):
+    lines = ["# From a biom file", f"#OTU ID|101|102|{last}", "a|1.0|5.0|7.0", "b|0.0|9.0|2.0"]
+    cohort = read_cohort(write("a.tsv", *lines), patients_in="columns")
+    assert list(cohort.patients) == ["101", "102", last]

@@ -234,8 +234,16 @@ def _is_value(cell: str) -> bool:
 
 
 def _is_commented_header(above: list[str], row: list[str]) -> bool:
-    whole = len(above) == len(row) > 1 and above[0].startswith("#") and all(above[1:])
-    return whole and _has_numbers(row) and not _has_numbers(above)
+    # QIIME names a last column, taxonomy, even where it writes none. The rows are then refused.
+    whole = (
+        len(above) - len(row) in (0, 1)
+        and len(row) > 1
+        and above[0].startswith("#")
+        and all(above[1:])
+    )
+    # Samples may be numbered, but a row that was commented out has only numbers, and no corner.
+    are_names = whole and (not all(map(_is_value, above[1:])) or above[0].lower().endswith(" id"))
+    return are_names and _has_numbers(row)
 
 
 def _fit_header(header: list[str], body: list[list[str]]) -> list[str]:
