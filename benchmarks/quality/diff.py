@@ -53,8 +53,14 @@ def tumours(rng: np.random.Generator, size: int, cohort: str = "tcga_brca") -> S
     return values.iloc[rng.choice(len(values), size, replace=False)], halves(rng, size), {}
 
 
-def few_against_many(rng: np.random.Generator) -> Study:
-    return tumours(rng, 65)[0], np.arange(65) < 5, {}
+def few_against_many(rng: np.random.Generator, few: int, many: int) -> Study:
+    return tumours(rng, few + many)[0], np.arange(few + many) < few, {}
+
+
+def few_counts(rng: np.random.Generator, few: int) -> Study:
+    counts = view("tcga_brca_tumour_normal", "mrna_counts")
+    counts = counts.loc[counts.index.str.endswith("-01")].iloc[:, ::5]
+    return counts, rng.permutation(len(counts)) < few, {}
 
 
 def regions(rng: np.random.Generator, both: int) -> Study:
@@ -76,8 +82,14 @@ STUDIES: dict[str, Callable[[np.random.Generator], Study]] = {
     "20 breast tumours": partial(tumours, size=20),
     "100 breast tumours": partial(tumours, size=100),
     "100 gliomas": partial(tumours, size=100, cohort="tcga_lgg"),
-    "5 breast tumours against 60": few_against_many,
     "6 gliomas, whose logs have a floor": partial(tumours, size=6, cohort="tcga_lgg"),
+}
+LOPSIDED: dict[str, Callable[[np.random.Generator], Study]] = {
+    "5 breast tumours against 60": partial(few_against_many, few=5, many=60),
+    "3 against 20": partial(few_against_many, few=3, many=20),
+    "1 against 40": partial(few_against_many, few=1, many=40),
+    "5 against 15, as counts": partial(few_counts, few=5),
+    "3 against 17, as counts": partial(few_counts, few=3),
 }
 
 
@@ -90,6 +102,37 @@ def false_calls(runs: int) -> Iterator[dict[str, object]]:
             sets = explain.camera(values, groups, go(), max_size=200, alpha=ALPHA, **options)
             called += (genes["p_adjusted"] < ALPHA).any(), len(sets) > 0
         yield {"no difference": name, "any gene": called[0] / runs, "any set": called[1] / runs}
+
+
+def small_groups(runs: int) -> Iterator[dict[str, object]]:
+    """With and without `permute`: false calls, and a twentieth of the genes made to differ.
+
+    Those are raised by two standard deviations in the small group, or lose 3 in 4 reads on a side.
+    """
+    for name, make in LOPSIDED.items():
+        called, found = np.zeros(3), np.zeros(2)
+        for seed in range(runs):
+            values, groups, _ = make(rng := np.random.default_rng(seed))
+            tests = [partial(explain.differential_expression, permute=p) for p in (True, False)]
+            sets = explain.camera(values, groups, go(), max_size=200, alpha=ALPHA)
+            called += [
+                *((t(values, groups)["p_adjusted"] < ALPHA).any() for t in tests),
+                len(sets) > 0,
+            ]
+            if seed % 10:
+                continue
+            planted, values = values.columns[::20], values.copy()
+            if "counts" in name:
+                side = groups[:, None] ^ (np.arange(len(planted)) % 2 > 0)
+                values[planted] = rng.binomial(values[planted].astype(int), np.where(side, 0.25, 1))
+            else:
+                values[planted] += np.outer(groups, 2 * values[planted].std())
+            for place, test in enumerate(tests):
+                table = test(values, groups)
+                found[place] += (table["p_adjusted"][table["feature"].isin(planted)] < ALPHA).mean()
+        columns = ("any gene", "by limma", "any set", "planted found", "found by limma")
+        shares = [*called / runs, *found / len(range(0, runs, 10))]
+        yield {"groups": name} | dict(zip(columns, shares, strict=True))
 
 
 def false_genes_in_regions(runs: int) -> Iterator[dict[str, object]]:
@@ -169,6 +212,7 @@ def scales() -> Iterator[dict[str, object]]:
 
 if __name__ == "__main__":
     runs = int(sys.argv[1]) if sys.argv[1:] else 200
-    null = false_calls(runs), false_genes_in_regions(5 * runs), false_sets_in_a_diff(runs // 2)
-    for rows in (scales(), *null, planted_genes(runs // 10), planted_sets(runs // 10)):
+    null = false_calls(runs), false_genes_in_regions(5 * runs), false_sets_in_a_diff(runs)
+    planted = planted_genes(runs // 10), planted_sets(runs // 10)
+    for rows in (scales(), *null, small_groups(2 * runs), *planted):
         print(markdown(pd.DataFrame(rows)), end="\n\n", flush=True)

@@ -13,6 +13,8 @@ from omistrat.explain import differential_expression, explain_subtypes
 from omistrat.explain.normal_tissue import against_normal
 from omistrat.explain.options import GeneOptions
 from omistrat.plot import volcano
+from omistrat.stats.counts import voom
+from omistrat.stats.linear_models import Design
 
 QUICK = {"gsea_draws": 0, "go_aspects": "BP"}
 
@@ -246,7 +248,7 @@ def test_the_headline_counts_small_but_sure_differences():
     drugs = (stats.false_discovery_control(p_values) < 0.05).sum()
     assert drugs >= 10
     assert f"{drugs + 1} features differ" in said
-    assert "mutation: 1 gene differs" in said
+    assert "mutation: 1 lesion differs" in said
 
 
 def test_unlogged_intensities_are_scaled_and_give_true_fold_changes():
@@ -344,3 +346,62 @@ def test_a_group_at_the_floor_gives_no_degrees_of_freedom():
     t = (np.mean([4, 5, 7]) + 3) / np.std([4, 5, 7], ddof=1) / np.sqrt(1 / 3 + 1 / 4)
     assert table.loc["0", "t"] == pytest.approx(t)
     assert table.loc["0", "p_value"] == pytest.approx(1 - t / np.sqrt(2 + t**2))
+
+
+def skewed_genes(rng, count):
+    return rng.standard_normal((count, 1000)) + 6 * (rng.random((count, 1000)) < 0.02)
+
+
+def test_a_few_samples_against_many_get_the_tail_of_their_permutations():
+    rng, few = np.random.default_rng(0), np.arange(43) < 3
+    tables = {True: [], False: []}
+    for _ in range(5):
+        values = skewed_genes(rng, 43)
+        values[few, :50] += 10
+        for permute, found in tables.items():
+            found.append(differential_expression(values, few, permute=permute))
+    ours, limma = (pd.concat(found) for found in tables.values())
+    planted = ours["feature"].astype(int) < 50
+    assert (ours.loc[planted, "call"] == "up").all()
+    assert (ours.loc[~planted, "p_value"] < 0.001).mean() == pytest.approx(0.001, abs=0.001)
+    assert (limma.loc[limma["feature"].astype(int) >= 50, "p_value"] < 0.001).mean() > 0.003
+    assert ((ours["lower"] > 0) | (ours["upper"] < 0)).equals(ours["p_value"] < 0.05)
+
+
+@pytest.mark.parametrize(("few", "skewed"), [(3, False), (20, True)])
+def test_normal_values_and_even_groups_keep_limmas_p_values(few, skewed):
+    rng, group = np.random.default_rng(0), np.arange(43) < few
+    values = skewed_genes(rng, 43) if skewed else rng.standard_normal((43, 1000))
+    values[group, :200] += 5
+    pd.testing.assert_frame_equal(
+        *(differential_expression(values, group, permute=each) for each in (True, False))
+    )
+
+
+def test_the_permutations_depend_on_no_order_and_no_base_and_are_told():
+    values = pd.DataFrame(skewed_genes(np.random.default_rng(0), 30)).rename(index=str, columns=str)
+    values.iloc[5, ::3] = np.nan
+    few = pd.Series(np.arange(30) < 3, values.index)
+    result = omistrat.diff(samples_of(values, g=few), by="g", quick=True, gene_sets="none")
+    assert result.summary["diff"]["views"]["mrna"]["heavy_tailed"] == ["True vs False"]
+    other = differential_expression(values.iloc[::-1, ::-1] * np.log10(2), few)
+    assert list(other["p_value"]) == pytest.approx(list(result.tables["differential"]["p_value"]))
+
+
+def test_an_outlier_among_few_counts_does_not_raise_its_own_weight():
+    rng, few = np.random.default_rng(0), np.arange(20) < 3
+    counts = rng.poisson(np.geomspace(3, 3000, 400) * rng.gamma(10, 0.1, (20, 400)))
+    counts[0, 60] = 6000
+    blind, fitted = (
+        voom(counts, Design(few), np.full(20, 1e5), blind=each)[1][:, 60] for each in (True, False)
+    )
+    assert blind == pytest.approx(blind[-1])
+    assert fitted[0] > 1.2 * fitted[-1]
+    result = omistrat.diff(samples_of(counts, g=few), by="g", quick=True, gene_sets="none")
+    assert result.tables["ledger"]["reason"].str.contains("blind to the groups").any()
+
+
+def test_a_measurement_is_no_grouping():
+    values, age = np.random.default_rng(0).standard_normal((60, 5)), 40 + np.arange(60) % 25
+    with pytest.raises(omistrat.InputError, match="25 different numbers in 60 samples"):
+        differential_expression(values, age)

@@ -79,7 +79,7 @@ def test_camera_matches_limma():
     sets = np.array([(first <= np.arange(80)) & (np.arange(80) < end) for first, end in SETS])
     membership = scipy.sparse.csr_array(sets.astype(float))
     inflation = variance_inflation(design.residuals(values).T, membership)
-    z, expected = t_to_z(test.t[0], test.df), recorded("cameras")
+    z, expected = t_to_z(test.t[0], test.df[0]), recorded("cameras")
     found = camera_test(z, membership, inflation, design.df, as_limma=True)
     assert_allclose(found.correlation, expected["Correlation"], rtol=1e-8)
     assert_allclose(found.p_value, expected["PValue"], rtol=1e-8)

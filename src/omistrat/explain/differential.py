@@ -24,15 +24,18 @@ from omistrat.explain.tables import labelled, stacked
 from omistrat.knowledge.genes import human_symbols
 from omistrat.limits import ALPHA, check_memory
 from omistrat.linalg import Array
-from omistrat.parallel import one_blas_thread
+from omistrat.parallel import one_blas_thread, random_stream
 from omistrat.prepare.features import ranges_and_magnitudes, varies
 from omistrat.prepare.transform import ValueTransform, record_transform
 from omistrat.stats.counts import expressed, tmm_factors, voom
 from omistrat.stats.design import design_matrix
-from omistrat.stats.linear_models import LinearFit
+from omistrat.stats.linear_models import Design, LinearFit
 from omistrat.stats.mixed_models import fit_mixed
 from omistrat.stats.moderated import ModeratedTest, moderated_t
 from omistrat.stats.multiple_testing import benjamini_hochberg
+from omistrat.stats.tails import excess_tails, lopsided
+
+_STREAM = 140
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,8 @@ class GroupTests:
         As from `differential_expression`.
     correlation
         In a mixed model, the typical correlation between the samples of one patient.
+    heavy_tailed
+        The contrasts whose degrees of freedom were lowered to match their permutations.
     scores
         What the tests of gene sets need, if it was asked for.
     """
@@ -55,6 +60,7 @@ class GroupTests:
     is_log2: bool
     patient_model: PatientModel
     correlation: float | None
+    heavy_tailed: list[str]
     scores: GeneScores | None
 
 
@@ -70,6 +76,7 @@ def differential_expression(
     kind: Kind | str | None = None,
     trend: bool = False,
     min_fold_change: float | None = None,
+    permute: bool = True,
 ) -> pd.DataFrame:
     """Compare groups in every feature of samples × features.
 
@@ -98,6 +105,9 @@ def differential_expression(
     min_fold_change
         The least difference that is called up or down. By default it is 1 for counts and
         abundances, and one standard deviation for values that came logged or scaled.
+    permute
+        For a small group against a larger one, give t the tail that permuted groups give it, and
+        keep voom's weights blind to the groups. Without it the p-values are limma's.
 
     Returns
     -------
@@ -127,7 +137,7 @@ def differential_expression(
     """
     return compare_matrix(
         values, groups, reference, pairs, patients, covariates, kind,
-        trend=trend, min_fold_change=min_fold_change,
+        trend=trend, min_fold_change=min_fold_change, permute=permute,
     ).table  # fmt: skip
 
 
@@ -167,6 +177,7 @@ def fit_groups(
     covariates: pd.DataFrame | None = None,
     trend: bool = False,
     min_fold_change: float | None = None,
+    permute: bool = True,
     score_genes: bool = False,
 ) -> GroupTests:
     """`differential_expression` of one view, given `group_labels`. What it drops is recorded."""
@@ -187,7 +198,8 @@ def fit_groups(
     )
     model = GroupModel.of(name, labels, reference, terms, owners, prefer_pairs=prefer_pairs)
 
-    values, weights, features = _on_log_scale(name, frame, kind, labels, model, ledger)
+    permute = permute and bool(lopsided(model.design, model.rows).any())
+    values, weights, features = _on_log_scale(name, frame, kind, labels, model, ledger, permute)
     unweighted = model.design.fit(values, model.rows)
     correlation = None
     if model.patient_model == "mixed":
@@ -200,7 +212,13 @@ def fit_groups(
     else:
         fits = [_without_tied_groups(unweighted, values, labels)]
     trend = trend and weights is None and moderate
-    tests = [moderated_t(fit, trend=trend, moderate=moderate) for fit in fits]
+    tails = np.zeros(len(model.contrasts))
+    if permute:
+        tails = _tails(frame.index, values, weights, model, moderate)
+    tests = [
+        moderated_t(fit, trend=trend, moderate=moderate, tails=own)
+        for fit, own in zip(fits, np.split(tails, len(fits)), strict=True)
+    ]
     rows = [
         (fit, test, row)
         for fit, test in zip(fits, tests, strict=True)
@@ -216,12 +234,29 @@ def fit_groups(
         tables.append(labelled(table, contrast=contrast))
     if not any(len(table) for table in tables):
         raise UntestableError(f"{name}: no feature has enough values in the groups to be tested.")
-    statistics = [(test.t[row], test.df) for _, test, row in rows]
+    statistics = [(test.t[row], test.df[row]) for _, test, row in rows]
     scores = gene_scores(values, features, model, statistics) if score_genes else None
     method = _describe_method(kind, trend, moderate, model.patient_model)
+    heavy = [contrast for contrast, own in zip(model.contrasts, tails, strict=True) if own]
     return GroupTests(
-        stacked(tables), method, rule, is_log2, model.patient_model, correlation, scores
+        stacked(tables), method, rule, is_log2, model.patient_model, correlation, heavy, scores
     )
+
+
+def _tails(
+    samples: pd.Index, values: Array, weights: Array | None, model: GroupModel, moderate: bool
+) -> Array:
+    """`excess_tails` of the samples by name. A mixed model gives one of each patient."""
+    rows = samples.argsort()
+    if model.patient_model == "mixed":
+        rows = rows[~pd.Index(model.patients[rows]).duplicated()]
+    design = Design(model.columns[rows], model.design.strata[rows])
+    if not design.estimable(model.rows).all():
+        return np.zeros(len(model.rows))
+    if not np.array_equal(rows, np.arange(len(samples))):
+        values, weights = values[rows], None if weights is None else weights[rows]
+    rng = random_stream(0, _STREAM)
+    return excess_tails(values, design, model.rows, rng, weights, moderate=moderate)
 
 
 def _without_tied_groups(fit: LinearFit, values: Array, labels: pd.Series) -> LinearFit:
@@ -349,7 +384,13 @@ def _join_replicates(
 
 
 def _on_log_scale(
-    name: str, frame: pd.DataFrame, kind: Kind, labels: pd.Series, model: GroupModel, ledger: Ledger
+    name: str,
+    frame: pd.DataFrame,
+    kind: Kind,
+    labels: pd.Series,
+    model: GroupModel,
+    ledger: Ledger,
+    blind: bool,
 ) -> tuple[Array, Array | None, pd.Index]:
     """The testable features' values, their weights if they are counts, and their names."""
     values = dense_values(frame)
@@ -380,5 +421,7 @@ def _on_log_scale(
             "enough to test. Remove those samples."
         )
     reason = "For testing: TMM-scaled log2 counts per million, with voom's weights."
+    if blind:
+        reason += " A group is small, so the weights are blind to the groups."
     ledger.record(name, "transformed", "features", reason, count=len(features))
-    return *voom(values, model.design, depths * tmm_factors(values)), features
+    return *voom(values, model.design, depths * tmm_factors(values), blind=blind), features

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from omistrat.errors import InputError, examples, keyword, unknown_name
+from omistrat.limits import MIN_SUBTYPE_SIZE
 from omistrat.linalg import Array
 from omistrat.stats.design import baseline_level, level_codes
 from omistrat.stats.linear_models import Design
 
 REST = "rest"
-_MOST_GROUPS = 50
+_FEW_GROUPS, _MOST_GROUPS = 10, 50
 
 # Each sample stands alone, is compared within its patient, or shares its patient's random effect.
 PatientModel = Literal["independent", "paired", "mixed"]
@@ -30,6 +31,13 @@ def group_labels(column: pd.Series) -> pd.Series:
             f"{column.name or 'The grouping'} has {len(levels):,} different values "
             f"({examples(levels)}) in {(codes >= 0).sum():,} samples. A comparison needs from 2 to "
             f"{_MOST_GROUPS} groups, with replicates. Choose another {keyword('by')}."
+        )
+    crowded = len(levels) > max(_FEW_GROUPS, (codes >= 0).sum() / MIN_SUBTYPE_SIZE)
+    if crowded and pd.api.types.is_numeric_dtype(column.dropna().infer_objects()):
+        raise InputError(
+            f"{column.name or 'The grouping'} holds {len(levels)} different numbers in "
+            f"{(codes >= 0).sum():,} samples, so it is a measurement and no grouping. Cut it into "
+            f"a few groups, or adjust for it with {keyword('covariates')}."
         )
     groups = pd.Categorical.from_codes(codes.tolist(), pd.Index(levels))
     return pd.Series(groups, column.index, name=column.name)

@@ -44,13 +44,17 @@ class ContrastCounts(TypedDict):
 
 
 class ViewTest(TypedDict):
-    """How one view was tested, and the column and size by which its features were called."""
+    """How one view was tested, and the column and size by which its features were called.
+
+    The `heavy_tailed` contrasts had their degrees of freedom lowered to match their permutations.
+    """
 
     log2_scale: bool
     called_by: str
     least_effect: float
     patients: PatientModel
     within_patient_correlation: float | None
+    heavy_tailed: list[str]
 
 
 class Comparison(TypedDict):
@@ -113,6 +117,7 @@ def explain_groups(
                 patients=patients, prefer_pairs=prefer_pairs,
                 covariates=cohort.clinical[list(covariates)],
                 trend=options.trend, min_fold_change=options.min_fold_change,
+                permute=name not in built_from,
                 score_genes=name == view and options.gsea_draws != 0,
             )  # fmt: skip
         except UntestableError as error:
@@ -193,6 +198,7 @@ def _view_test(tests: GroupTests) -> ViewTest:
         "least_effect": tests.rule.least,
         "patients": tests.patient_model,
         "within_patient_correlation": tests.correlation,
+        "heavy_tailed": tests.heavy_tailed,
     }
 
 

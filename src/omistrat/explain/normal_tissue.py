@@ -54,6 +54,7 @@ def against_normal(
                 tests = fit_groups(
                     f"{name}, subtype {subtype} against normal", both, cohort.kinds[name], groups,
                     "normal", ledger, trend=options.trend, min_fold_change=options.min_fold_change,
+                    permute=name not in circular,
                     score_genes=name == view and labels.nunique() == 1,
                 )  # fmt: skip
             except UntestableError as error:

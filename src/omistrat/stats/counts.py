@@ -69,11 +69,16 @@ def _central(values: Array, trim: float) -> Array:
     return np.asarray(above & (values <= high if ranks[1] <= len(values) - cut else values < high))
 
 
-def voom(counts: Array, design: Design, library_sizes: Array) -> tuple[Array, Array]:
+def voom(
+    counts: Array, design: Design, library_sizes: Array, *, blind: bool = False
+) -> tuple[Array, Array]:
     """Log₂ counts per million, and the precision weight of each.
 
     y = log₂(10⁶·(count + 0.5)/(library + 1)). A lowess curve of √(residual sd) on the mean log
     count is read at each fitted log count, and the weight is its value to the power −4.
+
+    With `blind` it is read at the gene's mean, at each sample's depth. A small group's fitted value
+    follows its outliers, which would thus raise their own weight.
 
     References
     ----------
@@ -86,7 +91,7 @@ def voom(counts: Array, design: Design, library_sizes: Array) -> tuple[Array, Ar
         block = np.subtract(np.log2(counts[:, columns] + 0.5), offsets, out=log_cpm[:, columns])
         residuals = design.residuals(block)
         squares[columns] = np.einsum("ij,ij->j", residuals, residuals)
-        weights[:, columns] = block - residuals + offsets
+        weights[:, columns] = (block.mean(axis=0) if blind else block - residuals) + offsets
     seen = counts.any(axis=0)
     log_counts = log_cpm.mean(axis=0) + offsets.mean()
     corners, curve = lowess(log_counts[seen], (squares[seen] / design.df) ** 0.25)

@@ -69,9 +69,13 @@ class Design:
         """Unweighted residuals of complete values."""
         return self._project(values)[1]
 
+    def sample_weights(self, contrasts: Array) -> Array:
+        """Samples × contrasts: what each sample counts for in an unweighted estimate."""
+        return np.asarray(self._basis @ self._on_basis(contrasts).T)
+
     def fit(self, values: Array, contrasts: Array, weights: Array | None = None) -> LinearFit:
         """Fit each column of `values`, less its NaN, and estimate `contrasts` of the terms."""
-        on_basis = np.atleast_2d(contrasts) / self._lengths @ self._right.T / self._singular
+        on_basis = self._on_basis(contrasts)
         parts = []
         for columns in column_blocks(values):
             block = values[:, columns]
@@ -85,6 +89,9 @@ class Design:
             weight = present * (1.0 if weights is None else weights[:, columns])
             parts.append((*self._fit_weighted(block, weight, on_basis), mean))
         return LinearFit(*(np.concatenate(part, axis=-1) for part in zip(*parts, strict=True)))
+
+    def _on_basis(self, contrasts: Array) -> Array:
+        return np.asarray(np.atleast_2d(contrasts) / self._lengths @ self._right.T / self._singular)
 
     def _totals(self, values: Array) -> Array:
         return np.asarray(

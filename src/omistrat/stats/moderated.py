@@ -19,7 +19,7 @@ _VARIANCE_FLOOR = 1e-5
 
 @dataclass(frozen=True)
 class ModeratedTest:
-    """Contrasts × features, with 95% limits, and the prior that was estimated."""
+    """Contrasts × features, with 95% limits and degrees of freedom, and the estimated prior."""
 
     t: Array
     p_value: Array
@@ -30,11 +30,14 @@ class ModeratedTest:
     df: Array
 
 
-def moderated_t(fit: LinearFit, *, trend: bool = False, moderate: bool = True) -> ModeratedTest:
+def moderated_t(
+    fit: LinearFit, *, trend: bool = False, moderate: bool = True, tails: Array | None = None
+) -> ModeratedTest:
     """t = β / √(v·(d₀s₀² + d·s²)/(d₀ + d)), on d₀ + d degrees of freedom.
 
     With `trend`, the prior variance s₀² is a smooth function of the features' means. Without
-    `moderate`, d₀ = 0, which is the ordinary t.
+    `moderate`, d₀ = 0, which is the ordinary t. Each contrast's `tails`, from `excess_tails`, are
+    added to the inverse of its degrees of freedom.
     """
     prior, prior_df = _variance_prior(fit, trend) if moderate else (np.zeros(len(fit.df)), 0.0)
     if np.isinf(prior_df):
@@ -44,9 +47,9 @@ def moderated_t(fit: LinearFit, *, trend: bool = False, moderate: bool = True) -
         variance = (prior_df * prior + fit.df * np.nan_to_num(fit.variance)) / total
     error = np.sqrt(fit.unscaled * np.where(variance > 0, variance, np.nan))
     t = fit.estimates / error
-    df = np.minimum(prior_df + fit.df, fit.df.sum())
-    distinct, which = np.unique(df, return_inverse=True)
-    margin = stdtrit(distinct, 0.975)[which] * error
+    distinct, which = np.unique(np.minimum(prior_df + fit.df, fit.df.sum()), return_inverse=True)
+    distinct = distinct / (1 + np.outer(np.zeros(len(t)) if tails is None else tails, distinct))
+    df, margin = distinct[:, which], stdtrit(distinct, 0.975)[:, which] * error
     p_value = 2 * stdtr(df, -np.abs(t))
     return ModeratedTest(
         t, p_value, fit.estimates - margin, fit.estimates + margin, prior, prior_df, df

@@ -39,7 +39,7 @@ def _statements(findings: Findings[_Keys]) -> list[Statement]:
     count = summary["significant"]
     groups = [f"{name} ({size:,})" for name, size in summary["groups"].items()]
     contrasts = sorted(summary["contrasts"], key=lambda each: each["view"] != gene_view(findings))
-    several = len({each["contrast"] for each in contrasts}) > 1
+    several = len(groups) - (summary["reference"] is not None) > 1
     testable = {*summary["views"], *summary["alterations"]} - {*summary["built_from"]}
     detail = sentences(
         f"Groups: {listed(groups)}.",
@@ -120,7 +120,7 @@ def _alterations(view: str, count: int, findings: Findings[_Keys]) -> Statement:
         f"{row['share_out']:.0%} in {row['contrast']}, adjusted {p_text(row['p_adjusted'])})"
         for row in surest.to_dict("records")
     ]
-    answer = f"{counted(count, 'gene differs', 'genes differ')}."
+    answer = f"{counted(count, 'lesion differs', 'lesions differ')}."
     return Statement(view, answer, f"Surest: {'; '.join(each)}.")
 
 
@@ -218,6 +218,11 @@ def _methods(findings: Findings[_Keys], cite: References) -> Sentences:
             + (f", adjusted for {adjusted}." if adjusted else ".")
         )
         yield from _scaling(findings, cite)
+    if heavy := [name for name, test in design["views"].items() if test["heavy_tailed"]]:
+        yield (
+            f"In {listed(heavy, 20)}, the degrees of freedom were lowered until the tail of t "
+            "matched that of permuted groups, pooled over the features."
+        )
     if _mixed_views(design):
         yield (
             f"The mixed model{cite.mark(_MIXED_MODELS)} had a random intercept for each "
