@@ -66,9 +66,17 @@ def test_held_out_p_values_are_valid_on_noise():
 @pytest.mark.parametrize("rank_by", ["effect", "auc", "log2_fold_change"])
 def test_markers_are_ranked_as_asked(planted, rank_by):
     table = explain.find_markers(planted, planted.clinical["subtype"], rank_by=rank_by, top=10)
+    table["log2_fold_change"] = table["mean_in"] - table["mean_out"]
     for (_, _, direction), part in table.groupby(["view", "subtype", "direction"]):
         assert len(part) == 10
         assert (part[rank_by] * (-1 if direction == "up" else 1)).round(6).is_monotonic_increasing
+
+
+def test_a_marker_has_a_fold_change_only_on_a_known_scale():
+    values, groups = pd.DataFrame({"x": [0.5, 0.7, 1.0, 1.2]}), list("aabb")
+    table = explain.find_markers({"drug": values, "rna_log2": 2 * values - 3}, groups)
+    changes = table.query("subtype == 'b'").set_index("view")["log2_fold_change"]
+    assert changes.to_dict() == pytest.approx({"drug": np.nan, "rna_log2": 1}, nan_ok=True)
 
 
 def test_rounding_noise_is_no_marker(planted):

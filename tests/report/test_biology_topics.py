@@ -64,6 +64,7 @@ def test_a_subtype_is_described_in_the_fields_words(findings):
         "Scores high for mine. 8q gain in 100%, IDH1 mutated in none. Of low purity. "
         "More sensitive to ibrutinib."
     )
+    assert drugs.DRUGS.on_subtype(findings, "cold") == "Less sensitive to ibrutinib."
     (flagged,) = samples.SAMPLES.statements(findings)
     assert "Outlying: P05 (mrna)" in flagged.detail
 

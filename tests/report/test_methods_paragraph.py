@@ -1,8 +1,13 @@
 """The methods paragraph tells of every step that changed the data."""
 
-from omistrat import Method, analyse, simulate_cohort
+import pandas as pd
+
+from omistrat import Cohort, Method, analyse, diff, simulate_cohort
 from omistrat.findings import Findings
 from omistrat.report.methods import describe_methods
+from omistrat.report.options import ReportOptions
+from omistrat.report.page import Page
+from omistrat.report.topics.differential import DIFFERENCES
 
 
 def paragraph(result, **changes):
@@ -30,3 +35,14 @@ def test_a_method_is_described_whole_and_cited_only_if_it_is_in_the_catalogue():
     assert "then of those together; k-means)" in listed.paragraph
     assert listed.references[0].startswith("Wold")
     assert "the method custom, seed 0" in paragraph(analyse(cohort, method=Method(), quick=True))
+
+
+def test_a_comparison_counts_the_samples_in_its_groups_and_shows_its_mutations():
+    group = [*"ab" * 10, None, None]
+    mutated = pd.DataFrame({"CIC": [each == "a" for each in group]})
+    findings = diff(Cohort({"mutation": mutated}, pd.DataFrame({"g": group})), by="g").findings
+    assert "in 20 samples" in describe_methods("diff", findings).paragraph
+    DIFFERENCES.section(page := Page(findings, ReportOptions()))
+    assert [(each.table.name, each.folded) for each in page.sections[0].listings] == [
+        ("alterations", False)
+    ]

@@ -65,6 +65,11 @@ def test_without_a_distinct_boundary_it_says_so_and_is_not_green(positions, labe
             "warning",
             "Possibly confounded. The subtypes all but equal “tmt_plex”",
         ),
+        (
+            {"purity": 0.6 + GRADIENT / 20 + np.resize([-0.03, 0.03], 150)},
+            "warning",
+            "Some overlap with purity. The position between subtypes 1 and 2 follows tumour purity",
+        ),
         ({"plate": HALVES}, "bad", "largely follow plate"),
     ],
 )

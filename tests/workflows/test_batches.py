@@ -36,7 +36,7 @@ def test_markers_and_heatmap_show_corrected_values(batched):
     markers = tables["markers"]
     artefacts = markers[markers["feature"].str.startswith("plate")]
     assert set(markers["view"]) == {"a", "b"}
-    assert artefacts["log2_fold_change"].abs().max() < 1
+    assert (artefacts["mean_in"] - artefacts["mean_out"]).abs().max() < 1
     assert tables["heatmap"]["feature"].str.startswith("real").mean() >= 0.5
     assert set(tables["differential"]["view"]) == {"a"}
 

@@ -119,6 +119,7 @@ def test_a_recorded_batch_is_not_credited_to_the_omics(batches, column, target):
     assert (scores["beats_chance"], scores["beats_clinical"]) == (True, False)
     assert scores["baseline_confounders"] == [column]
     assert (said(found).answer, column in said(found).detail) == ("Possibly confounded.", True)
+    assert ("if it is biology" in said(found).detail) == (column != "batch")
 
 
 @pytest.mark.parametrize("column", ["batch", "flowcell"])

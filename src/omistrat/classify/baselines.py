@@ -78,7 +78,11 @@ def validate_with_baselines(
     summary: dict[str, dict[str, object]] = {}
     tables = []
     for target in targets:
-        summary[target.name] = {"baseline_confounders": [each.name for each in joined[target.name]]}
+        own = joined[target.name]
+        summary[target.name] = {
+            "baseline_confounders": [each.name for each in own],
+            "technical_confounders": [each.name for each in own if each.cause == "technical"],
+        }
         if isinstance(target, SurvivalTarget):
             continue
         labels = _codes(target, patients).map(dict(enumerate(target.classes)))

@@ -63,6 +63,7 @@ class TargetSummary(ModelFigures):
     `baseline_confounders` joined the clinical baseline, and `confounders` are those that `run`
     would call out. `within_confounders` is the AUROC, or concordance, among patients who are alike
     in the former. `beats_confounders` if that beats chance, or the omics beat a model of them.
+    Those that are not among the `technical_confounders` may be biology.
     """
 
     positive: str | None
@@ -76,6 +77,7 @@ class TargetSummary(ModelFigures):
     within_confounders: NotRequired[float]
     survival: NotRequired[SurvivalFigures]
     baseline_confounders: NotRequired[list[str]]
+    technical_confounders: NotRequired[list[str]]
     confounders: NotRequired[list[Confounder]]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from omistrat.cohort import Kind
+from omistrat.cohort.blocks import feature_blocks
 from omistrat.cohort.kinds import profile_values
 from omistrat.knowledge.gene_views import recognised_genes
 from omistrat.names import squash
@@ -16,6 +17,7 @@ _TWOFOLD, _ONE_DEVIATION = 1.0, 1.0
 # Expression passes 16 on the log2 scale. As a natural log, that would be nine million.
 _LOG2_TOP = (16, 30)
 _MOST_MEAN_LOG2 = 14
+_ENOUGH_SAMPLES = 100
 
 
 @dataclass(frozen=True)
@@ -45,10 +47,12 @@ def on_log2_scale(name: str, frame: pd.DataFrame, kind: Kind) -> bool:
         return kind.is_abundance
     if "log2" in squash(name):
         return True
-    values = profile_values(name, frame)
-    in_range = _LOG2_TOP[0] < values.high <= _LOG2_TOP[1] and 2 < values.mean < _MOST_MEAN_LOG2
+    top = np.fmax.reduce([np.fmax.reduce(block, axis=None) for _, block in feature_blocks(frame)])
+    if not _LOG2_TOP[0] < top <= _LOG2_TOP[1]:
+        return False
+    values = profile_values(name, frame.iloc[:: -(-len(frame) // _ENOUGH_SAMPLES)])
     return (
-        in_range
+        2 < values.mean < _MOST_MEAN_LOG2
         and not values.has_long_tail
         and len(recognised_genes(frame.columns)) > frame.shape[1] / 2
     )

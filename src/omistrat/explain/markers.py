@@ -9,6 +9,7 @@ import pandas as pd
 from omistrat.cohort import Cohort, Kind, as_cohort
 from omistrat.cohort.blocks import feature_blocks
 from omistrat.errors import check_choice
+from omistrat.explain.effects import on_log2_scale
 from omistrat.explain.labels import aligned, circular_views, memberships
 from omistrat.explain.lesions import DISCRETE_KINDS
 from omistrat.explain.tables import labelled, stacked
@@ -44,7 +45,7 @@ def find_markers(
         The views that the subtypes came from; by default all. They get no p-values, since
         clustering makes groups differ even in noise.
     rank_by
-        effect, log2_fold_change or auc.
+        effect, auc, or log2_fold_change, which ranks by the difference of the means.
     top
         How many features to keep in each direction; None keeps all.
 
@@ -57,8 +58,10 @@ def find_markers(
         Signal-to-noise: (mean in − mean out) / (sd in + sd out).
     auc
         The chance that a member's value is above another patient's.
-    log2_fold_change, mean_in, mean_out
-        On the scale of the analysis: log₂ for expression, M-values for methylation.
+    log2_fold_change
+        The difference of the means, where their scale is known to be log₂; else missing.
+    mean_in, mean_out
+        On the scale of the analysis: log₂ for amounts, M-values for methylation.
     p_value, p_adjusted
         Wilcoxon's test; Benjamini-Hochberg over the view's features and subtypes.
 
@@ -82,6 +85,8 @@ def find_markers(
             found["p_value"][:] = np.nan
         found["p_adjusted"] = benjamini_hochberg(found["p_value"])
         scores = found[rank_by] - (0.5 if rank_by == "auc" else 0)
+        if not on_log2_scale(name, frame, cohort.kinds[name]):
+            found["log2_fold_change"][:] = np.nan
         scores[np.isnan(found["effect"])] = np.nan
         genes, by_name = human_symbols(frame.columns), frame.columns.argsort()
         for row, group in enumerate(groups):

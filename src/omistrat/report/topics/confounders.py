@@ -1,6 +1,7 @@
 """Do the subtypes follow something that is not the biology of the tumours?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from omistrat.errors import keyword
@@ -13,6 +14,7 @@ from omistrat.report.topic import Sentences, Statement, Topic
 from omistrat.report.words import capitalised, clipped, listed, listed_subtypes, sentences
 
 _PARTLY_SHARED = 0.2
+_FOLLOWS_PURITY = 0.6
 _NAME_IT = f"If there were batches, name their column with {keyword('batch')}."
 
 
@@ -21,6 +23,17 @@ class _Keys(FitSummary, ConfounderSummary):
 
 
 def _statement(findings: Findings[_Keys]) -> Statement:
+    """What the subtypes follow. Purity is the chief confounder of bulk tumours, so it leads."""
+    statement = _about_columns(findings)
+    if (purity := _about_purity(findings)) is None:
+        return statement
+    detail = sentences(purity, statement.detail)
+    if statement.tone in ("good", "neutral"):
+        return replace(statement, answer="Some overlap with purity.", detail=detail, tone="warning")
+    return replace(statement, detail=detail)
+
+
+def _about_columns(findings: Findings[_Keys]) -> Statement:
     """Whether the subtypes follow anything technical, all but equal a column, or rest on a view."""
     say = partial(Statement, "Confounders", question="Are they confounded?", section="confounders")
     called_out = findings.summary["confounders"]
@@ -64,6 +77,20 @@ def _statement(findings: Findings[_Keys]) -> Statement:
         "A batch that nobody recorded can still hide.",
     )
     return say("No sign of it.", detail, "good")
+
+
+def _about_purity(findings: Findings[_Keys]) -> str | None:
+    continua = findings.tables.get("continua")
+    if continua is None or "purity_correlation" not in continua:
+        return None
+    row = continua.to_dict("records")[continua["purity_correlation"].abs().fillna(0).argmax()]
+    if not (strength := abs(row["purity_correlation"])) >= _FOLLOWS_PURITY:
+        return None
+    pair = listed_subtypes([row["subtype_a"], row["subtype_b"]])
+    return (
+        f"The position between {pair} follows tumour purity (r = {strength:.2f}); "
+        f"{keyword('remove_purity')} shows what remains without it."
+    )
 
 
 def _follow(called_out: list[Confounder], one: str, all_of_them: str) -> Iterator[str]:

@@ -126,7 +126,16 @@ def _alterations(view: str, count: int, findings: Findings[_Keys]) -> Statement:
 
 def _section(page: Page[_Keys]) -> None:
     """The comparisons of `omistrat diff`."""
-    _add_tests(page, page.section("differential", "Differences", topics=["diff", "normal"]))
+    section = page.section("differential", "Differences", topics=["diff", "normal"])
+    _add_tests(page, section)
+    if (table := page.get("alterations")) is not None:
+        section.table(
+            "alterations",
+            "Mutations and copy-number calls",
+            "The share who carry each, in the contrast's first group and in its second.",
+            rows=table.sort_values("p_value", kind="stable"),
+            folded=False,
+        )
 
 
 def _normal_section(page: Page[_Keys]) -> None:
@@ -193,7 +202,7 @@ def _add_tests(page: Page[_Keys], section: Section) -> None:
         spread=True,
     )
     section.table(
-        "top_genes", "Top genes up and down", rows=_best_first(page, "top_genes"), folded=False
+        "top_genes", "Top features up and down", rows=_best_first(page, "top_genes"), folded=False
     )
     hidden = ["lower", "upper", "mean", "t", "p_value", "difference"]
     called = table[table["call"] != ""].drop(columns=hidden)

@@ -15,7 +15,12 @@ _NAMED = 3
 
 def _on_subtype(findings: Findings[DrugSummary], subtype: Subtype) -> str | None:
     drugs = findings.summary.get("drugs", {}).get(str(subtype))
-    return f"More sensitive to {listed(drugs[:_NAMED])}." if drugs else None
+    if drugs:
+        return f"More sensitive to {listed(drugs[:_NAMED])}."
+    if (table := findings.tables.get("drug_response")) is None:
+        return None
+    own = table[(table["subtype"] == subtype) & table["notable"]].nsmallest(_NAMED, "effect")
+    return f"Less sensitive to {listed(own['drug'])}." if len(own) else None
 
 
 def _section(page: Page[DrugSummary]) -> None:

@@ -82,7 +82,9 @@ def _section(page: Page[_Keys]) -> None:
 def _methods(findings: Findings[_Keys], cite: References) -> Sentences:
     if "markers" in findings.tables:
         measure = findings.summary["settings"]["rank_by"]
-        words = {"effect": "signal-to-noise ratio", "auc": "AUC"}.get(measure, "fold change")
+        words = {"effect": "signal-to-noise ratio", "auc": "AUC"}.get(
+            measure, "difference of means"
+        )
         words += cite("golub") if measure == "effect" else ""
         yield (
             f"Markers were ranked by {words}, without p-values for any view that may have made "

@@ -100,8 +100,9 @@ def _target(name: str, scores: TargetSummary) -> Statement:
     say = partial(Statement, name, question=f"Is {name} predicted?", section="performance")
     detail = _figures(scores)
     if not scores["enough_events"]:
-        rarest = f"There are {counted(scores['n_events'], 'patient')} in the rarest class."
-        return say("Too few events to conclude anything.", sentences(rarest, detail), "warning")
+        if "survival" not in scores:
+            detail = f"The rarest class has {counted(scores['n_events'], 'patient')}. {detail}"
+        return say("Too few events to conclude anything.", detail, "warning")
     if not scores["beats_chance"]:
         return say("No better than chance.", detail)
     if _is_confounded(scores):
@@ -112,7 +113,10 @@ def _target(name: str, scores: TargetSummary) -> Statement:
             f" A model of {names} alone reaches {alone:.2f}, and among patients who are alike in "
             f"that, the omics reach {within:.2f}."
         )
-        return say("Possibly confounded.", detail, "bad")
+        if scores["technical_confounders"]:
+            return say("Possibly confounded.", detail, "bad")
+        detail += " If it is technical, this is an artefact; if it is biology, it was found again."
+        return say("Possibly confounded.", detail, "warning")
     followed = [each["name"] for each in scores.get("confounders", [])]
     tone: Tone = "warning" if followed else "good"
     if followed:
@@ -178,8 +182,12 @@ def _section(page: Page[_Keys]) -> None:
             titles=page.summary["map"]["axes"],
         )
     if table is not None:
-        caption = "With 95% intervals. For the Hamming loss, lower is better."
-        section.table("scores", "Scores", caption, rows=_side_by_side(table), folded=False)
+        rows = _side_by_side(table)
+        caption = sentences(
+            "With 95% intervals.",
+            "For the Hamming loss, lower is better." if "hamming_loss" in rows else None,
+        )
+        section.table("scores", "Scores", caption, rows=rows, folded=False)
     section.table("performance", "Every metric")
     caption = "Sequences help only if they beat both expression alone and shuffled embeddings."
     section.table("sequence_ablation", "Do protein sequences help?", caption, folded=False)

@@ -1,6 +1,6 @@
 """What every report says of its data: the views, the ledger, the settings, and any other table."""
 
-from typing import Any, NotRequired
+from typing import TYPE_CHECKING, Any, NotRequired
 
 import pandas as pd
 
@@ -12,12 +12,16 @@ from omistrat.report.tables import heading
 from omistrat.report.topic import Sentences, Topic
 from omistrat.report.words import counted, listed, sentences
 
+if TYPE_CHECKING:
+    from omistrat.explain.groups import Comparison
+
 # These are read as figures or in the cards.
 _NOT_FOR_READING = {"heatmap_patients", "resampled_subtypes", "dendrogram", "pathway_scores"}
 
 
 class _Keys(RecordSummary):
     parameters: NotRequired[dict[str, Any]]
+    diff: NotRequired["Comparison"]
 
 
 def _section(page: Page[_Keys]) -> None:
@@ -74,9 +78,11 @@ def _methods(findings: Findings[_Keys], cite: References) -> Sentences:
     summary, views = findings.summary, findings.tables["views"]
     widths = zip(views["view"], views["features"], strict=True)
     sizes = (f"{view} ({counted(count, 'feature')})" for view, count in widths)
-    unit = "sample" if "diff" in summary else "patient"
+    analysed = counted(summary["n_patients"], "patient")
+    if "diff" in summary:
+        analysed = counted(sum(summary["diff"]["groups"].values()), "sample")
     yield (
-        f"We analysed {listed(sizes, 20)} in {counted(summary['n_patients'], unit)} with omistrat "
+        f"We analysed {listed(sizes, 20)} in {analysed} with omistrat "
         f"{summary['versions']['omistrat']}."
     )
 

@@ -32,7 +32,6 @@ from omistrat.report.words import (
 from omistrat.subtypes import Subtype
 
 _MOST_SENTENCES = 3
-_FOLLOWS_PURITY = 0.6
 _INSIDE = 0.8
 _SURVIVAL = {
     "position": "survival follows the position better than the cut",
@@ -61,7 +60,7 @@ def _statement(findings: Findings[_Keys]) -> Statement:
         detail = f"A gap can show only between subtypes of {MIN_SUBTYPE_SIZE} or more patients."
         return say("Too few patients to tell.", detail, "warning")
     unsupported = (table["grade"] == "unsupported").any()
-    detail = sentences(*_about_groups(test, table), *_about_events(test), _about_purity(findings))
+    detail = sentences(*_about_groups(test, table), *_about_events(test))
     if not test["significant"]:
         few = table["few_patients"].all()
         answer = "Too few patients for a gap to show." if few else "No subtype is distinct."
@@ -110,17 +109,6 @@ def _about_events(test: Structure) -> Iterator[str]:
             f"The gap around {listed_subtypes(gap['subtypes'])} rests on one event alone, at "
             f"{clipped(gap['lone_event'])} in {gap['views'][0]}."
         )
-
-
-def _about_purity(findings: Findings[_Keys]) -> str | None:
-    continua = findings.tables.get("continua")
-    if continua is None or "purity_correlation" not in continua:
-        return None
-    row = continua.to_dict("records")[continua["purity_correlation"].abs().fillna(0).argmax()]
-    if not (strength := abs(row["purity_correlation"])) >= _FOLLOWS_PURITY:
-        return None
-    pair = listed_subtypes([row["subtype_a"], row["subtype_b"]])
-    return f"The position between {pair} follows tumour purity (r = {strength:.2f})."
 
 
 def _with_finer_groups(findings: Findings[_Keys]) -> Statement:

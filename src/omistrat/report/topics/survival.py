@@ -287,10 +287,12 @@ def _add_tables(page: Page[_Keys], section: Section, curves: pd.DataFrame, test:
         times = [column for column in _TIMES[name] if in_years and column in table]
         return table.assign(**{column: table[column] / DAYS_IN_YEAR for column in times})
 
-    caption = f"{unit} With 95% limits; one that is not shown was not reached."
-    section.table(
-        "median_survival", "Median survival", caption, rows=timed("median_survival"), folded=False
-    )
+    medians = timed("median_survival")
+    if medians["median"].isna().all():
+        # An empty column would be left out, and its limit be read as the median.
+        medians = medians.assign(median="not reached")
+    caption = f"{unit} With 95% limits. A value that is not shown was not reached."
+    section.table("median_survival", "Median survival", caption, rows=medians, folded=False)
     if (landmarks := page.get("landmark_survival")) is not None:
         title = "Survival at 1, 3 and 5 years" if test["unit"] else "Survival at fixed times"
         shown = landmarks.drop(columns=["time", "unit"]) if test["unit"] else landmarks
