@@ -17,6 +17,7 @@ from omistrat.knowledge.gene_sets import GeneSets
 from omistrat.knowledge.genes import gene_keys
 from omistrat.knowledge.go_files import as_gene_sets
 from omistrat.limits import ALPHA
+from omistrat.stats.multiple_testing import benjamini_hochberg
 
 # Values, groups, and the further arguments of the tests.
 Study = tuple[pd.DataFrame, np.ndarray, dict[str, Any]]
@@ -135,15 +136,23 @@ def small_groups(runs: int) -> Iterator[dict[str, object]]:
         yield {"groups": name} | dict(zip(columns, shares, strict=True))
 
 
-def false_genes_in_regions(runs: int) -> Iterator[dict[str, object]]:
+def false_genes(runs: int) -> Iterator[dict[str, object]]:
     """The designs that come nearest to the nominal rate, measured more closely."""
-    for both in (0, 5):
+    for name in [name for name in STUDIES if "patients" in name or "floor" in name]:
         called = 0
         for seed in range(runs):
-            values, groups, options = regions(np.random.default_rng(seed), both)
+            values, groups, options = STUDIES[name](np.random.default_rng(seed))
             table = explain.differential_expression(values, groups, **options)
             called += (table["p_adjusted"] < ALPHA).any()
-        yield {"in both groups": both, "runs": runs, "any gene": called / runs}
+        yield {"no difference": name, "runs": runs, "any gene": called / runs}
+    for size in (20, 60):
+        called = 0
+        for seed in range(runs):
+            values = tumours(rng := np.random.default_rng(seed), size)[0]
+            table = explain.differential_expression(values, rng.permutation(size) % 4)
+            least = table.groupby("contrast")["p_adjusted"].min()
+            called += benjamini_hochberg(least.to_numpy()).min() < ALPHA
+        yield {"no difference": f"{size} in four groups", "runs": runs, "any gene": called / runs}
 
 
 def false_sets_in_a_diff(runs: int) -> Iterator[dict[str, object]]:
@@ -212,7 +221,7 @@ def scales() -> Iterator[dict[str, object]]:
 
 if __name__ == "__main__":
     runs = int(sys.argv[1]) if sys.argv[1:] else 200
-    null = false_calls(runs), false_genes_in_regions(5 * runs), false_sets_in_a_diff(runs)
+    null = false_calls(runs), false_genes(5 * runs), false_sets_in_a_diff(runs)
     planted = planted_genes(runs // 10), planted_sets(runs // 10)
     for rows in (scales(), *null, small_groups(2 * runs), *planted):
         print(markdown(pd.DataFrame(rows)), end="\n\n", flush=True)

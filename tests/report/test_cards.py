@@ -3,6 +3,7 @@
 from urllib.parse import quote
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import omistrat
@@ -117,3 +118,15 @@ def test_a_public_report_names_no_patient_and_still_finds_genes(visit, planted, 
     page = visit(out, f"#feature={planted.views['mrna'].columns[0]}")
     assert page.locator("#card .boxes").count()
     assert page.evaluate("[cards.patients, cards.views[0].levels]") == [None, ""]
+
+
+def test_a_drug_has_the_card_of_its_doses_and_follow_up_is_not_passed_off_as_survival(
+    visit, tmp_path
+):
+    rng = np.random.default_rng(0)
+    doses = pd.DataFrame(rng.normal(size=(20, 2)), columns=["ibrutinib_1", "ibrutinib_2"])
+    clinical = {"g": np.arange(20) % 2, "os_days": 30 * np.arange(1, 21), "os_event": [0, 1] * 10}
+    cohort, out = omistrat.Cohort({"drug": doses}, pd.DataFrame(clinical)), tmp_path / "out"
+    omistrat.diff(cohort, by="g", out=out)
+    assert visit(out, "#feature=ibrutinib").locator("#card .boxes").count() == 2
+    assert "censoring" in visit(out, "#feature=os_days").inner_text("#card")

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from omistrat.findings import Findings
+from omistrat.report.topics.markers import MARKERS
 from omistrat.report.verdict import verdict
 from omistrat.report.words import listed, p_text, percent
 
@@ -133,3 +134,10 @@ def test_finer_groups_are_placed_each_in_its_own_subtype(said):
     ]
     detail = said({"finer_groups": groups})["Structure"].detail
     assert "30 patients within subtype 3, and 12 across subtypes, seen in one view alone" in detail
+
+
+def test_without_the_biology_a_mutation_is_not_called_high():
+    rows = {"view": ["mrna", "snv"], "feature": ["ESR1", "TP53"], "gene": None, "subtype": 1}
+    heatmap = pd.DataFrame(rows | {"P1": [1.0, 1.0]})
+    findings = Findings({"kinds": {"mrna": "continuous", "snv": "binary"}}, {"heatmap": heatmap})
+    assert MARKERS.on_subtype(findings, 1) == "High in ESR1 (mrna). More often altered: TP53."

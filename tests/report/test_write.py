@@ -6,11 +6,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from omistrat import compare
+from omistrat import Cohort, compare
+from omistrat.evaluate import assess_survival
 from omistrat.findings import Findings
 from omistrat.flags import with_flags
 from omistrat.report.methods import describe_methods
+from omistrat.report.options import ReportOptions
+from omistrat.report.page import Page
+from omistrat.report.privacy import Redaction
 from omistrat.report.tables import page_table
+from omistrat.report.topics.survival import SURVIVAL
 from omistrat.report.write import write_report
 
 
@@ -147,3 +152,19 @@ def test_rows_ranked_on_survival_show_no_p_values_of_their_own(saved, planted, t
 def test_a_long_table_is_printed_in_as_many_columns_as_fit(name, across):
     rows = pd.DataFrame({"patient": ["TCGA-AA-0001"] * 100, "subtype": name, "confidence": 0.9})
     assert page_table("subtypes", rows, whole=True).across == across
+
+
+def test_two_endpoints_list_no_patients_time_in_public_and_a_missing_median_is_said():
+    days = 30.0 * np.arange(1, 41)
+    clinical = {"os_days": days, "os_event": days % 150 == 0}
+    clinical |= {"pfi_days": days - 10, "pfi_event": days % 90 == 0}
+    cohort = Cohort({"mrna": np.random.default_rng(0).normal(size=(40, 3))}, pd.DataFrame(clinical))
+    findings = assess_survival(pd.Series(np.arange(40) % 2 + 1, cohort.patients), cohort)
+    ledger = pd.DataFrame({"items": ["P"], "unit": "samples"})
+    unlisted = Redaction(Findings({}, {"ledger": ledger}), cohort).unlisted(findings)
+    findings.tables["median_survival"]["median"] = np.nan
+    page = Page(findings, ReportOptions(), undrawn=findings.tables, unlisted=unlisted)
+    SURVIVAL.section(page)
+    shown = {each.table.name: each.table for each in page.sections[0].listings}
+    assert {"endpoints", "endpoint_curves"} & set(shown) == {"endpoints"}
+    assert ["not reached"] * 2 in [column.shown for column in shown["median_survival"].columns]

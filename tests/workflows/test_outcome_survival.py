@@ -7,7 +7,7 @@ import pytest
 import omistrat
 from omistrat import Cohort, InputError
 from omistrat.classify import metrics
-from omistrat.classify.survival_targets import SurvivalTarget
+from omistrat.classify.survival_targets import SurvivalTarget, survival_named
 from omistrat.report.verdict import verdict
 from omistrat.stats.concordance import concordance
 
@@ -166,3 +166,15 @@ def test_the_weighted_auc_is_that_of_complete_follow_up():
 def test_refusals(cohort, options, message):
     with pytest.raises(InputError, match=message):
         omistrat.outcome(cohort, **options)
+
+
+def test_a_date_of_relapse_names_its_endpoint():
+    dates = {
+        "date_of_diagnosis": ["2010-01-01"] * 4,
+        "date_of_last_followup": ["2012-01-01"] * 4,
+        "date_of_death": [None, None, None, "2012-01-01"],
+        "date_of_relapse": ["2010-01-31", None, None, None],
+    }
+    cohort = Cohort({"mrna": np.eye(4)}, pd.DataFrame(dates))
+    survival = survival_named(cohort, "date_of_relapse").survival
+    assert (survival.endpoint, list(survival.table["time"])) == ("RFS", [30, 730, 730, 730])

@@ -113,7 +113,7 @@ def survival_named(cohort: Cohort, name: str) -> Cohort | None:
     if (given.endpoint or "").lower() == "none":
         return None
     endpoints = find_endpoints(cohort.clinical.columns)
-    own = [e for e in endpoints if column in (*e.events, *e.times, *e.event_times, *e.relapsed)]
+    own = [e for e in endpoints if column in e.columns and column != e.start]
     if not own:
         wanted = name.upper() if column is None else endpoint_of(column)
         own = [each for each in endpoints if each.name == wanted and each.name.isupper()]

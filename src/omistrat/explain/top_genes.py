@@ -65,7 +65,7 @@ def connect(
     for ranking in rankings:
         top = ranking.notable.head(options.network_genes)
         if len(top) < 2:
-            notes.append(f"{len(top)} genes stand out in {ranking.title}: too few for a network.")
+            notes.append(f"Too few genes stand out in {ranking.title} for a network: {len(top)}.")
             continue
         values = transform.apply(
             dense_values(frame, frame.columns.get_indexer(pd.Index(top["feature"]))), depths

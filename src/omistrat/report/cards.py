@@ -76,6 +76,7 @@ def card_data(
         "views": views,
         "omics": len(cohort.views),
         "geneView": gene_view(findings),
+        "outcomes": cohort.outcome_columns,
         "everyFeature": share == 1,
         "sampled": len(codes) < len(groups) and len(codes),
         "categories": _categories(clinical.drop(columns=numeric), codes, len(colours), pack.least),

@@ -12,7 +12,9 @@ from omistrat.findings import Findings
 _WITHHELD = "[id withheld]"
 _ID_COLUMNS = ("patient", "sample", "copy_of")
 # A row for each patient's time or score, though without their id.
-_UNNAMED_PATIENTS = ("kaplan_meier", "risk_groups", "roc", "precision_recall", "dendrogram")
+_UNNAMED_PATIENTS = (
+    "kaplan_meier", "endpoint_curves", "risk_groups", "roc", "precision_recall", "dendrogram",
+)  # fmt: skip
 
 
 class Redaction:

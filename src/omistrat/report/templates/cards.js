@@ -6,8 +6,9 @@ const LEVEL_NAMES = {
   binary: ["Absent", "", "", "", "Present", "Not measured"],
 };
 const CATEGORY_COLOURS = ["#44aa99", "#882255", "#ddcc77", "#4b4099", "#88ccee", "#cc6677", "#117733", "#999933", "#aa4499", "#333333"];
-const NAMING = ["feature", "gene", "pathway", "signature", "name", "term", "column"];
+const NAMING = ["feature", "gene", "drug", "pathway", "signature", "name", "term", "column"];
 const MOST_SHOWN = 8;
+const DOSE = /^[_:@ ](c|d|dose)?[\d.]+ ?([nuµm]M)?$/;
 
 const same = (a, b) => a.toLowerCase() === b.toLowerCase();
 const rounded = (value) => Number(value.toPrecision(3)).toLocaleString("en", { maximumSignificantDigits: 3 }).replace("-", "−");
@@ -197,16 +198,17 @@ function mentions(name) {
 }
 
 function featureCard(name) {
-  const found = cards.views.flatMap((view) =>
-    view.features.flatMap((each, feature) => (same(each, name) || same(geneOf(view, each), name) ? [{ view, feature }] : [])),
-  );
+  const matching = (test) => cards.views.flatMap((view) => view.features.flatMap((each, feature) => (test(each, view) ? [{ view, feature }] : [])));
+  const exact = matching((each, view) => same(each, name) || same(geneOf(view, each), name));
+  // A drug is measured by its doses: ibrutinib_1, ibrutinib_2.
+  const found = exact.length ? exact : matching((each) => same(each.slice(0, name.length), name) && DOSE.test(each.slice(name.length)));
   const category = cards.categories.find((each) => same(each.name, name));
   const tables = mentions(name);
   const omics = cards.views.slice(0, cards.omics);
   const lacking = omics.filter((view) => !found.some((each) => each.view === view)).map((view) => view.name).join(", ");
   const absent = cards.everyFeature ? `Not measured in ${lacking}.` : `Not measured in ${lacking}, or not among the most variable features, which the page holds. The result folder's tables have every feature.`;
   const title = make("h2", {}, name);
-  if (category && !found.length) return [title, ...categoryCard(category), ...tables];
+  if (category && !exact.length) return [title, ...categoryCard(category), ...tables];
   if (!found.length) return [title, make("p", {}, tables.length ? "Not measured as a feature of its own." : absent), ...tables];
 
   // The best-known view leads, and one view's many probes do not crowd out the others.
@@ -230,6 +232,7 @@ function featureCard(name) {
     title,
     ...plots,
     boxed && about(`Boxes hold the middle half, and lines 90%, of ${cards.sampled ? `a sample of ${cards.sampled.toLocaleString("en")} patients` : "the patients"}. The number is the median; for calls, the mean.`),
+    cards.outcomes.some((each) => same(each, name)) && about("These values take no account of censoring, so they are not survival."),
     found.length > shown.length && about(`${found.length - shown.length} more features belong to it. Search for one by its own name.`),
     lacking && found.some(({ view }) => omics.includes(view)) && about(absent),
     map,

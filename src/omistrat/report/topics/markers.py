@@ -1,8 +1,10 @@
 """The features that set each subtype apart."""
 
 import numpy as np
+import pandas as pd
 
 from omistrat import plot
+from omistrat.cohort import Kind
 from omistrat.explain.biology import BiologySummary
 from omistrat.findings import Findings
 from omistrat.knowledge.labels import feature_labels
@@ -25,29 +27,33 @@ class _Keys(SubtypingSummary, BiologySummary):
 def _marks(findings: Findings[_Keys], subtype: Subtype) -> str:
     biology, key = findings.summary.get("biology", {}), str(subtype)
     name, theme = biology.get("names", {}).get(key), biology.get("themes", {}).get(key)
-    headline = biology.get("markers")
-    markers = _highest_features(findings, subtype) if headline is None else headline.get(key)
+    if "markers" in biology:
+        markers, lesions = biology["markers"].get(key), []
+    else:
+        markers, lesions = _highest_features(findings, subtype)
     return sentences(
         f"Resembles {name}." if name else None,
         f"High in {listed(markers[:_NAMED_MARKERS])}." if markers else None,
+        f"More often altered: {listed(lesions)}." if lesions else None,
         # Where the hallmarks could be scored, they say it in better words than GO's.
         f"Enriched for {theme}." if theme and "pathways" not in findings.summary else None,
     )
 
 
-def _highest_features(findings: Findings[_Keys], subtype: Subtype) -> list[str]:
-    """From the heatmap's rows, taking the views in turn."""
+def _highest_features(findings: Findings[_Keys], subtype: Subtype) -> tuple[list[str], list[str]]:
+    """From the heatmap's rows, taking the views in turn: levels, and mutations."""
     heatmap = findings.tables.get("heatmap")
     if heatmap is None:
-        return []
+        return [], []
     rows = split_heatmap(heatmap)[0]
     own = rows[rows["subtype"] == subtype]
     own = own.iloc[own.groupby("view").cumcount().argsort(kind="stable")]
-    if rows["view"].nunique() == 1:
-        return feature_labels(own)
-    return [
-        f"{name} ({view})" for name, view in zip(feature_labels(own), own["view"], strict=True)
-    ][:3]
+    names = pd.Series(feature_labels(own), own.index, dtype=object)
+    mutated = own["view"].map(findings.summary["kinds"]) == Kind.BINARY
+    if rows["view"].nunique() > 1:
+        names = names.where(mutated, names + " (" + own["view"].astype(object) + ")")
+    most = _NAMED_MARKERS if rows["view"].nunique() == 1 else 3
+    return list(names[~mutated][:most]), list(names[mutated][:3])
 
 
 def _section(page: Page[_Keys]) -> None:
