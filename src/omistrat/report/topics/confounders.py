@@ -27,7 +27,8 @@ def _statement(findings: Findings[_Keys]) -> Statement:
     statement = _about_columns(findings)
     if (purity := _about_purity(findings)) is None:
         return statement
-    detail = sentences(purity, statement.detail)
+    others = "Nothing else stands out." if statement.tone == "good" else statement.detail
+    detail = sentences(purity, others)
     if statement.tone in ("good", "neutral"):
         return replace(statement, answer="Some overlap with purity.", detail=detail, tone="warning")
     return replace(statement, detail=detail)

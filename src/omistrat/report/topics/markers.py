@@ -27,10 +27,10 @@ class _Keys(SubtypingSummary, BiologySummary):
 def _marks(findings: Findings[_Keys], subtype: Subtype) -> str:
     biology, key = findings.summary.get("biology", {}), str(subtype)
     name, theme = biology.get("names", {}).get(key), biology.get("themes", {}).get(key)
-    if "markers" in biology:
-        markers, lesions = biology["markers"].get(key), []
-    else:
-        markers, lesions = _highest_features(findings, subtype)
+    headline = biology.get("markers")
+    markers, lesions = (
+        _highest_features(findings, subtype) if headline is None else (headline.get(key), [])
+    )
     return sentences(
         f"Resembles {name}." if name else None,
         f"High in {listed(markers[:_NAMED_MARKERS])}." if markers else None,
