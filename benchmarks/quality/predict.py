@@ -140,6 +140,10 @@ def tissues() -> Iterator[Record]:
         "held out": unassigned(model, held_out),
         "normal": unassigned(model, normal),
     }
+    # Same units and disease, but another assay or pipeline: these should be assigned.
+    for name, other in (("tcga_brca", "breast_vdx"), ("tcga_coadread", "pair_crc_tcga_rnaseq")):
+        model, _ = trained(cohort_of(name, "mrna"))
+        yield {"model": f"{name} on {other}", "held out": unassigned(model, expression_of(other))}
 
 
 def panels() -> Iterator[Record]:

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from omistrat import Cohort
+from omistrat import Cohort, load_model
+from omistrat.predict.discriminant import Comparison
+from omistrat.predict.samples import Platform
 from omistrat.predict.train import train_model
 
 GENES = [f"g{number}" for number in range(600)]
@@ -58,6 +60,61 @@ def test_held_out_and_training_tumours_are_assigned(model, organ, training):
 def test_another_organ_on_the_same_platform_is_unassigned(model, organ):
     organ.level += organ.spread * organ.rng.normal(0, 4, 600) * (organ.rng.random(600) < 0.15)
     assert (model.predict(organ.samples(100)[0])["reason"] == "unlike training").mean() >= 0.9
+
+
+class GradedOrgan(Organ):
+    """Its tumours have the more changes of their own, the less normal tissue they hold."""
+
+    def samples(self, count, purity=None, own=None):
+        purity = self.rng.standard_normal(count) if purity is None else np.full(count, purity)
+        factors = np.c_[1.5 * np.eye(3)[np.arange(count) % 3], purity]
+        own = np.exp(0.3 * purity[:, None]) if own is None else own
+        noise = own * self.rng.lognormal(0, 0.05, (count, 1)) * self.rng.normal(size=(count, 600))
+        values = self.level + self.spread * (factors @ self.programmes[:4] + noise)
+        patients = [f"P{number:03}" for number in range(count)]
+        return pd.DataFrame(values, patients, GENES), pd.Series(np.arange(count) % 3 + 1, patients)
+
+
+@pytest.fixture(scope="module")
+def graded(tmp_path_factory):
+    values, labels = GradedOrgan().samples(90)
+    path = tmp_path_factory.mktemp("graded") / "model.omistrat"
+    train_model(Cohort({"mrna": values}), labels).model.save(path)
+    return load_model(path)
+
+
+def test_a_sample_is_judged_among_tumours_with_its_factors(graded):
+    organ = GradedOrgan()
+    organ.rng = np.random.default_rng(1)
+    assert graded.predict(organ.samples(400)[0])["subtype"].isna().mean() <= 0.05
+    pure, impure = (graded.predict(organ.samples(50, purity, own=1.2)[0]) for purity in (1, -1.5))
+    assert (pure["reason"] == "").mean() >= 0.95
+    assert (impure["reason"] == "unlike training").mean() >= 0.9
+
+
+def test_factors_that_a_few_features_leave_unknown_turn_nobody_away(graded):
+    values, _ = GradedOrgan().samples(400)
+    assert graded.predict({"mrna": values.iloc[90:, :40]})["subtype"].isna().mean() <= 0.05
+
+
+def test_a_small_subtype_far_from_the_others_is_assigned(organ):
+    values, labels = organ.samples(300)
+    rare = np.arange(300) % 15 == 0
+    values.loc[rare] += 4 * organ.spread * organ.rng.normal(0, 0.4, 600)
+    model = train_model(Cohort({"mrna": values[:150]}), labels.mask(rare, 4)[:150]).model
+    assert (model.predict(values[150:][rare[150:]])["subtype"] == 4).fillna(False).mean() >= 0.8
+
+
+def test_small_changes_to_every_gene_are_not_put_down_to_other_probes(model, organ):
+    read = model.explain(organ.samples(100)[0] + organ.rng.normal(0, 0.6, 600))
+    assert (read.readings["platform"] == "same").mean() >= 0.9
+    assert (read.patients["reason"] == "unlike training").mean() >= 0.9
+
+
+def test_the_training_shares_count_half_with_a_reference_and_not_at_all_without():
+    platforms = np.array([Platform.SAME, Platform.REFERENCED, Platform.RESCALED])
+    undecided = Comparison(np.zeros((3, 2)), np.log([[90, 10]] * 3), platforms, np.zeros(3))
+    np.testing.assert_allclose(np.exp(undecided.log_probabilities(1))[:, 0], [0.9, 0.75, 0.5])
 
 
 def test_normal_tissue_is_unassigned(model, organ):

@@ -13,7 +13,7 @@ from omistrat.parallel import random_stream, run_tasks
 from omistrat.predict.discriminant import Comparison, Discriminant, SamplesByView
 from omistrat.predict.factors import fit_view
 from omistrat.predict.panel import Feature
-from omistrat.predict.samples import Fault, Fit, read_samples, with_usual
+from omistrat.predict.samples import Fault, Fit, read_samples, with_limits, with_limits_of
 from omistrat.predict.view_model import ViewModel
 from omistrat.prepare.views import Views
 
@@ -60,8 +60,8 @@ class Design:
             # Only the model of everyone is published.
             if len(rows) < (_FEWEST_IN_VIEW if fold == FOLDS else 1) or view.features.empty:
                 continue
-            labels = self.labels[view.rows[rows]]
-            model, factors = fit_view(name, view.kind, view.features, view.raw[rows], labels, rng)
+            members = one_hot(self.labels[view.rows[rows]], n_subtypes)
+            model, factors = fit_view(name, view.kind, view.features, view.raw[rows], members, rng)
             if model.n_factors:
                 fitted.append((model, view.rows[rows], factors))
         return Discriminant.fit(fitted, np.where(self.folds == fold, -1, self.labels), n_subtypes)
@@ -110,15 +110,14 @@ class CrossValidation:
         views = {}
         for view in whole.views:
             fits = [fold[view.name][2] for fold in held_out if view.name in fold]
-            views[view.name] = with_usual(view, fits, design.values(view))
+            views[view.name] = with_limits(view, fits, design.values(view))
         read = []
         for model, rows_by_view in zip(partial, held_out, strict=True):
             samples = {}
             for view in model.views:
                 if view.name in views and view.name in rows_by_view:
                     rows, raw, fit = rows_by_view[view.name]
-                    usual = views[view.name]
-                    view = replace(view, distance=usual.distance, shared=usual.shared)
+                    view = with_limits_of(view, views[view.name])
                     samples[view.name] = rows, read_samples(view, raw, fit)
             read.append((model, samples))
         trials = {subset: _trial(design, subset, read) for subset in _subsets(tuple(views))}
@@ -221,5 +220,5 @@ def _calibrate(trials: Sequence[Trial]) -> float:
         targets = (one_hot(trial.labels, n_subtypes) + 0.1 / n_patients) / (
             1 + 0.1 * n_subtypes / n_patients
         )
-        losses -= [np.vdot(trial.comparison.log_probabilities(s), targets) for s in _SHARPNESSES]
+        losses -= np.tensordot(trial.comparison.log_probabilities(_SHARPNESSES), targets)
     return float(_SHARPNESSES[losses.argmin()])

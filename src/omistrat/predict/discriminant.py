@@ -10,7 +10,7 @@ from scipy.special import log_softmax
 from omistrat.linalg import Array, one_hot
 from omistrat.predict.likelihood import distinct_rows
 from omistrat.predict.platforms import STRONG_EVIDENCE
-from omistrat.predict.samples import LIMITS, Fault, Platform, Samples
+from omistrat.predict.samples import LIMIT, N_STATISTICS, Fault, Platform, Samples
 from omistrat.predict.view_model import DISCRETE, ViewModel, as_stored
 
 _LEAST_VARIANCE = 0.02
@@ -29,7 +29,7 @@ class Comparison:
     Attributes
     ----------
     log_likelihoods, log_priors
-        Patients × subtypes. The training shares are no prior for a patient from elsewhere.
+        Patients × subtypes.
     platforms
         The `Platform` of each patient's view that is closest to training.
     faults
@@ -41,15 +41,19 @@ class Comparison:
     platforms: Array
     faults: Array
 
-    def log_probabilities(self, sharpness: float) -> Array:
+    def log_probabilities(self, sharpness: float | Array) -> Array:
         """Of each subtype, given the `sharpness` that calibrates them on the training platform.
 
         Elsewhere it counts only if the labels could hardly be learned. Without a reference the
         evidence is halved, which brought confidence down to accuracy on real pairs of platforms.
+        The training shares are then no prior. A reference is said to be of the usual mix, so with
+        one they count half. Several sharpnesses give a first axis.
         """
-        trust = min(2 * sharpness, 1)
-        factors = np.array([sharpness, trust, trust / 2])[self.platforms, None]
-        return np.asarray(log_softmax(factors * self.log_likelihoods + self.log_priors, axis=1))
+        trust = np.minimum(2 * sharpness, 1)
+        evidence = np.stack([sharpness, trust, trust / 2], axis=-1)[..., self.platforms, None]
+        prior = np.stack(np.broadcast_arrays(1, trust / 2, 0), axis=-1)[..., self.platforms, None]
+        scores = evidence * self.log_likelihoods + prior * self.log_priors
+        return np.asarray(log_softmax(scores, axis=-1))
 
 
 @dataclass(frozen=True)
@@ -58,8 +62,8 @@ class Discriminant:
 
     Attributes
     ----------
-    sizes, means
-        The number of patients in each subtype, and their mean factors, view after view.
+    sizes
+        The number of patients in each subtype.
     covariance
         Of the factors within subtypes.
     sharpness
@@ -68,7 +72,6 @@ class Discriminant:
 
     views: tuple[ViewModel, ...]
     sizes: Array
-    means: Array
     covariance: Array
     sharpness: float = 1.0
 
@@ -78,25 +81,23 @@ class Discriminant:
     ) -> "Discriminant":
         """Fit to each view's model, rows and factors. Patients labelled -1 take no part."""
         members = one_hot(labels, n_subtypes)
-        means, residuals = [np.zeros((n_subtypes, 0))], [np.zeros((len(labels), 0))]
+        residuals = [np.zeros((len(labels), 0))]
         for view, rows, factors in fitted:
-            counts = members[rows].sum(axis=0)[:, None]
-            means.append((members[rows].T @ factors) / (counts + 0.5))
             residuals.append(np.zeros((len(labels), view.n_factors)))
             freedom = max(len(rows) - n_subtypes, 1)
-            residuals[-1][rows] = (factors - means[-1][labels[rows]]) / np.sqrt(freedom)
+            residuals[-1][rows] = (factors - view.means[labels[rows]]) / np.sqrt(freedom)
         stacked = np.hstack(residuals)
         covariance = stacked.T @ stacked
         width = len(covariance)
         shrinkage = width / (width + members.sum())
         diagonal = shrinkage * np.diag(covariance) + _LEAST_VARIANCE
         covariance = (1 - shrinkage) * covariance + np.diag(diagonal)
-        return cls(
-            tuple(view for view, _, _ in fitted),
-            members.sum(axis=0),
-            as_stored(np.hstack(means)),
-            as_stored(covariance),
-        )
+        return cls(tuple(view for view, _, _ in fitted), members.sum(axis=0), as_stored(covariance))
+
+    @cached_property
+    def means(self) -> Array:
+        """Each subtype's mean factors, view after view."""
+        return np.hstack([np.zeros((len(self.sizes), 0)), *(view.means for view in self.views)])
 
     @cached_property
     def columns(self) -> dict[str, slice]:
@@ -106,7 +107,7 @@ class Discriminant:
 
     def centroids(self, view: ViewModel) -> Array:
         """Features × subtypes: the mean z-scores that the model expects."""
-        return view.loadings @ self.means[:, self.columns[view.name]].T
+        return view.loadings @ view.means.T
 
     def compare(self, samples: SamplesByView, n_patients: int) -> Comparison:
         """Weigh the subtypes for each patient.
@@ -139,9 +140,8 @@ class Discriminant:
         # Under its own subtype, a patient's progress has `separations` as mean and as variance.
         far_short = separations - _FALLING_SHORT * np.sqrt(separations)
         between = (progress < np.minimum(_LEAST_PROGRESS * separations, far_short)).all(axis=1)
-        at_home = platforms == Platform.SAME
-        faults = self._faults(samples, between & at_home)
-        log_priors = at_home[:, None] * np.log(self.sizes + 0.5)
+        faults = self._faults(samples, between & (platforms == Platform.SAME))
+        log_priors = np.tile(np.log(self.sizes + 0.5), (n_patients, 1))
         return Comparison(progress - separations / 2, log_priors, platforms, faults)
 
     def _faults(self, samples: SamplesByView, between: Array) -> Array:
@@ -154,7 +154,7 @@ class Discriminant:
         n_patients = len(between)
         faults = np.full(n_patients, Fault.NONE)
         sound, recognised, called = np.zeros((3, n_patients), dtype=bool)
-        excess, counts = np.zeros((n_patients, 2)), np.zeros(n_patients)
+        excess, counts = np.zeros((n_patients, N_STATISTICS)), np.zeros(n_patients)
         for view in self.views:
             if view.name in samples:
                 rows, read = samples[view.name]
@@ -168,8 +168,8 @@ class Discriminant:
             Fault.NONE
         )
         faults[~sound & ~called & (faults == Fault.NONE)] = Fault.TOO_FEW_FEATURES
-        limits = LIMITS * np.sqrt(counts * (counts + 1) / 2)[:, None]
-        ordinary = excess[:, 0] < limits[:, 0] / 2
+        limits = LIMIT * np.sqrt(counts * (counts + 1) / 2)
+        ordinary = excess[:, 0] < limits / 2
         faults[between & ~ordinary & (faults == Fault.NONE)] = Fault.BETWEEN_SUBTYPES
-        faults[(excess > limits).any(axis=1)] = Fault.UNLIKE_TRAINING
+        faults[excess.max(axis=1) > limits] = Fault.UNLIKE_TRAINING
         return faults

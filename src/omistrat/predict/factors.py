@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from omistrat.cohort import Kind
-from omistrat.linalg import Array, fix_signs, one_hot
+from omistrat.linalg import Array, fix_signs
 from omistrat.predict.view_model import LARGEST_Z, ViewModel, as_stored, transformed
 from omistrat.prepare.transform import ValueTransform
 
@@ -31,17 +31,22 @@ class Standardised:
 
 
 def fit_view(
-    name: str, kind: Kind, features: pd.Index, raw: Array, labels: Array, rng: np.random.Generator
+    name: str, kind: Kind, features: pd.Index, raw: Array, members: Array, rng: np.random.Generator
 ) -> tuple[ViewModel, Array]:
-    """The model of some patients' values, which are overwritten, and those patients' factors."""
+    """The model of some patients' values, which are overwritten, and those patients' factors.
+
+    `members` is patients × subtypes, and a subtype may have none of them.
+    """
     standard = standardise(raw, kind)
-    members = one_hot(np.unique(labels, return_inverse=True)[1])
-    n_subtypes = members.shape[1]
+    sizes = members.sum(axis=0)
+    present = members[:, sizes > 0]
+    n_subtypes = present.shape[1]
     factors, loadings = _factorise(standard.z, n_subtypes, max(_FACTORS, 2 * n_subtypes), rng)
-    own = _own_markers(standard.z, factors, members)
+    own = _own_markers(standard.z, factors, present)
     marked = own.any(axis=0)
-    explained = (loadings**2).sum(axis=1) + own**2 @ members.mean(axis=0)
+    explained = (loadings**2).sum(axis=1) + own**2 @ present.mean(axis=0)
     noise = np.maximum(1 - explained, _LEAST_NOISE)
+    factors = np.hstack([factors, present[:, marked]])
     model = ViewModel(
         name,
         kind,
@@ -51,8 +56,9 @@ def fit_view(
         standard.scale,
         as_stored(noise),
         as_stored(np.hstack([loadings, own[:, marked]])),
+        as_stored(members.T @ factors / (sizes[:, None] + 0.5)),
     )
-    return model, np.hstack([factors, members[:, marked]])
+    return model, factors
 
 
 def standardise(raw: Array, kind: Kind) -> Standardised:

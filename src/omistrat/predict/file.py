@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from tokenize import TokenError
 from typing import Annotated, Self
@@ -17,7 +17,8 @@ from omistrat.cohort import Kind
 from omistrat.errors import InputError
 from omistrat.linalg import Array
 from omistrat.predict.discriminant import Discriminant
-from omistrat.predict.view_model import Usual, ViewModel, as_stored
+from omistrat.predict.limits import Limits, Usual
+from omistrat.predict.view_model import ViewModel, as_stored
 from omistrat.storage import whole_file
 from omistrat.subtypes import Subtype
 
@@ -48,12 +49,23 @@ class _Usual(BaseModel):
     deviation: float = Field(gt=0, le=1000)
 
 
+class _Limits(BaseModel):
+    distance: _Usual
+    shared: _Usual
+    adjusted_distance: _Usual
+    adjusted_from_subtype: _Usual
+    slopes: list[Annotated[float, Field(ge=-1e6, le=1e6)]] = Field(fail_fast=True)
+
+    def read(self) -> Limits:
+        usual = {name: Usual(**dict(each)) for name, each in self if name != "slopes"}
+        return Limits(slopes=tuple(self.slopes), **usual)
+
+
 class _View(BaseModel):
     name: str
     kind: Kind
     factors: Count
-    distance: _Usual | None = None
-    shared: _Usual | None = None
+    limits: _Limits | None = None
     referenced: bool = False
     features: list[str] = Field(min_length=1, fail_fast=True)
 
@@ -84,6 +96,8 @@ class _Manifest(BaseModel):
             )
         if sum(view.factors for view in self.views) > _MOST_FACTORS:
             raise ValueError(f"it has over {_MOST_FACTORS:,} factors")
+        if any(view.limits and len(view.limits.slopes) != view.factors for view in self.views):
+            raise ValueError("a view's limits need a slope for every factor")
         return self
 
 
@@ -103,8 +117,7 @@ def write_model(path: Path, model: StoredModel) -> None:
                 "name": view.name,
                 "kind": view.kind,
                 "factors": view.n_factors,
-                "distance": view.distance and vars(view.distance),
-                "shared": view.shared and vars(view.shared),
+                "limits": view.limits and asdict(view.limits),
                 "referenced": view.referenced,
                 "features": list(view.features),
             }
@@ -203,23 +216,26 @@ def _read_array(archive: zipfile.ZipFile, name: str, *shape: int) -> Array:
 
 
 def _read_discriminant(archive: zipfile.ZipFile, manifest: _Manifest) -> Discriminant:
-    views = tuple(
-        _read_view(archive, f"views/{number}", view, manifest.format_version)
-        for number, view in enumerate(manifest.views)
-    )
-    width = sum(view.factors for view in manifest.views)
+    ends = np.cumsum([0, *(view.factors for view in manifest.views)]).tolist()
+    width = ends[-1]
     means = _read_array(archive, "means", len(manifest.subtypes), width)
+    views = tuple(
+        _read_view(archive, n, view, means[:, ends[n] : ends[n + 1]], manifest.format_version)
+        for n, view in enumerate(manifest.views)
+    )
     covariance = _read_array(archive, "covariance", width, width)
     try:
         np.linalg.cholesky(covariance)
     except np.linalg.LinAlgError:
         raise ValueError("covariance.npy is not a covariance") from None
     sizes = np.array(manifest.sizes, dtype=float)
-    return Discriminant(views, sizes, means, covariance, manifest.sharpness)
+    return Discriminant(views, sizes, covariance, manifest.sharpness)
 
 
-def _read_view(archive: zipfile.ZipFile, folder: str, entry: _View, version: int) -> ViewModel:
-    count = len(entry.features)
+def _read_view(
+    archive: zipfile.ZipFile, number: int, entry: _View, means: Array, version: int
+) -> ViewModel:
+    folder, count = f"views/{number}", len(entry.features)
     view = ViewModel(
         entry.name,
         entry.kind,
@@ -229,8 +245,8 @@ def _read_view(archive: zipfile.ZipFile, folder: str, entry: _View, version: int
         _read_array(archive, f"{folder}/scale", count),
         _read_array(archive, f"{folder}/noise", count) if version > 1 else np.ones(count),
         _read_array(archive, f"{folder}/loadings", count, entry.factors),
-        Usual(**dict(entry.distance)) if entry.distance else None,
-        Usual(**dict(entry.shared)) if entry.shared else None,
+        means,
+        entry.limits.read() if entry.limits else None,
         entry.referenced,
     )
     if (view.scale <= 0).any() or (view.noise <= 0).any():

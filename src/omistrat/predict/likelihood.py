@@ -49,6 +49,17 @@ class Likelihood:
             factors = np.linalg.solve(system[self.groups], self.scores[..., None])[..., 0]
         return factors, np.linalg.slogdet(system)[1][self.groups]
 
+    def at(self, points: Array) -> Array:
+        """Rows × points: the log-likelihood of those factors, against all zero."""
+        lengths = ((points @ self.precisions) * points).sum(axis=2)
+        return np.asarray(self.scores @ points.T - lengths[self.groups] / 2)
+
+    def along(self, direction: Array) -> tuple[Array, Array]:
+        """Under standard normal factors f, each row's mean and variance of f·direction."""
+        system = self.precisions + np.eye(len(direction))
+        solved = np.linalg.solve(system, direction[None, :, None])[self.groups, :, 0]
+        return np.einsum("ij,ij->i", self.scores, solved), solved @ direction
+
     def with_rows(self, rows: Array, other: "Likelihood", chosen: Array) -> "Likelihood":
         """With some `rows` taken from the `chosen` rows of another."""
         scores, groups = self.scores.copy(), self.groups.copy()

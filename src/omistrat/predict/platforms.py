@@ -8,7 +8,6 @@ are weighed as a few hundred independent ones.
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from omistrat.cohort import Kind
 from omistrat.linalg import Array
@@ -28,8 +27,9 @@ _LARGEST_RESIDUAL = 3.0
 _LEAST_PROFILE = 0.5
 # Other units: a level that is off by this many standard deviations, or a spread by this factor.
 _OTHER_LEVEL, _OTHER_SPREAD = 1.5, 1.5
-# Another assay of the same tissue keeps this share of a tumour's correlation with the means.
-_KEPT_BY_OTHER_ASSAY = 0.6
+# Of a tumour's correlation with the means, another assay of the same tissue keeps at least the
+# first share, and other probes at most the second.
+_KEPT_BY_OTHER_ASSAY, _KEPT_BY_OTHER_PROBES = 0.6, 0.9
 # The median of squared standard normal values, and its relative standard error times √n.
 _MEDIAN_SQUARE, _MEDIAN_ERROR = 0.455, 2.33
 
@@ -61,7 +61,7 @@ def rescale(view: ViewModel, raw: Array) -> Rescaled:
     values = _logged(raw)
     noise = np.sqrt(view.scale**2 + np.mean(view.scale**2))
     # What is left of centred means is sampling error, which points along the strongest factors.
-    profile = [view.centre - view.centre.mean()] if _has_profile(view) else []
+    profile = [view.centre - view.centre.mean()] if has_profile(view) else []
     levels = np.column_stack([np.ones(len(noise)), *profile, view.scale]) / noise[:, None]
     y = np.where(missing, 0, values / noise)
     size = np.einsum("ij,ij->i", y, y)
@@ -91,11 +91,11 @@ def on_training_platform(view: ViewModel, raw: Array, residuals: Array) -> Array
     """Which rows have the training platform's units and probes, whatever their tissue.
 
     Another tissue moves some features far, and those that vary among tumours most. Other probes
-    move all, and the steady ones by more of their standard deviations; another assay also lacks
-    most features. Where training values were centred, so would another tissue's be, and a far
-    sample is put down to the platform.
+    move all, and the steady ones by more of their standard deviations, which blurs the profile
+    of means; another assay also lacks most features. Where training values were centred, so would
+    another tissue's be, and a far sample is put down to the platform.
     """
-    if not _has_profile(view):
+    if not has_profile(view):
         return np.zeros(len(raw), dtype=bool)
     measured = ~np.isnan(raw)
     moments = _Moments(view, view.transformed(raw), measured)
@@ -108,24 +108,29 @@ def on_training_platform(view: ViewModel, raw: Array, residuals: Array) -> Array
     if other_units.all():
         return np.zeros(len(raw), dtype=bool)
     noise = view.scale * np.sqrt(view.noise)
-    squares = pd.DataFrame(np.where(measured, residuals**2, np.nan))
-    steady = squares.loc[:, noise <= np.quantile(noise, 1 / 3)]
-    chance = 1 + 2 * _MEDIAN_ERROR / steady.count(axis=1) ** 0.5
-    other_probes = steady.median(axis=1) / _MEDIAN_SQUARE > chance * squares.mean(axis=1)
+    steady = noise <= np.quantile(noise, 1 / 3)
+    counts = np.maximum(measured[:, steady].sum(axis=1), 1)
+    # NaN sorts last, so this is a median of what was measured, at a fraction of nanmedian's cost.
+    ordered = np.sort(np.where(measured, residuals**2, np.nan)[:, steady], axis=1)
+    medians = np.take_along_axis(ordered, np.c_[counts - 1, counts] // 2, axis=1).mean(axis=1)
+    chance = 1 + 2 * _MEDIAN_ERROR / np.sqrt(counts)
+    mean_squares = np.einsum("ij,ij->i", residuals, residuals) / measured.sum(axis=1)
+    other_probes = medians / _MEDIAN_SQUARE > chance * mean_squares
+    other_probes &= moments.kept_profile < _KEPT_BY_OTHER_PROBES
     lacks_most = measured.mean(axis=1) < 0.5
     other_assay = lacks_most & (moments.kept_profile > _KEPT_BY_OTHER_ASSAY)
     return np.asarray(~(other_units | other_probes | other_assay))
 
 
 def _other_profile(view: ViewModel, values: Array, measured: Array) -> Array:
-    """Rows with clearly under half a tumour's correlation with the training means.
+    """Rows with under half a tumour's correlation with the training means, by a standard error.
 
     Ratios to a reference lie around 0, and do not tell which features are abundant.
     """
     moments = _Moments(view, values, measured)
     abundances = (moments.mean**2 > moments.variance) & (view.centre.mean() > view.centre.std())
-    at_most = moments.kept_profile + 2 / np.sqrt(measured.sum(axis=1))
-    return np.asarray(abundances & _has_profile(view) & (at_most < 0.5))
+    at_most = moments.kept_profile + 1 / np.sqrt(measured.sum(axis=1))
+    return np.asarray(abundances & has_profile(view) & (at_most < 0.5))
 
 
 class _Moments:
@@ -146,7 +151,8 @@ class _Moments:
         self.kept_profile = slope * np.sqrt(self.usual_variance / self.variance)
 
 
-def _has_profile(view: ViewModel) -> bool:
+def has_profile(view: ViewModel) -> bool:
+    """Whether the features differ in level, as they do not once each is centred."""
     return bool(view.centre.std() > _LEAST_PROFILE * view.scale.mean())
 
 

@@ -12,7 +12,7 @@ from omistrat.linalg import Array
 from omistrat.predict.discriminant import Discriminant
 from omistrat.predict.factors import standardise
 from omistrat.predict.matching import Match
-from omistrat.predict.samples import FEWEST_FEATURES, Fit, with_usual
+from omistrat.predict.samples import FEWEST_FEATURES, Fit, with_limits
 from omistrat.predict.view_model import DISCRETE, ViewModel
 
 FEWEST_REFERENCES = 10
@@ -30,7 +30,7 @@ def recentre(
         if view.name in moved or match.source in taken or kind in DISCRETE or view.kind in DISCRETE:
             continue
         raw = match.gather(dense_values(frame, match.columns))
-        view = replace(view, kind=kind, distance=None, shared=None, referenced=True)
+        view = replace(view, kind=kind, limits=None, referenced=True)
         whole, columns = _moved(view, raw)
         fewest = min(FEWEST_FEATURES, len(view.features) / 2)
         if len(frame) < FEWEST_REFERENCES or len(whole.features) < fewest:
@@ -46,7 +46,7 @@ def recentre(
             held_out = raw[folds == fold][:, kept]
             if (measured := ~np.isnan(held_out).all(axis=1)).any():
                 fits.append(Fit(others, held_out[measured]))
-        moved[view.name] = with_usual(whole, fits, raw[:, columns])
+        moved[view.name] = with_limits(whole, fits, raw[:, columns])
         taken.add(match.source)
     return replace(model, views=tuple(moved.get(view.name, view) for view in model.views))
 

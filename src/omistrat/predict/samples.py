@@ -6,23 +6,28 @@ Every row is read on its own.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import partial
 
 import numpy as np
 
 from omistrat.cohort import Kind
 from omistrat.linalg import Array
 from omistrat.predict.likelihood import Likelihood
+from omistrat.predict.limits import Limits, Usual, trend
 from omistrat.predict.platforms import (
     STRONG_EVIDENCE,
     WORTH_WITH_REFERENCE,
+    has_profile,
     on_training_platform,
     rescale,
 )
-from omistrat.predict.view_model import DISCRETE, LARGEST_Z, Usual, ViewModel
+from omistrat.predict.view_model import DISCRETE, LARGEST_Z, ViewModel
 
 FEWEST_FEATURES = 10
-# In standard deviations of held-out tumours, for the distance and for its shared part.
-LIMITS = np.array([2.0, 2.3])
+# In standard deviations of held-out tumours. Under 5% of real ones pass it by any statistic.
+LIMIT, N_STATISTICS = 2.4, 4
+# From this distance on, a sample may be from another platform.
+_FAR = 2.0
 # A sample is on a narrower scale if it is this many deviations too close, and within this distance.
 _TOO_CLOSE, _NARROW = -5, float(np.log(0.25))
 # A shift of all values together is put down to the units if it makes a third of the distance.
@@ -30,6 +35,8 @@ _MOSTLY_LEVEL = float(np.log(1.5))
 # Without held-out tumours to go by, it takes twice the model's own distance to be far.
 _UNMEASURED = Usual(0.0, 0.4)
 _FEWEST_TO_MEASURE, _MOST_OWN = 5, 1000
+# The variance of a feature's squared residual. It would be 2 if residuals were normal.
+_VARIANCE_OF_SQUARE = 4
 
 
 class Platform(IntEnum):
@@ -59,7 +66,7 @@ class Samples:
     evidence
         The log of the odds that the features vary together as in training, not independently.
     excess
-        Rows × 2: the z-scores of the `Fit` among held-out tumours. NaN where they cannot be told.
+        Each row's `Fit.z_scores`. NaN where they cannot be told.
     """
 
     likelihood: Likelihood
@@ -78,13 +85,15 @@ class Fit:
     distance
         The log of the squared Mahalanobis distance from the training mean, per feature. Another
         organ's is large.
+    from_subtype
+        The same from the nearest subtype's mean, with no allowance for the factors.
     shared
-        The log of how far the factors reach, relative to that. Normal tissue lies far along what
-        tumours share, such as their purity, and lacks the changes that each has alone.
+        The log of how far the factors reach, relative to `distance`. Normal tissue lies far along
+        what tumours share, such as their purity, and lacks the changes that each has alone.
     """
 
     def __init__(self, view: ViewModel, raw: Array, *, levelled: bool = False) -> None:
-        self.missing = np.isnan(raw)
+        self.view, self.missing = view, np.isnan(raw)
         self.n_measured = raw.shape[1] - np.count_nonzero(self.missing, axis=1)
         y = view.transformed(raw) - view.centre
         if levelled:
@@ -96,20 +105,42 @@ class Fit:
             np.copyto(y, 0, where=self.missing)
         self._y, self._loadings = y, view.loadings / np.sqrt(view.noise)[:, None]
         self.likelihood = Likelihood.of(y, self.missing, self._loadings)
-        self._factors, log_determinants = self.likelihood.posterior()
-        explained = np.einsum("ij,ij->i", self._factors, self.likelihood.scores)
+        self.factors, log_determinants = self.likelihood.posterior()
+        explained = np.einsum("ij,ij->i", self.factors, self.likelihood.scores)
         self.evidence = (explained - log_determinants) / 2
-        left = np.maximum(np.einsum("ij,ij->i", y, y) - explained, 0.01 * self.n_measured)
+        total, least = np.einsum("ij,ij->i", y, y), 0.01 * self.n_measured
+        left = np.maximum(total - explained, least)
         self.distance = np.log(left / self.n_measured)
         self.shared = np.log((explained + view.n_factors) / left)
+        nearest = 2 * self.likelihood.at(view.means).max(axis=1, initial=0)
+        self.from_subtype = np.log(np.maximum(total - nearest, least) / self.n_measured)
+        # The variance that measuring only some of the features adds to each of these.
+        self.doubt = _VARIANCE_OF_SQUARE * (1 / self.n_measured - 1 / raw.shape[1])
+
+    def z_scores(self, limits: Limits) -> Array:
+        """Rows × 4: `distance` and `shared` among all tumours, and both distances among like ones.
+
+        Another organ's factors can lie anywhere, so the last two alone would excuse too much.
+        """
+        rise, unknown = self.likelihood.along(np.array(limits.slopes))
+        return np.column_stack(
+            [
+                limits.distance.z_scores(self.distance, self.doubt),
+                limits.shared.z_scores(self.shared, self.doubt),
+                limits.adjusted_distance.z_scores(self.distance - rise, self.doubt + unknown),
+                limits.adjusted_from_subtype.z_scores(
+                    self.from_subtype - rise, self.doubt + unknown
+                ),
+            ]
+        )
 
     def residuals(self, rows: Array) -> Array:
         """What the factors leave of some rows, in units of each feature's noise."""
-        residuals = self._y[rows] - self._factors[rows] @ self._loadings.T
+        residuals = self._y[rows] - self.factors[rows] @ self._loadings.T
         return np.where(self.missing[rows], 0, residuals)
 
 
-def with_usual(view: ViewModel, fits: Sequence[Fit], own: Array) -> ViewModel:
+def with_limits(view: ViewModel, fits: Sequence[Fit], own: Array) -> ViewModel:
     """The view, knowing what is usual from the `fits` of tumours that it was not fitted to.
 
     Its `own` tumours, given as rows of its features, lie closer to the factors. They are usual too.
@@ -118,13 +149,35 @@ def with_usual(view: ViewModel, fits: Sequence[Fit], own: Array) -> ViewModel:
         return view
     own = own[:: -(-len(own) // _MOST_OWN)]
     shared = [fit.shared for fit in [*fits, Fit(view, own[~np.isnan(own).all(axis=1)])]]
+    distances = np.concatenate([fit.distance for fit in fits])
+    from_subtype = np.concatenate([fit.from_subtype for fit in fits])
+    factors = np.vstack([fit.factors @ _translation(fit.view, view) for fit in fits])
+    slopes, rises = trend(factors, np.linalg.norm(view.loadings, axis=0), distances)
     # The factors fit another platform less evenly, and so its tumours' statistics have long tails.
-    leeway = 1.5 if view.referenced else 1
-    return replace(
-        view,
-        distance=Usual.among(np.concatenate([fit.distance for fit in fits]), leeway),
-        shared=Usual.among(np.concatenate(shared), leeway),
+    usual = partial(Usual.among, leeway=1.5 if view.referenced else 1)
+    limits = Limits(
+        usual(distances),
+        usual(np.concatenate(shared)),
+        usual(distances - rises),
+        usual(from_subtype - rises),
+        tuple(slopes.round(4).tolist()),
     )
+    return replace(view, limits=limits)
+
+
+def with_limits_of(view: ViewModel, other: ViewModel) -> ViewModel:
+    """The view with the limits of another model of the same data."""
+    if other.limits is None:
+        return view
+    slopes = _translation(view, other) @ np.array(other.limits.slopes)
+    return replace(view, limits=replace(other.limits, slopes=tuple(slopes)))
+
+
+def _translation(view: ViewModel, other: ViewModel) -> Array:
+    """The matrix that takes rows of one model's factors to the other's."""
+    positions = other.features.get_indexer(view.features)
+    own, others = view.loadings[positions >= 0], other.loadings[positions[positions >= 0]]
+    return np.asarray(own.T @ others @ np.linalg.pinv(others.T @ others, hermitian=True))
 
 
 def read_samples(view: ViewModel, raw: Array, fit: Fit | None = None) -> Samples:
@@ -136,15 +189,18 @@ def read_samples(view: ViewModel, raw: Array, fit: Fit | None = None) -> Samples
     if view.referenced:
         likelihood = likelihood.as_if_from(WORTH_WITH_REFERENCE, n_measured)
         platforms[:] = Platform.REFERENCED
-    distance = (view.distance or _UNMEASURED).z_scores(fit.distance, n_measured, n_features)
-    excess = np.full((len(raw), 2), np.nan)
-    if view.shared:
-        excess[:] = np.c_[distance, view.shared.z_scores(fit.shared, n_measured, n_features)]
-        faults[(excess[:, 1] < -LIMITS[1]) & (evidence < STRONG_EVIDENCE)] = Fault.NO_PATTERN
+    excess = np.full((len(raw), N_STATISTICS), np.nan)
+    if view.limits:
+        excess = fit.z_scores(view.limits)
+        faults[(excess[:, 1] < -LIMIT) & (evidence < STRONG_EVIDENCE)] = Fault.NO_PATTERN
+        # Once centred, another platform can pass for the same, and would break the finer limits.
+        excess[:, 2:] *= has_profile(view)
     if view.kind in DISCRETE:
         far = ~((raw == np.rint(raw)) | fit.missing).all(axis=1)
     else:
-        far = (distance > LIMITS[0]) | ((distance < _TOO_CLOSE) & (fit.distance < _NARROW))
+        usual = view.limits.distance if view.limits else _UNMEASURED
+        distance = usual.z_scores(fit.distance, fit.doubt)
+        far = (distance > _FAR) | ((distance < _TOO_CLOSE) & (fit.distance < _NARROW))
 
     if len(rows := np.flatnonzero(far)):
         other = rescale(view, raw[rows])

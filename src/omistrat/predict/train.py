@@ -195,7 +195,7 @@ def _design(training: Cohort, subtypes: pd.Series, names: list[Subtype], seed: i
 
 
 def _nothing_learned(notes: list[str]) -> Training:
-    model = SubtypeModel((), Discriminant((), np.zeros(0), np.zeros((0, 0)), np.zeros((0, 0))))
+    model = SubtypeModel((), Discriminant((), np.zeros(0), np.zeros((0, 0))))
     note = "The cohort is too small to train a classifier, so the model assigns no patient."
     findings: Findings = Findings({"model": model.summary}, notes={"model": [*notes, note]})
     return Training(model, findings, _no_calls())

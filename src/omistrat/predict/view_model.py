@@ -4,38 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, stdtrit
 
 from omistrat.cohort import Kind
 from omistrat.linalg import Array
+from omistrat.predict.limits import Limits
 from omistrat.prepare.transform import ValueTransform
 
 DISCRETE = (Kind.BINARY, Kind.CALLS, Kind.COPIES)
 LARGEST_Z = 4.0
-# The variance of a feature's squared residual. It would be 2 if residuals were normal.
-_VARIANCE_OF_SQUARE = 4
-
-
-@dataclass(frozen=True)
-class Usual:
-    """The mean and standard deviation, among held-out tumours, of a log statistic of a sample."""
-
-    mean: float
-    deviation: float
-
-    @classmethod
-    def among(cls, values: Array, leeway: float = 1) -> "Usual":
-        """From a few tumours the deviation is widened, as a prediction interval's is."""
-        count = len(values)
-        values = np.clip(values, *np.quantile(values, [0.01, 0.99]))
-        widening = leeway * stdtrit(count - 1, ndtr(2)) / 2 * np.sqrt(1 + 1 / count)
-        deviation = max(float(values.std(ddof=1) * widening), 0.01)
-        return cls(round(float(values.mean()), 4), round(deviation, 4))
-
-    def z_scores(self, values: Array, n_measured: Array, n_features: int) -> Array:
-        """How unusual some samples are, each measured on some of the features."""
-        sampling = _VARIANCE_OF_SQUARE * (1 / n_measured - 1 / n_features)
-        return np.asarray((values - self.mean) / np.sqrt(self.deviation**2 + sampling))
 
 
 @dataclass(frozen=True)
@@ -50,8 +26,10 @@ class ViewModel:
         Each feature's level as measured, from which abundances get their depth; 0 if it gives none.
     noise
         Each feature's variance of e.
-    distance, shared
-        What is usual for the two statistics of `samples.Fit`; None if that was never measured.
+    means
+        Subtypes × factors: each subtype's mean of f.
+    limits
+        How far held-out tumours lie; None if that was never measured.
     referenced
         Whether `centre` and `scale` are those of a reference cohort, not of training.
     """
@@ -64,8 +42,8 @@ class ViewModel:
     scale: Array
     noise: Array
     loadings: Array
-    distance: Usual | None = None
-    shared: Usual | None = None
+    means: Array
+    limits: Limits | None = None
     referenced: bool = False
 
     @property
