@@ -23,6 +23,7 @@ FOLDS = 5
 FEWEST_TO_AVERAGE, _FEWEST_IN_VIEW = 3, 10
 _ALL_SUBSETS_UP_TO = 5
 _SHARPNESSES = 2.0 ** np.arange(-6, 2.1, 0.25)
+_MOST_CELLS_AT_ONCE = 2**18
 _CONFIDENCE_BINS = (0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1)
 
 Subset = tuple[str, ...]
@@ -220,5 +221,8 @@ def _calibrate(trials: Sequence[Trial]) -> float:
         targets = (one_hot(trial.labels, n_subtypes) + 0.1 / n_patients) / (
             1 + 0.1 * n_subtypes / n_patients
         )
-        losses -= np.tensordot(trial.comparison.log_probabilities(_SHARPNESSES), targets)
+        step = max(_MOST_CELLS_AT_ONCE // targets.size, 1)
+        for start in range(0, len(losses), step):
+            tried = trial.comparison.log_probabilities(_SHARPNESSES[start : start + step])
+            losses[start : start + step] -= np.tensordot(tried, targets)
     return float(_SHARPNESSES[losses.argmin()])
