@@ -251,3 +251,33 @@ def test_a_commented_header_may_hold_numbered_samples(write, last):
     lines = ["# From a biom file", f"#OTU ID|101|102|{last}", "a|1.0|5.0|7.0", "b|0.0|9.0|2.0"]
     cohort = read_cohort(write("a.tsv", *lines), patients_in="columns")
     assert list(cohort.patients) == ["101", "102", last]
+
+
+def test_skewed_logs_are_not_logged_again(rng):
+    logs = pd.DataFrame(4 + 4 * rng.lognormal(0, 0.4, (80, 40)))
+    assert Cohort({"a": logs}).kinds["a"] == Kind.CONTINUOUS
+
+
+def test_a_frequent_mutation_under_an_odd_name_stays(write, rng):
+    mutated = pd.DataFrame(rng.random((60, 50)) < 0.1, [f"P{n:02}" for n in range(60)], GENES)
+    table = mutated.assign(RAS=rng.random(60) < 0.7).astype(int).rename_axis("patient")
+    assert "RAS" in only_view(read_cohort(write("a.tsv", table)))
+
+
+def test_an_odd_name_in_its_alphabetical_place_is_a_feature(write, logged, warned):
+    assert not warned(read_cohort(write("a.tsv", logged.rename(columns={GENES[0]: "EARS"}))))
+
+
+def test_another_sites_ids_are_doubted_only_if_the_clinical_table_lacks_them(
+    write, logged, warned, tmp_path
+):
+    write("a.tsv", logged.rename(index={"P23": "CPT0814"}))
+    assert not warned(read_cohort(tmp_path))
+    write("clinical.tsv", clinical())
+    assert "ignore='CPT0814'" in warned(read_cohort(tmp_path))
+
+
+@pytest.mark.parametrize("spellings", [("N{}", "R{}"), ("P{}_N", "P{}_Y"), ("P{}_NT", "P{}_TR")])
+def test_n_is_no_normal_tissue_without_a_tumour_beside_it(write, logged, spellings):
+    ids = [spelling.format(number) for spelling in spellings for number in range(12)]
+    assert len(read_cohort(write("a.tsv", logged.set_axis(ids).T))) == 24

@@ -60,7 +60,7 @@ _FEWEST_GENES = 100
 _SURELY_NOT_LOG = 100
 _SURELY_INTENSITY = 5000
 _LONG_TAIL_SKEWNESS = 1.5
-_SKEWED_FEATURE, _FEWEST_FOR_SKEWNESS = 0.7, 15
+_SKEWED_FEATURE, _VARIED_FEATURE, _FEWEST_FOR_SKEWNESS = 0.7, 0.3, 15
 _FEW_READS, _MOST_READS = 3, 5e9
 _WIDE_RANGE = 1e4
 _WHOLE_SHARE, _RARE = 0.25, 0.005
@@ -230,7 +230,8 @@ def _names_methylation(name: str, features: pd.Index) -> bool:
 def _are_skewed_until_logged(frame: pd.DataFrame) -> bool:
     """Whether small values are amounts, such as ratios or relative abundances, and not logarithms.
 
-    Only the highest features tell, since log(x + 1) leaves the low ones skewed too.
+    Only the highest features tell, since log(x + 1) leaves the low ones skewed too. High
+    logarithms and viabilities may be skewed, but they vary by a small share of their level.
     """
     if is_sparse(frame) or min(frame.shape) < _FEWEST_FOR_SKEWNESS:
         return False
@@ -239,8 +240,10 @@ def _are_skewed_until_logged(frame: pd.DataFrame) -> bool:
     highest = some.loc[:, (levels > 0) & (levels >= levels.quantile(0.75))]
     # In units of its level, since pandas takes tiny moments for rounding errors.
     highest = (highest / highest.median()).where(highest > 0)
-    raw, logged = highest.skew().dropna(), pd.DataFrame(np.log(highest)).skew().dropna()
-    return len(raw) > 3 and bool(raw.median() > max(_SKEWED_FEATURE, 2 * abs(logged.median())))
+    raw, logs = highest.skew().dropna(), pd.DataFrame(np.log(highest))
+    if len(raw) <= 3 or logs.std().median() < _VARIED_FEATURE:
+        return False
+    return bool(raw.median() > max(_SKEWED_FEATURE, 2 * abs(logs.skew().median())))
 
 
 def _are_beyond_counting(frame: pd.DataFrame, values: ValueProfile) -> bool:

@@ -17,12 +17,12 @@ from omistrat.read.intake import Intake, Matrix, text_index
 from omistrat.read.repeats import merge_repeats
 from omistrat.read.spellings import common_spellings
 from omistrat.read.tissue import (
+    doubtful_ids,
     find_controls,
     is_normal,
     is_primary,
     labelled_pairs,
     normals_by_id,
-    odd_ids,
     personal_columns,
     tissue_column,
     warn_of_groups_without_patients,
@@ -113,7 +113,7 @@ def _warn_of_doubtful_patients(
     ids: set[str], tissues: dict[str, str], owners: dict[str, str], intake: Intake
 ) -> None:
     """Samples that are clustered as patients of their own, though some sign speaks against it."""
-    odd = {text for matrix in intake.matrices.values() for text in odd_ids(matrix, intake.tables)}
+    odd = {text for view in intake.matrices.values() for text in doubtful_ids(view, intake.tables)}
     listed = sorted(odd.difference(tissues, intake.options.keep))
     reason = (
         f"{examples(listed, 6)} are named unlike the other samples, and are clustered. If they are "

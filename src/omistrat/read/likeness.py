@@ -135,6 +135,8 @@ def unlike_columns(
                 unlike[odd] |= _are_codes(own) & np.isin(odd, [0, len(names) - 1])
         elif not are_samples:
             is_score = ~_are_ordinary(own, others) & ~_vary_freely(own)
+            # Among mutations, a flag is only a more frequent one.
+            is_score &= (_count_levels(own) != _count_levels(others).median()).to_numpy()
             unlike[odd] |= is_score & _lone_at_ends(len(names), odd, marked)[odd] & of_patients
         words = _are_words(list(names[odd]), list(names[usual]))
         if of_patients:
@@ -172,7 +174,9 @@ def odd_at_ends(names: Sequence[str], recognise: Recogniser) -> list[str]:
         return []
     odd = np.flatnonzero(~families.are_alike(ends))
     lone = _lone_at_ends(len(ends), odd, np.zeros(len(ends), dtype=bool))
-    return list(itertools.compress(ends, lone))
+    # In an alphabetical list, a name among others of its letter was not added afterwards.
+    initials = {name[:1] for name in families.alike} if ends == sorted(ends) else set()
+    return [name for name in itertools.compress(ends, lone) if name[:1] not in initials]
 
 
 def _lone_at_ends(count: int, odd: Array, marked: Array) -> Array:

@@ -40,6 +40,7 @@ _LABELLED = (
     re.compile(r"(?P<label>[a-z]+)[\W_]?(?P<patient>\d.*|(?<=[\W_]).+)"),
 )
 _NORMAL_LABEL = re.compile(r"n|nt|nat|norm(?:al)?|adj(?:acent)?")
+_TUMOUR_LABEL = re.compile(r"|t|tum[a-z]*|ca(?:ncer)?")
 _PAIRED_SHARE, _NEARLY_ALL = 0.8, 0.9
 _MOST_LABELS = 3
 
@@ -152,7 +153,9 @@ def _paired_normals(by_key: dict[str, str]) -> dict[str, str]:
     for pattern in _LABELLED:
         groups = list(_by_label(by_key.values(), pattern).values())
         partners = {
-            text: next((group[o] for o in sorted(group) if not _NORMAL_LABEL.fullmatch(o)), text)
+            text: next(
+                (group[other] for other in sorted(group) if _is_tumour_of(other, label)), text
+            )
             for group in groups
             for label, text in group.items()
             if _NORMAL_LABEL.fullmatch(label)
@@ -160,6 +163,13 @@ def _paired_normals(by_key: dict[str, str]) -> dict[str, str]:
         if sum(text != tumour for text, tumour in partners.items()) >= max(2, len(partners) / 2):
             return partners
     return {}
+
+
+def _is_tumour_of(label: str, normal: str) -> bool:
+    """N is also negative, or no response, and NT not treated, unless the partner is a tumour."""
+    if len(normal) <= 2:
+        return bool(_TUMOUR_LABEL.fullmatch(label))
+    return not _NORMAL_LABEL.fullmatch(label)
 
 
 def labelled_pairs(ids: Collection[str]) -> dict[str, str]:
@@ -232,6 +242,17 @@ def odd_ids(matrix: Matrix, tables: list[ClinicalTable]) -> list[str]:
     return sorted(
         i for i in odd if not (i.lower().startswith(stems) or _NORMAL_ID.search(i.lower()))
     )
+
+
+def doubtful_ids(matrix: Matrix, tables: list[ClinicalTable]) -> list[str]:
+    """The odd ids with a second sign: the others have a clinical row, or this is a word.
+
+    A name alone is none, since each site of a study numbers its samples in its own way.
+    """
+    odd = odd_ids(matrix, tables)
+    if any(table.source != matrix.source for table in tables):
+        return odd
+    return [text for text in odd if not re.search(r"\d", text) or _NORMAL.search(text)]
 
 
 def personal_columns(frame: pd.DataFrame) -> list[str]:
