@@ -281,3 +281,57 @@ def test_another_sites_ids_are_doubted_only_if_the_clinical_table_lacks_them(
 def test_n_is_no_normal_tissue_without_a_tumour_beside_it(write, logged, spellings):
     ids = [spelling.format(number) for spelling in spellings for number in range(12)]
     assert len(read_cohort(write("a.tsv", logged.set_axis(ids).T))) == 24
+
+
+def test_a_run_finds_its_patient_through_its_specimen(write, logged, warned, tmp_path):
+    specimens = [str(7000 + number) for number in range(20)]
+    runs = [f"plate1_{name}" for name in specimens] + [f"plate2_{name}" for name in specimens[:3]]
+    write("a.tsv", logged.set_axis([*runs, "plate2_9999"]))
+    write(
+        "clinical.tsv", clinical()[:20].reset_index().set_axis(pd.Index(specimens, name="sample"))
+    )
+    cohort = read_cohort(tmp_path)
+    assert cohort.clinical["age"].dropna().to_dict() == clinical()["age"][:20].to_dict()
+    assert "match no row: 'plate2_9999'" in warned(cohort)
+
+
+def test_samples_that_share_a_part_of_their_ids_are_named(write, logged, warned, tmp_path):
+    people = [*PATIENTS[:21], *PATIENTS[:3]]
+    ids = pd.Index([f"{name}_{number}" for number, name in enumerate(people)], name="sample")
+    write("a.tsv", logged.set_axis(ids).T)
+    write("clinical.tsv", pd.DataFrame({"proband": people, "sex": "F"}, ids))
+    assert "share their 'proband'" in warned(read_cohort(tmp_path))
+    write("clinical.tsv", pd.DataFrame({"patient": people, "sex": "F"}, ids))
+    assert len(read_cohort(tmp_path)) == 21
+
+
+def test_flags_that_spell_out_a_clinical_column_are_not_clustered(write, rng):
+    names = [f"del_{number}" for number in range(50)]
+    lesions = pd.DataFrame(rng.random((60, 50)) < 0.2, [f"P{n:02}" for n in range(60)], names)
+    driver = pd.Series(rng.choice(["BRAF", "NRAS", "none"], 60), lesions.index, name="subtype")
+    genes = pd.get_dummies(driver)[["BRAF", "NRAS"]]
+    dummies = pd.get_dummies(driver).set_axis(["del_50", "del_51", "del_52"], axis=1)
+    dummies = dummies.join(pd.get_dummies(driver, prefix="any") | (rng.random((60, 3)) < 0.1))
+    table = pd.concat([genes, lesions, dummies], axis=1).astype(int).join(driver)
+    cohort = read_cohort(write("a.tsv", table.rename_axis("patient")))
+    assert list(only_view(cohort)) == ["BRAF", "NRAS", *names]
+    assert set(cohort.clinical) == {"subtype", *dummies}
+
+
+def test_cohorts_that_are_read_as_views_are_named(write, logged, rng, warned, tmp_path):
+    write("east.tsv", logged[:12])
+    write("west.tsv", logged[12:])
+    write("protein.tsv", logged + rng.normal(0, 2, logged.shape))
+    assert "same features as east and none of its patients" in warned(read_cohort(tmp_path))
+    assert not warned(read_cohort(tmp_path, views="protein"))
+
+
+def test_a_table_of_segments_for_each_sample_makes_one_view(rng, tmp_path):
+    levels = rng.normal(size=12).round(2)
+    with pd.ExcelWriter(tmp_path / "segments.xlsx") as workbook:
+        for name, level in zip(PATIENTS, levels, strict=False):
+            table = {"Chromosome": [1, 2], "Start": 1, "End": 2_000_000, "Segment_Mean": level}
+            pd.DataFrame(table).to_excel(workbook, sheet_name=name, index=False)
+    found = read_cohort(tmp_path).views["cnv"]
+    assert list(found.index) == PATIENTS[:12]
+    np.testing.assert_allclose(found, np.tile(levels[:, None], 4))

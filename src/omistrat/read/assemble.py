@@ -41,6 +41,7 @@ from omistrat.read.plausibility import (
     skip_annotation_tables,
     skip_empty_views,
     skip_square_tables,
+    warn_of_cohorts,
 )
 from omistrat.read.sources import gather
 from omistrat.read.splitting import split_matrices
@@ -182,6 +183,7 @@ def _assemble(intake: Intake) -> Cohort:
     if not intake.options.known_features:
         drop_copies(intake)
         check_numbered_ids(intake)
+        warn_of_cohorts(intake)
     patients = sorted({text for matrix in intake.matrices.values() for text in matrix.rows})
     if every_sample:
         clinical = clinical_of_samples(intake.tables, samples, patients)

@@ -82,9 +82,11 @@ def _read_table_file(file: DataFile, intake: Intake) -> None:
 
 
 def _read_sheets(sheets: dict[str, Sheet], intake: Intake) -> None:
+    stacked = segments.read_sheets_of_samples(sheets, intake)
     for name, sheet in sheets.items():
         try:
-            read_sheet(sheet, name, intake)
+            if name not in stacked:
+                read_sheet(sheet, name, intake)
         except NoTableError as error:
             if len(sheets) == 1:
                 raise

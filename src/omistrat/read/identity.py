@@ -13,7 +13,7 @@ from omistrat.read.barcodes import REPLICATE_RULE, parse_barcode
 from omistrat.read.body import naming
 from omistrat.read.clinical import patient_column
 from omistrat.read.fields import as_field
-from omistrat.read.intake import Intake, Matrix, text_index
+from omistrat.read.intake import ClinicalTable, Intake, Matrix, text_index
 from omistrat.read.repeats import merge_repeats
 from omistrat.read.spellings import common_spellings
 from omistrat.read.tissue import (
@@ -26,6 +26,7 @@ from omistrat.read.tissue import (
     personal_columns,
     tissue_column,
     warn_of_groups_without_patients,
+    warn_of_shared_patients,
 )
 
 # More than this are cells or a time course, which are to be clustered themselves.
@@ -68,6 +69,7 @@ def identify(intake: Intake) -> dict[str, Sample]:
             "clinical column", named, [c for t in intake.tables for c in t.frame.columns]
         )
     ids = {text for matrix in intake.matrices.values() for text in matrix.rows}
+    owners |= _owners_of_owners(ids, owners, intake.tables)
     normals = [text for text, tissue in tissues.items() if tissue == "normal"]
     found = find_controls(intake.matrices.values(), intake.tables, normals)
     controls = sorted(found - set(intake.options.keep))
@@ -109,6 +111,19 @@ def identify(intake: Intake) -> dict[str, Sample]:
     return {text: sample(text) for text in {text for ids in axes for text in ids}}
 
 
+def _owners_of_owners(
+    ids: set[str], owners: dict[str, str], tables: list[ClinicalTable]
+) -> dict[str, str]:
+    """Where one table takes a run to its specimen, and another takes that to its patient."""
+    return {
+        text: owners[specimen]
+        for table in tables
+        if patient_column(table) and ids.isdisjoint(table.frame.index)
+        for text in ids
+        if (specimen := owners.get(text, "")) in table.frame.index and specimen in owners
+    }
+
+
 def _warn_of_doubtful_patients(
     ids: set[str], tissues: dict[str, str], owners: dict[str, str], intake: Intake
 ) -> None:
@@ -124,6 +139,8 @@ def _warn_of_doubtful_patients(
         return
     for table in intake.tables:
         warn_of_groups_without_patients(table, intake.ledger)
+    if not owners:
+        warn_of_shared_patients(intake.tables, intake.ledger)
     pairs = labelled_pairs(ids.difference(owners, tissues))
     if pairs and not _are_other_patients(pairs, intake):
         reason = (

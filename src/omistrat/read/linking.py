@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 import pandas as pd
 
-from omistrat.errors import keyword
+from omistrat.errors import examples, keyword
 from omistrat.read import vocabulary
 from omistrat.read.barcodes import parse_barcode
 from omistrat.read.fields import as_field
@@ -85,9 +85,12 @@ def link(
     if len(best) <= len(ids) / 2 or most < fewest:
         return None
     patients = best.map(dict(zip(keys[column], written[column], strict=True)))
+    rest = sorted(set(ids).difference(best.index))
+    unmatched = f" {len(rest):,} samples match no row: {examples(rest)}." if rest else ""
     reason = (
         f"It has none of the views' ids, so it is matched by {column!r}: {best.index[0]!r} is "
         f"{patients.iloc[0]!r}. If that is wrong, pass {keyword('ignore', table.source)}."
+        f"{unmatched}"
     )
     intake.ledger.record(table.source, "assumed", "samples", reason, count=len(best))
     table.id_column = column

@@ -113,6 +113,19 @@ def check_overlap(matrices: list[Matrix]) -> None:
         )
 
 
+def warn_of_cohorts(intake: Intake) -> None:
+    """Views with one list of features and no patient in common are cohorts, and not assays."""
+    for first, second in combinations(() if intake.options.views else intake.matrices.values(), 2):
+        if not first.rows.isin(second.rows).any() and set(first.columns) == set(second.columns):
+            reason = (
+                f"It has the same features as {first.name} and none of its patients, as another "
+                "cohort would, but they are clustered as two views. Join such cohorts into one "
+                "table, or name the views to use with `views=`."
+            )
+            intake.ledger.record(second.name, "assumed", "files", reason, [second.name])
+            return
+
+
 def counting_prefix(ids: Iterable[str]) -> str | None:
     """What stands before the numbers of ids that only count, as V1, V2 and V3 do; else None."""
     parts = [_NUMBERED.fullmatch(text) for text in set(ids)]

@@ -207,6 +207,8 @@ def _take_out_clinical(matrix: Matrix, intake: Intake) -> None:
     given = intake.options.of_file(matrix.source).clinical_columns
     named = matrix.columns.isin(_clinical_names(matrix, intake) if given is None else given)
     is_clinical = named if given is not None else _unlike_features(matrix, named, intake)
+    if given is None and not _is_wanted(matrix, intake, by_role=False):
+        is_clinical = is_clinical | _are_dummies(matrix, is_clinical, intake)
     is_table = given is None and _is_about_patients(matrix, is_clinical, intake)
     is_clinical = is_clinical | is_table
     numbers = dense_rows(matrix.values.T, np.flatnonzero(is_clinical))
@@ -232,6 +234,35 @@ def _take_out_clinical(matrix: Matrix, intake: Intake) -> None:
     if given is None and not _is_wanted(matrix, intake, by_role=True):
         _warn_if_few(matrix, intake, had_clinical=bool(moved))
         _warn_of_odd_ends(matrix, intake)
+
+
+def _are_dummies(matrix: Matrix, is_clinical: Array, intake: Intake) -> Array:
+    """The runs of 0/1 columns that spell out a clinical column, with one for each of its classes.
+
+    A class may be left out, as a model's reference is. Genes that define the classes stay.
+    """
+    found = np.zeros(len(matrix.columns), dtype=bool)
+    if not (matrix.sheet and matrix.sheet.patients_in_rows):
+        return found
+    values = matrix.values
+    flags = np.flatnonzero(np.isin(values[:_ROWS_TRIED], (0, 1)).all(axis=0) & ~is_clinical)
+    for cells in [*matrix.sample_text.values(), *values.T[is_clinical]] if len(flags) else ():
+        codes, classes = pd.factorize(cells)
+        if not 1 < len(classes) <= min(len(cells) / _MOST_LEVELS, len(flags) + 1):
+            continue
+        is_set, is_mark = values[:, flags] == 1, np.zeros(len(flags), dtype=bool)
+        for code, label in enumerate(classes):
+            # Where patients may be in several classes, a flag has more of them, and the name tells.
+            is_named = matrix.columns[flags].str.endswith(str(label))
+            is_mark |= is_set[codes == code].all(axis=0) & (
+                is_named | ~is_set[codes != code].any(axis=0)
+            )
+        marks = flags[is_mark]
+        names = matrix.columns[marks]
+        marks = marks[~are_features(list(names)) & ~names.isin(list(_measurements(intake)))]
+        for run in np.split(marks, np.flatnonzero(np.diff(marks) > 1) + 1):
+            found[run] |= len(run) >= max(2, len(classes) - 1)
+    return found
 
 
 def _warn_of_odd_ends(matrix: Matrix, intake: Intake) -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from omistrat.cohort import Ledger
 from omistrat.cohort.endpoints import follow_up_columns
-from omistrat.errors import InputError, keyword
+from omistrat.errors import InputError, examples, keyword
 from omistrat.names import squash
 from omistrat.read import vocabulary
 from omistrat.read.barcodes import parse_barcode
@@ -120,6 +120,25 @@ def warn_of_groups_without_patients(table: ClinicalTable, ledger: Ledger) -> Non
                 f"{keyword('only', f'{name}={as_field(rest[0])}')}."
             )
             ledger.record(table.source, "assumed", "samples", reason, frame.index[blank])
+            return
+
+
+def warn_of_shared_patients(tables: list[ClinicalTable], ledger: Ledger) -> None:
+    """Under any name, a column that holds a part of each id, which only a few samples share."""
+    for table, name in ((each, c) for each in tables for c in each.frame.columns):
+        ids, values = table.frame.index, table.frame[name]
+        levels = _levels(values)
+        if not _MOST_LEVELS < len(ids) / _MOST_LABELS <= len(levels) < values.count():
+            continue
+        is_part = all(as_field(part) in str(text) for text, part in values.items())
+        if is_part and not parse_barcode(ids[0]):
+            shared = ids[(values.duplicated(keep=False) & values.notna()).to_numpy()]
+            reason = (
+                f"{examples(shared)} share their {name!r} with another sample, and are clustered "
+                "as different patients. If that column says whose each sample is, rename it "
+                "patient. `samples='all'` says that each counts."
+            )
+            ledger.record(table.source, "assumed", "samples", reason, shared)
             return
 
 

@@ -93,6 +93,22 @@ def read_sheet(sheet: Sheet, name: str, intake: Intake) -> None:
     intake.add_view(name, source, "segments", lambda: binned(source, read_segments(sheet), intake))
 
 
+def read_sheets_of_samples(sheets: dict[str, Sheet], intake: Intake) -> list[str]:
+    """Take a workbook or an R list with a table for each sample as one view; name those tables."""
+    own = {
+        name: sheet
+        for name, sheet in sheets.items()
+        if sheet.role is None and is_segmentation(sheet) and _sample_column(sheet) is None
+    }
+    if len(own) < 2:
+        return []
+    source = next(iter(own.values())).source.partition(" [")[0]
+    segments = pd.concat(read_segments(sheet).assign(sample=name) for name, sheet in own.items())
+    form = "segments, a sample in each table and named after it"
+    intake.add_view("cnv", source, form, lambda: binned(source, segments, intake))
+    return list(own)
+
+
 def read_files(files: list[DataFile], intake: Intake) -> None:
     """Take segment files as views. Those of different samples make one view together."""
     for view, lists in lists_by_view(files, "cnv", read_segments).items():
