@@ -37,7 +37,8 @@ def group_labels(column: pd.Series) -> pd.Series:
         raise InputError(
             f"{column.name or 'The grouping'} holds {len(levels)} different numbers in "
             f"{(codes >= 0).sum():,} samples, so it is a measurement and no grouping. Cut it into "
-            f"a few groups, or adjust for it with {keyword('covariates')}."
+            f"a few groups, or adjust for it with {keyword('covariates')}. If the numbers name "
+            "groups, write them as text, such as C1."
         )
     groups = pd.Categorical.from_codes(codes.tolist(), pd.Index(levels))
     return pd.Series(groups, column.index, name=column.name)
