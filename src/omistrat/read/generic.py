@@ -220,7 +220,8 @@ def read_matrix(sheet: Sheet, intake: Intake, roles: ColumnRoles | None = None) 
     late = [
         at
         for place, at in enumerate(roles.numbers)
-        if (words := body.text_in(names[at])) > 1
+        if (words := body.text_in(names[at]))
+        and (words > 1 or np.isnan(values[:, place]).all())
         and words > most * np.isfinite(values[:, place]).sum()
     ]
     if 0 < len(late) < len(roles.numbers):

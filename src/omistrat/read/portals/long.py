@@ -24,6 +24,7 @@ OLINK_CONTROL_ASSAY = r"(?:incubation|amplification|extension|inc|det|ext) (?:co
 _OCCASION = re.compile(r"(?i)date|visit|time|day|week|month|cycle")
 _WIDEST = 150
 _FEWEST_FEATURES = 10
+_MOST_DISTINCT = 0.9
 
 
 @dataclass(frozen=True)
@@ -141,6 +142,8 @@ def _plain_layout(sheet: Sheet) -> LongLayout:
     # Other tables have a column of that name for their features, but none has `melt`'s beside it.
     samples = (*_SAMPLES, "ID") if sheet.columns("variable", "value") else _SAMPLES
     sample = find(sheet, *_SAMPLES, "ID")
+    if sample is None and (triple := _unnamed_layout(sheet)):
+        return triple
     # Rows of one sample differ in their feature and their value, and in nothing else.
     run = (
         []
@@ -150,7 +153,7 @@ def _plain_layout(sheet: Sheet) -> LongLayout:
     if len(run) >= _FEWEST_FEATURES and (not measures or find(sheet, *features) is None):
         cells = dict(zip(sheet.header, zip(*run, strict=True), strict=True))
         varying = [name for name, own in cells.items() if name and len(set(own)) > 1]
-        numbers = [n for n in varying if all(is_number_like(c) or is_missing(c) for c in cells[n])]
+        numbers = [n for n in varying if all(map(_is_value, cells[n]))]
         names = [n for n in varying if n not in numbers and len(set(cells[n])) == len(run)]
         if len(numbers) == len(names) == 1 and _lists_features(sheet, names[0], len(run)):
             samples, features, measures = (*_SAMPLES, "ID"), tuple(names), numbers
@@ -162,6 +165,30 @@ def _plain_layout(sheet: Sheet) -> LongLayout:
         views=("view", "omic", "omics", "modality"),
         describes_samples=True,
     )
+
+
+def _unnamed_layout(sheet: Sheet) -> LongLayout | None:
+    """Three columns: features, numbers, and words that part the features' repeats."""
+    if len(sheet.header) != 3 or len(sheet.preview) < 2 * _FEWEST_FEATURES:
+        return None
+    cells = dict(zip(sheet.header, zip(*sheet.preview, strict=True), strict=True))
+    words = [n for n, own in cells.items() if not all(map(_is_value, own))]
+    features = [n for n in words if squash(n).removesuffix("id") in map(squash, _FEATURES)]
+    if len(cells) != 3 or len(words) != 2 or len(features) != 1:
+        return None
+    (sample,), (value,) = set(words) - set(features), set(cells) - set(words)
+    # In a list of genes with a class and a score for each, no gene comes back.
+    pairs = set(zip(cells[sample], cells[features[0]], strict=True))
+    come_back = len(set(cells[features[0]])) < _MOST_DISTINCT * len(pairs)
+    is_long = come_back and len(pairs) == len(sheet.preview)
+    if not is_long or squash(sample) in vocabulary.ANNOTATION_COLUMNS:
+        return None
+    is_value = VALUE_NAME.fullmatch(squash(value))
+    return LongLayout("long table", (sample,), (features[0],), {value: None}) if is_value else None
+
+
+def _is_value(cell: str) -> bool:
+    return is_number_like(cell) or is_missing(cell)
 
 
 def _lists_features(sheet: Sheet, column: str, first_sample: int) -> bool:

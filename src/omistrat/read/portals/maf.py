@@ -56,7 +56,15 @@ _SILENT = re.compile(
 # What cBioPortal does not load either.
 _NOT_MUTATED = "(?:none|loh|wildtype)$"
 _CHROMOSOME = re.compile(r"(?i)(?:chr)?(?:\d\d?|x|y|mt?)")
-_WIDEST_UNNAMED = 20
+_CHANGE = re.compile(r"p\.\(?(?P<old>[A-Z*][A-Za-z*]*)\d+")
+# By what follows the position. The first that matches counts.
+_CHANGES = {
+    "splice site": "splice",
+    "frameshift": "fs",
+    "nonsense": r"(?:\*|Ter|X)$",
+    "in-frame": "del|ins|dup",
+}
+_WIDEST_UNNAMED, _CHANGES_TRIED = 20, 200
 
 
 def is_maf(sheet: Sheet) -> bool:
@@ -66,10 +74,11 @@ def is_maf(sheet: Sheet) -> bool:
     found = _main_columns(sheet)
     if (classes := found["class"]) is None or None in found.values():
         return False
+    cells = [row[classes] for row in sheet.preview]
     # A clinical table may name each patient's driver mutation.
-    return _are_classes([row[classes] for row in sheet.preview]) and not find_endpoints(
-        sheet.header
-    )
+    is_list = len({row[found["sample"] or 0] for row in sheet.preview}) < len(cells) / 2
+    is_told = _are_classes(cells) or (is_list and _are_protein_changes(cells))
+    return is_told and not find_endpoints(sheet.header)
 
 
 def _main_columns(sheet: Sheet) -> dict[str, int | None]:
@@ -82,7 +91,10 @@ def _main_columns(sheet: Sheet) -> dict[str, int | None]:
     tests = {"class": _are_classes, "gene": _are_genes, "sample": _come_in_runs}
     for role, test in tests.items():
         if found[role] is None:
-            fit = [at for at, own in cells.items() if at not in found.values() and test(own)]
+            free = {at: own for at, own in cells.items() if at not in found.values()}
+            fit = [at for at, own in free.items() if test(own)]
+            if role == "class" and not fit:
+                fit = [at for at, own in free.items() if _are_protein_changes(own)][:1]
             if len(fit) != 1:
                 break
             found[role] = fit[0]
@@ -93,6 +105,23 @@ def _are_classes(cells: Sequence[str]) -> bool:
     words = Counter(squash(cell) for cell in cells if not is_missing(cell))
     known = sum(n for word, n in words.items() if _consequence(word) or _SILENT.search(word))
     return any(map(_consequence, words)) and known > words.total() / 4
+
+
+def _are_protein_changes(cells: Iterable[str]) -> bool:
+    written = [cell for cell in cells if not is_missing(cell)]
+    return sum(bool(_CHANGE.match(cell)) for cell in written) > len(written) / 2
+
+
+def _class_of_change(change: str) -> str:
+    """The class that a change of the protein shows, such as ``p.R175H`` or ``p.Gln61Ter``."""
+    if not (found := _CHANGE.match(change)):
+        return "" if is_missing(change) else "unknown change"
+    old, new = found["old"], change[found.end() :].rstrip(")")
+    if new in ("=", old):
+        return "silent"
+    if old in ("*", "Ter") or new == "?":
+        return "nonstop"
+    return next((name for name, words in _CHANGES.items() if re.search(words, new)), "missense")
 
 
 def _are_genes(cells: Sequence[str]) -> bool:
@@ -121,10 +150,24 @@ def read_calls(sheet: Sheet) -> pd.DataFrame:
     }
     columns = _main_columns(sheet) | {name: find(sheet, *names) for name, names in others.items()}
     calls = read_records(sheet, columns)
+    if _lacks_header(sheet, columns):
+        first = {name: "" if at is None else sheet.header[at] for name, at in columns.items()}
+        calls = pd.concat([pd.DataFrame([first], dtype=object), calls], ignore_index=True)
+    if _are_protein_changes(calls["class"].unique()[:_CHANGES_TRIED]):
+        calls["class"] = calls["class"].map(_class_of_change)
     # ANNOVAR gives a class only to exonic variants, and says elsewhere where the others lie.
     calls["class"] = calls["class"].mask(matching(calls["class"], r"(?:\.|NA)?$"), calls["region"])
     calls["class"] = calls["class"].replace("", "no class")
     return calls
+
+
+def _lacks_header(sheet: Sheet, columns: dict[str, int | None]) -> bool:
+    """Whether the first line is a mutation like the others."""
+    above = {role: sheet.header[at] for role, at in columns.items() if at is not None}
+    word = squash(above["class"])
+    is_class = _consequence(word) or _SILENT.search(word) or _CHANGE.match(above["class"])
+    recurs = any(row[columns["class"] or 0] == above["class"] for row in sheet.preview)
+    return bool(is_class or recurs) and _are_genes([above["gene"]])
 
 
 def read_sheet(sheet: Sheet, name: str, intake: Intake) -> None:
