@@ -16,9 +16,11 @@ from omistrat.read.legends import apply_legends
 from omistrat.read.linking import link, turn_on_side
 from omistrat.read.plausibility import counting_prefix, warn_if_counts_differ
 from omistrat.read.spellings import id_key
-from omistrat.read.tables import typed
+from omistrat.read.tables import text_frame, typed, unpack_fields
 
 _FIRST_COLUMNS = 5
+# What `text_frame` makes of an empty name and of a repeated one.
+_ADDED_TO_NAME = re.compile(r"^column \d+$| \(\d+\)$")
 
 
 def index_tables(intake: Intake) -> None:
@@ -48,7 +50,7 @@ def index_tables(intake: Intake) -> None:
         for table, column in matched:
             waiting.remove(table)
             indexed.append(table)
-            _index(table, column, intake)
+            _index(table, _restore_first_row(table, column, keys, intake), intake)
             if keys and (owner := patient_column(table)):
                 owners = table.frame.loc[_among(table.frame.index, keys), owner].dropna()
                 keys |= {id_key(_as_id(value)) for value in owners.unique()} - {""}
@@ -68,6 +70,7 @@ def index_tables(intake: Intake) -> None:
     for table in indexed:
         if keys:
             _drop_strangers(table, keys, intake)
+        unpack_fields(table, intake)
         table.frame = typed(table, intake)
     # Where two tables have a column of one name, the one made for survival knows best; but an
     # earlier result that is given along with `only` is there for its subtypes.
@@ -206,6 +209,26 @@ def _no_shared_ids(table: ClinicalTable, intake: Intake) -> InputError:
         f"{matrix.source} has {examples(matrix.rows)}. Use the same ids in both, name the column "
         f"of ids with `id_column=`, or leave the table out with {keyword('ignore', table.source)}."
     )
+
+
+def _restore_first_row(
+    table: ClinicalTable, column: str, keys: Collection[str], intake: Intake
+) -> str:
+    """Where a patient's id heads the ids, the table has no header. Returns the ids' column."""
+    frame = table.frame
+    if table.on_side is not False or id_key(column) not in keys:
+        return column
+    if id_key(column) in {id_key(_as_id(value)) for value in frame[column]}:
+        return column
+    first = [_ADDED_TO_NAME.sub("", name) for name in frame.columns]
+    names = [f"column {place}" for place in range(1, len(first) + 1)]
+    table.frame = text_frame(names, [first, *frame.to_numpy().tolist()])
+    reason = (
+        f"It has no header, since its first line is about {column!r}, so its columns are only "
+        "numbered. Add a first line that names them."
+    )
+    intake.ledger.record(table.source, "assumed", "columns", reason, names)
+    return names[list(frame.columns).index(column)]
 
 
 def _index(table: ClinicalTable, column: str, intake: Intake) -> None:

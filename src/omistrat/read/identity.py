@@ -26,7 +26,9 @@ from omistrat.read.tissue import (
     personal_columns,
     tissue_column,
     warn_of_groups_without_patients,
+    warn_of_related_samples,
     warn_of_shared_patients,
+    warn_of_undescribed_groups,
 )
 
 # More than this are cells or a time course, which are to be clustered themselves.
@@ -135,12 +137,15 @@ def _warn_of_doubtful_patients(
         f"no patients, pass {naming('ignore', listed)}."
     )
     intake.ledger.record("samples", "assumed", "samples", reason, listed)
+    clustered = {text for text in ids if tissues.get(text, "tumour") == "tumour"}
+    for table in intake.tables:
+        warn_of_undescribed_groups(table, clustered, intake.ledger)
     if "normal" in tissues.values():
         return
     for table in intake.tables:
         warn_of_groups_without_patients(table, intake.ledger)
-    if not owners:
-        warn_of_shared_patients(intake.tables, intake.ledger)
+    if not owners and not warn_of_shared_patients(intake.tables, intake.ledger):
+        warn_of_related_samples(intake.matrices.values(), intake.tables, intake.ledger)
     pairs = labelled_pairs(ids.difference(owners, tissues))
     if pairs and not _are_other_patients(pairs, intake):
         reason = (

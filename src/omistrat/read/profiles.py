@@ -91,6 +91,28 @@ def _scores(matrix: Matrix, ids: set[str], without: Collection[str] = ()) -> pd.
     return (part - usual.mean()) / usual.std()
 
 
+def share_of_nearest_in_group(matrix: Matrix, groups: pd.Series) -> float:
+    """How often the sample that is most like one of these is of its own group."""
+    if scipy.sparse.issparse(matrix.values):
+        return 0
+    # In this order, groups stay whole where not all are compared.
+    ordered = groups.astype(str).sort_index().sort_values(kind="stable")
+    part = _scores(matrix, set(ordered.index[:_MOST_COMPARED]))
+    if min(part.shape) < _FEWEST_COMPARED:
+        return 0
+    own = ordered[part.index].to_numpy()
+    return float((own[_squared_distances(part).argmin(axis=1)] == own).mean())
+
+
+def _squared_distances(part: pd.DataFrame) -> Array:
+    """Between rows, each of which is infinitely far from itself."""
+    scores = part.fillna(0).to_numpy()
+    products = scores @ scores.T
+    squares: Array = products.diagonal()[:, None] + products.diagonal() - 2 * products
+    np.fill_diagonal(squares, np.inf)
+    return squares
+
+
 def repeated_runs(matrix: Matrix, groups: Iterable[pd.Index], among: Collection[str]) -> set[str]:
     """The samples that are runs of one material, such as a pool: they hardly differ.
 
@@ -109,10 +131,7 @@ def repeated_runs(matrix: Matrix, groups: Iterable[pd.Index], among: Collection[
     part = _scores(matrix, chosen)
     if min(part.shape) < _FEWEST_COMPARED:
         return set()
-    scores = part.fillna(0).to_numpy()
-    products = scores @ scores.T
-    squares = products.diagonal()[:, None] + products.diagonal() - 2 * products
-    np.fill_diagonal(squares, np.inf)
+    squares = _squared_distances(part)
     nearest, names = np.sqrt(squares.min(axis=1).clip(0)), part.index
     found: set[str] = set()
     for ids in tried:

@@ -24,6 +24,7 @@ from omistrat.read.intake import ClinicalTable, Intake
 from omistrat.read.sheets import Sheet
 
 _CODE = re.compile(r"(?i)0\d+|true|false|[+-]?inf(?:inity)?")
+_FIELD = re.compile(r"([^\W\d][^:=]*)[:=](.*)")
 _MOST_LEVELS = 30
 _QUALIFIER = re.compile(r"(?i)[(\[].*[)\]]|.*\d ?=.*|(?:day|week|month|year)s")
 # One number among signs and words: ">89", "90+", "over 89", "54y" and "<0.1 ng/ml", but not "12b".
@@ -114,6 +115,32 @@ def by_distinct_names(columns: Iterable[tuple[str, Cells]]) -> dict[str, Cells]:
             name = f"{first} ({copies})"
         named[name] = cells
     return named
+
+
+def unpack_fields(table: ClinicalTable, intake: Intake) -> None:
+    """Spread out each column whose cells all list the same fields: ``Sex:F | Stage:II``."""
+    for name in [c for c in table.frame.columns if c not in intake.options.keep]:
+        cells = table.frame[name]
+        if not (len(cells) and isinstance(cells.iloc[0], str) and _fields_in(cells.iloc[0])):
+            continue
+        fields = [_fields_in(cell) if isinstance(cell, str) else {} for cell in cells]
+        names = list(fields[0])
+        is_regular = all(
+            list(own) == names or pd.isna(cell) or is_missing(str(cell))
+            for own, cell in zip(fields, cells, strict=True)
+        )
+        if is_regular and not table.frame.columns.isin(names).any():
+            spread = {key: [own.get(key, "") for own in fields] for key in names}
+            unpacked = pd.DataFrame(spread, cells.index, dtype=object)
+            table.frame = pd.concat([table.frame.drop(columns=name), unpacked], axis=1)
+            reason = f"The fields in {name!r}, as columns: {examples(names, 6)}."
+            intake.ledger.record(table.source, "transformed", "columns", reason, [name])
+
+
+def _fields_in(cell: str) -> dict[str, str]:
+    found = [_FIELD.fullmatch(part.strip()) for part in re.split("[|;]", cell)]
+    fields = {each[1].strip(): each[2].strip() for each in found if each}
+    return fields if len(fields) == len(found) > 1 else {}
 
 
 def typed(table: ClinicalTable, intake: Intake) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from omistrat.read.barcodes import parse_barcode
 from omistrat.read.fields import as_field
 from omistrat.read.intake import ClinicalTable, Matrix
 from omistrat.read.likeness import Names, are_sample_accessions
-from omistrat.read.profiles import are_no_patients, repeated_runs
+from omistrat.read.profiles import are_no_patients, repeated_runs, share_of_nearest_in_group
 
 _NORMAL = re.compile(
     r"(?i)(?<!ab)normal(?![\W_]?like)|non[\W_]?(?:tumou?r|cancer|malignant|neoplastic)|adjacent|healthy"
@@ -42,7 +42,8 @@ _LABELLED = (
 _NORMAL_LABEL = re.compile(r"n|nt|nat|norm(?:al)?|adj(?:acent)?")
 _TUMOUR_LABEL = re.compile(r"|t|tum[a-z]*|ca(?:ncer)?")
 _PAIRED_SHARE, _NEARLY_ALL = 0.8, 0.9
-_MOST_LABELS = 3
+_MOST_LABELS = _FEWEST_DESCRIPTIONS = 3
+_WORDS_FOR_PATIENT = {name.removesuffix("id") for name in vocabulary.PATIENT_COLUMNS}
 
 
 def tissue_column(table: ClinicalTable, named: str | None, ledger: Ledger) -> str | None:
@@ -123,7 +124,56 @@ def warn_of_groups_without_patients(table: ClinicalTable, ledger: Ledger) -> Non
             return
 
 
-def warn_of_shared_patients(tables: list[ClinicalTable], ledger: Ledger) -> None:
+def warn_of_undescribed_groups(
+    table: ClinicalTable, clustered: Collection[str], ledger: Ledger
+) -> None:
+    """A class of samples of which nothing else is known, as is so of pools and references."""
+    frame = table.frame[table.frame.index.isin(list(clustered))]
+    # With an age or a follow-up to go by, `warn_of_groups_without_patients` knows better.
+    if personal_columns(frame):
+        return
+    known = frame.notna()
+    blank = known.sum(axis=1) == 1
+    described = known[~blank]
+    if not 3 <= blank.sum() < len(frame) / 2 or described.all().sum() < _FEWEST_DESCRIPTIONS:
+        return
+    name = str(known[blank].sum().idxmax())
+    aside, rest = (frame.loc[rows, name].unique() for rows in (blank, ~blank))
+    if len(aside) == 1 and len(rest) <= _MOST_LEVELS and aside[0] not in rest and known[name].all():
+        reason = (
+            f"The {blank.sum():,} samples with {as_field(aside[0])!r} in {name!r} have no other "
+            "clinical value, as pooled QC runs have none, and are clustered. If they are no "
+            f"patients, pass {keyword('only', f'{name}=' + ','.join(map(as_field, rest)))}."
+        )
+        ledger.record(table.source, "assumed", "samples", reason, count=blank.sum())
+
+
+def warn_of_related_samples(
+    matrices: Collection[Matrix], tables: list[ClinicalTable], ledger: Ledger
+) -> None:
+    """A column that speaks of patients, and whose small groups are each other's nearest samples.
+
+    Batches and subtypes are as alike, and a patient's age is shared as often, so it takes both.
+    """
+    for table, name in ((each, c) for each in tables for c in each.frame.columns):
+        words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]", " ", name).lower().split()
+        if _WORDS_FOR_PATIENT.isdisjoint(words):
+            continue
+        owners = table.frame[name].dropna()
+        shared = owners[owners.duplicated(keep=False)]
+        if owners.nunique() <= _MOST_LEVELS or not owners.index.is_unique:
+            continue
+        if any(share_of_nearest_in_group(matrix, shared) > 0.5 for matrix in matrices):
+            reason = (
+                f"{examples(shared.index)} share their {name!r} with the samples that are most "
+                "like them, and are clustered as different patients. If that column says whose "
+                "each sample is, rename it patient. `samples='all'` says that each counts."
+            )
+            ledger.record(table.source, "assumed", "samples", reason, count=len(shared))
+            return
+
+
+def warn_of_shared_patients(tables: list[ClinicalTable], ledger: Ledger) -> bool:
     """Under any name, a column that holds a part of each id, which only a few samples share."""
     for table, name in ((each, c) for each in tables for c in each.frame.columns):
         ids, values = table.frame.index, table.frame[name]
@@ -139,7 +189,8 @@ def warn_of_shared_patients(tables: list[ClinicalTable], ledger: Ledger) -> None
                 "patient. `samples='all'` says that each counts."
             )
             ledger.record(table.source, "assumed", "samples", reason, shared)
-            return
+            return True
+    return False
 
 
 def is_normal(words: pd.Series) -> pd.Series:
