@@ -30,6 +30,7 @@ from omistrat.read.identity import (
 )
 from omistrat.read.intake import Intake, Matrix, text_index
 from omistrat.read.joining import clinical_of_patients, clinical_of_samples
+from omistrat.read.linking import restore_zeros, trim_to_other_views
 from omistrat.read.measures import check_measures
 from omistrat.read.options import ReadOptions, Tables
 from omistrat.read.orientation import orient
@@ -40,6 +41,7 @@ from omistrat.read.plausibility import (
     drop_copies,
     skip_annotation_tables,
     skip_empty_views,
+    skip_other_cohorts,
     skip_square_tables,
     warn_of_cohorts,
 )
@@ -160,6 +162,8 @@ def _assemble(intake: Intake) -> Cohort:
             "that holds one file for each view, or the files themselves. If a table has one value "
             "a row, name its columns sample, feature and value."
         )
+    restore_zeros(intake)
+    trim_to_other_views(intake)
     index_tables(intake)
     samples = identify(intake)
     every_sample = keeps_every_sample(intake, samples)
@@ -178,6 +182,7 @@ def _assemble(intake: Intake) -> Cohort:
         elif normal is not None:
             normals[name] = normal
     record_mixed_samples(chosen, samples, intake)
+    skip_other_cohorts(intake)
     check_overlap(list(intake.matrices.values()))
     # A model needs every view that it was made from.
     if not intake.options.known_features:
@@ -226,7 +231,7 @@ def _record_unmatched(intake: Intake, patients: list[str], clinical: pd.DataFram
     if len(lacking) > len(patients) / 4:
         reason = (
             f"{len(lacking):,} of {len(patients):,} patients have no row: {examples(lacking)}. If "
-            "they should, compare the ids (007 is not 7), or name their column with `id_column=`."
+            "they should, compare the ids, or name their column with `id_column=`."
         )
         intake.ledger.record("clinical", "assumed", "samples", reason, count=len(lacking))
 

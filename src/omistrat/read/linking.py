@@ -7,18 +7,22 @@ from collections.abc import Collection, Iterator, Sequence
 import pandas as pd
 
 from omistrat.errors import examples, keyword
+from omistrat.names import squash
 from omistrat.read import vocabulary
 from omistrat.read.barcodes import parse_barcode
 from omistrat.read.fields import as_field
-from omistrat.read.intake import ClinicalTable, Intake
+from omistrat.read.intake import ClinicalTable, Intake, text_index
 from omistrat.read.spellings import id_key
 from omistrat.read.tables import text_frame
+from omistrat.read.tissue import normals_by_id
 
 _MOST_WORDS = 12
 _MOST_ROWS = 30_000
 _FEWEST_LINKED = 5
 _MOST_SAMPLES_A_PATIENT = 4
 _SHORT_NUMBER = r"\d{0,3}"
+_SHORT_KEY = r"x?\d{0,3}"
+_PADDED = re.compile(r"0\d{1,17}")
 _LETTER_AFTER_NUMBER = re.compile(r"(?<=\d)[A-Za-z]$")
 
 
@@ -31,6 +35,75 @@ def parts_of(names: Sequence[str]) -> Iterator[list[str]]:
     cuts = [slice(first, last + 1) for first, last in spans]
     cuts += [slice(-last - 1, -first or None) for first, last in spans]
     return (["".join(own[cut]) for own in pieces] for cut in cuts)
+
+
+def restore_zeros(intake: Intake) -> None:
+    """Give back the leading zeros that a spreadsheet took from the ids in some of the files."""
+    views = list(intake.matrices.values())
+    columns = [(t, name) for t in intake.tables for name in _id_columns(t, intake)]
+    axes = [set(matrix.rows) for matrix in views]
+    axes += [set(table.frame[name].map(as_field)) for table, name in columns]
+    ids = set[str]().union(*axes)
+    padded = {text: str(int(text)) for text in ids if _PADDED.fullmatch(text)}
+    full = {bare: text for text, bare in padded.items() if bare in ids}
+    sources = [matrix.source for matrix in views] + [table.source for table, _ in columns]
+    lost = {source for source, own in zip(sources, axes, strict=True) if own & full.keys()}
+    kept = {source for source, own in zip(sources, axes, strict=True) if own & padded.keys()}
+    # A file with both spellings keeps them apart, or numbers other things too.
+    if not full or lost & kept or len(set(padded.values())) < len(padded):
+        return
+    for matrix in views:
+        matrix.rows = text_index([full.get(text, text) for text in matrix.rows])
+    for table, name in columns:
+        cells = [full.get(as_field(cell), cell) for cell in table.frame[name]]
+        table.frame[name] = pd.Series(cells, table.frame.index, dtype=object)
+    bare = min(full)
+    reason = (
+        f"Ids in {examples(sorted(lost))} seem to have lost their leading zeros, so {bare!r} is "
+        f"taken as {full[bare]!r} of {examples(sorted(kept))}. If they are other samples, rename "
+        "them."
+    )
+    intake.ledger.record("samples", "assumed", "samples", reason, count=len(full))
+
+
+def _id_columns(table: ClinicalTable, intake: Intake) -> list[str]:
+    """The columns that are named as ids, or else the first, unless that only numbers the rows."""
+    given = table.id_column, intake.options.of_file(table.source).id_column
+    names = list(table.frame.columns)
+    if told := [name for name in (*given, intake.options.id_column) if name in names]:
+        return told[:1]
+    named = [name for name in names if squash(name) in vocabulary.ID_COLUMNS]
+    return named or [name for name in names[:1] if name != "column 1"]
+
+
+def trim_to_other_views(intake: Intake) -> None:
+    """Name a view's samples by a part of their ids, if that alone is how the others know them."""
+    views = sorted(intake.matrices.values(), key=lambda matrix: matrix.name)
+    for matrix in views:
+        if len(views) == 1 or not _FEWEST_LINKED <= len(matrix.rows) <= _MOST_ROWS:
+            continue
+        known = {id_key(text): text for m in views if m is not matrix for text in m.rows}
+        own = set(map(id_key, matrix.rows))
+        if own & known.keys() or vocabulary.are_sample_ids(matrix.rows):
+            continue
+        # A table that has these ids says whose they are, and normal tissue is not another view.
+        cells = (cell for t in intake.tables for _, c in t.frame.items() for cell in c.unique())
+        is_listed = any(id_key(as_field(cell)) in own for cell in cells)
+        if is_listed or normals_by_id([*matrix.rows, *known.values()]):
+            continue
+        for parts in parts_of(list(matrix.rows)):
+            keys = [id_key(part) for part in parts]
+            found = [key for key in keys if key in known and not re.fullmatch(_SHORT_KEY, key)]
+            if len(set(keys)) == len(keys) and len(found) > max(len(keys), len(known)) / 2:
+                at = keys.index(found[0])
+                reason = (
+                    "It has none of the other views' ids, so it is matched by a part of its own: "
+                    f"{matrix.rows[at]!r} is {known[found[0]]!r}. If that is wrong, pass "
+                    f"{keyword('ignore', matrix.source)}."
+                )
+                intake.ledger.record(matrix.name, "assumed", "samples", reason, count=len(found))
+                matrix.rows = text_index(parts)
+                break
 
 
 def turn_on_side(table: ClinicalTable, keys: Collection[str], intake: Intake) -> bool:

@@ -10,7 +10,7 @@ from omistrat.knowledge.genes import to_symbols
 from omistrat.names import find_name, squash
 from omistrat.read import vocabulary
 from omistrat.read.intake import ClinicalTable, Intake, Matrix
-from omistrat.read.plausibility import describes_features
+from omistrat.read.plausibility import describes_features, is_unwanted
 from omistrat.read.spellings import id_key
 
 _PATIENT_CORNER = re.compile(r"(?:patient|case|subject|participant|donor|cell|bcrpatient).*")
@@ -214,6 +214,9 @@ def _give_up(unsettled: list[Matrix], intake: Intake) -> None:
         del intake.matrices[matrix.name]
         reason = f"Its numbers are only {examples(matrix.columns)}, and it names no patient."
         intake.skip(matrix.source, reason, warn=True)
+    for matrix in [m for m in unsettled if m.name in intake.matrices and is_unwanted(m, intake)]:
+        del intake.matrices[matrix.name]
+        intake.skip(matrix.source, "It is not in `views=`, and names no known patient.")
     if messages := [
         str(_cannot_tell(m, intake.tables)) for m in unsettled if m.name in intake.matrices
     ]:

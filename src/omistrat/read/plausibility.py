@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from omistrat.errors import InputError, examples, keyword
+from omistrat.names import match_name
 from omistrat.read.body import naming
 from omistrat.read.intake import Intake, Matrix
 from omistrat.read.likeness import Names, are_sample_accessions
@@ -21,6 +22,7 @@ _MOST_STATISTICS = 10
 _COMPARED = 50
 _SAME_RANKS, _SAME_ORDER, _SAME_RESIDUALS = 0.995, 0.9999, 0.97
 _FEWEST_RANKS = 10
+_MOST_BATCHES, _PATIENTS_A_BATCH = 3, 10
 _NUMBERED = re.compile(r"(\D*)(0|[1-9]\d*)")
 # What R and pandas put before the numbers of rows and columns that have no names.
 _MADE_UP = ("", "V", "X", "...", "Unnamed: ")
@@ -91,6 +93,28 @@ def _summarises(matrix: Matrix, view: Matrix) -> bool:
     ids = Names.of(list(view.rows), are_sample_accessions)
     is_apart = ids.tell and not ids.are_alike(list(matrix.rows)).any()
     return bool(is_apart and matrix.columns.isin(view.columns).mean() > 0.5)
+
+
+def is_unwanted(matrix: Matrix, intake: Intake) -> bool:
+    """Whether `views` names some views, and not this one."""
+    wanted = [match_name(name, intake.offered_views) for name in intake.options.views]
+    return bool(wanted) and None not in wanted and matrix.name not in wanted
+
+
+def skip_other_cohorts(intake: Intake) -> None:
+    """Pass over the views that were not asked for and that are of other patients."""
+    wanted = [matrix for matrix in intake.matrices.values() if not is_unwanted(matrix, intake)]
+    for matrix in list(intake.matrices.values()) if wanted else ():
+        if is_unwanted(matrix, intake) and all(_are_apart(matrix, each) for each in wanted):
+            del intake.matrices[matrix.name]
+            intake.skip(matrix.source, "It has none of the patients of those in `views=`.")
+
+
+def _are_apart(one: Matrix, other: Matrix) -> bool:
+    if not one.rows.isin(other.rows).any():
+        return True
+    prefixes = counting_prefix(one.rows), counting_prefix(other.rows)
+    return None not in prefixes and _are_other_patients(other, one, prefixes[0] in _MADE_UP)
 
 
 def check_overlap(matrices: list[Matrix]) -> None:
@@ -245,7 +269,19 @@ def _are_copies(one: Matrix, other: Matrix) -> bool:
     # Counts, CPM and TPM differ by a factor for each gene and one for each sample.
     ours, theirs = on_log_scale(ours), on_log_scale(theirs)
     ours, theirs = (_centred(frame.where((ours + theirs).notna())) for frame in (ours, theirs))
-    return ours.shape[1] > _FEWEST_RANKS and _agreement(ours, theirs) > _SAME_RESIDUALS
+    if ours.shape[1] <= _FEWEST_RANKS:
+        return False
+    return _agreement(ours, theirs) > _SAME_RESIDUALS or _differ_by_batches(ours, theirs)
+
+
+def _differ_by_batches(ours: pd.DataFrame, theirs: pd.DataFrame) -> bool:
+    """Whether two centred views agree but for a few patterns, as before and after a correction."""
+    ours, theirs = (frame.dropna(axis=1) for frame in (ours, theirs))
+    if len(ours) < _PATIENTS_A_BATCH * _MOST_BATCHES or ours.shape[1] <= _FEWEST_RANKS:
+        return False
+    patterns = np.linalg.svd(ours - theirs, full_matrices=False)[0][:, :_MOST_BATCHES]
+    ours, theirs = (frame - patterns @ (patterns.T @ frame.to_numpy()) for frame in (ours, theirs))
+    return _agreement(ours, theirs) > _SAME_RESIDUALS
 
 
 def _agreement(one: pd.DataFrame, other: pd.DataFrame) -> float:
