@@ -82,6 +82,8 @@ def _shown_by_values(clinical: pd.DataFrame, taken: set[str]) -> list[Endpoint]:
     times = [name for name in free if may_name_time(name) and _are_times(clinical[name])]
     if not times:
         return []
+    # A time that names overall survival outranks one that only hints, such as a duration.
+    times = [name for name in times if endpoint_of(name) == "OS"] or times
     # The same times in several units are one candidate; different times are for the user to name.
     if not np.all(clinical[times].corr().to_numpy() > _SAME_TIMES_CORRELATION):
         return []

@@ -63,6 +63,7 @@ _LONG_TAIL_SKEWNESS = 1.5
 _SKEWED_FEATURE, _VARIED_FEATURE, _FEWEST_FOR_SKEWNESS = 0.7, 0.3, 15
 _FEW_READS, _MOST_READS = 3, 5e9
 _WIDE_RANGE = 1e4
+_SORTED = 0.9
 _WHOLE_SHARE, _RARE = 0.25, 0.005
 
 
@@ -179,6 +180,12 @@ def recognise(name: str, frame: pd.DataFrame, values: ValueProfile, ledger: Ledg
         return kind
 
     low, high = values.low, values.high
+    if high > _SURELY_NOT_LOG and not values.whole_numbers and (logged := _logged_part(frame)):
+        reason = (
+            f"Its {len(logged):,} features from {logged[0]!r} to {logged[-1]!r} seem logged and "
+            "the others do not, but a view has one scale. Give the two parts as two files."
+        )
+        ledger.record(name, "assumed", "features", reason, logged)
     if values.whole_numbers and low >= 0 and high <= 1:
         return Kind.BINARY
     if values.whole_numbers and low >= -2 and high <= 2:
@@ -221,6 +228,31 @@ def recognise(name: str, frame: pd.DataFrame, values: ValueProfile, ledger: Ledg
     if not long_tail:
         return assume(Kind.CONTINUOUS, seen, Kind.LINEAR)
     return Kind.LINEAR if high > _SURELY_NOT_LOG else assume(Kind.LINEAR, seen, Kind.CONTINUOUS)
+
+
+def _logged_part(frame: pd.DataFrame) -> list[str]:
+    """The features at one end that are logarithms, where those at the other are amounts.
+
+    Small amounts vary by more of their level than large ones do, and logarithms by far less.
+    """
+    if is_sparse(frame) or min(frame.shape) < _FEWEST_FOR_SKEWNESS:
+        return []
+    some = frame.iloc[:: 1 + len(frame) // 50].to_numpy()
+    is_large = np.fmax.reduce(some, axis=0) > _LARGEST_LOG
+    large = np.flatnonzero(is_large)
+    if not len(large):
+        return []
+    ends = np.arange(large[0]), np.arange(large[-1] + 1, len(is_large))
+    small = max(ends, key=len)
+    if min(len(small), len(large)) < _FEWEST_FOR_SKEWNESS or len(small) < (~is_large).sum() / 2:
+        return []
+    logs, amounts = (pd.DataFrame(some[:, at[:: 1 + len(at) // 400]]) for at in (small, large))
+    # A table that is sorted by level has its small amounts together too.
+    is_sorted = abs(logs.mean().rank().corr(pd.Series(logs.columns, dtype=float))) > _SORTED
+    own, other = ((part.std() / part.mean().abs()).median() for part in (logs, amounts))
+    is_centred = (logs < 0).any().mean() > 0.5 and (amounts < 0).any().mean() < _RARE
+    is_logged = is_centred or own < min(_VARIED_FEATURE, other / 2)
+    return list(frame.columns[small]) if is_logged and not is_sorted else []
 
 
 def _names_methylation(name: str, features: pd.Index) -> bool:

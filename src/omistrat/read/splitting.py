@@ -31,6 +31,7 @@ _MOST_LEVELS = 5
 _MOST_RUNS_OF_TEXT, _MOST_QUESTIONS = 3, 1_000
 _ROWS_A_PATIENT_IN_A_LIST = 3
 _ROWS_TRIED = 50
+_MOSTLY_GENES, _FREQUENT = 0.75, 0.05
 _NAMES_AN_ID = re.compile(r"(?i).*[\W_]id")
 
 
@@ -233,7 +234,7 @@ def _take_out_clinical(matrix: Matrix, intake: Intake) -> None:
     matrix.keep_columns(np.flatnonzero(~is_clinical))
     if given is None and not _is_wanted(matrix, intake, by_role=True):
         _warn_if_few(matrix, intake, had_clinical=bool(moved))
-        _warn_of_odd_ends(matrix, intake)
+        _warn_of_odd_names(matrix, intake)
 
 
 def _are_dummies(matrix: Matrix, is_clinical: Array, intake: Intake) -> Array:
@@ -265,18 +266,41 @@ def _are_dummies(matrix: Matrix, is_clinical: Array, intake: Intake) -> Array:
     return found
 
 
-def _warn_of_odd_ends(matrix: Matrix, intake: Intake) -> None:
+def _warn_of_odd_names(matrix: Matrix, intake: Intake) -> None:
     """Clinical columns are added at an end of a table of patients, and may have ordinary values."""
+    names = _flags_among_genes(matrix)
     if matrix.sheet and matrix.sheet.patients_in_rows:
-        known = _measurements(intake)
-        odd = [
-            name for name in odd_at_ends(list(matrix.columns), are_features) if name not in known
-        ]
-        reason = (
-            f"Named unlike the features, but clustered with them: {examples(odd, 10)}. If that is "
-            f"no measurement, pass {naming('ignore', odd)}."
-        )
-        intake.ledger.record(matrix.name, "assumed", "columns", reason, odd)
+        names += odd_at_ends(list(matrix.columns), are_features)
+    known = _measurements(intake)
+    odd = [name for name in dict.fromkeys(names) if name not in known]
+    reason = (
+        f"Named unlike the features, but clustered with them: {examples(odd, 10)}. If that is "
+        f"no measurement, pass {naming('ignore', odd)}."
+    )
+    intake.ledger.record(matrix.name, "assumed", "columns", reason, odd)
+
+
+def _flags_among_genes(matrix: Matrix) -> list[str]:
+    """In a 0/1 table of genes, the few frequent flags whose names hold no gene and no locus."""
+    if not np.isin(np.nan_to_num(matrix.values[:_ROWS_TRIED]), (0, 1)).all():
+        return []
+    words = [re.findall(r"[^\W_]+", name) for name in matrix.columns]
+    symbols = to_symbols(sorted({*matrix.columns, *itertools.chain(*words)})).dropna()
+    genes = set(symbols.index)
+    has_gene = np.array([not genes.isdisjoint(own) for own in words]) | matrix.columns.isin(genes)
+    if has_gene.mean() < _MOSTLY_GENES:
+        return []
+    # Bands and the genes that have no symbol are numbered, and those are seldom mutated.
+    odd = np.flatnonzero(~has_gene & ~matrix.columns.str.contains(r"\d"))
+    is_frequent = (matrix.values[:, odd] == 1).mean(axis=0) > _FREQUENT
+    return [matrix.columns[at] for at in odd[is_frequent] if not _joins_genes(matrix, at)]
+
+
+def _joins_genes(matrix: Matrix, at: int) -> bool:
+    """Whether a flag is set wherever a gene of its name is mutated, as RAS is for KRAS."""
+    kin = np.flatnonzero(matrix.columns.str.contains(matrix.columns[at], regex=False))
+    mutated, is_set = matrix.values[:, kin[kin != at]] == 1, matrix.values[:, at] == 1
+    return bool(((mutated.sum(axis=0) > 2) & ~mutated[~is_set].any(axis=0)).any())
 
 
 def _warn_if_few(matrix: Matrix, intake: Intake, *, had_clinical: bool) -> None:
