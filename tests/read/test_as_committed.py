@@ -1,0 +1,166 @@
+"""Tables as people save them: without headers, with packed fields, and with ids that drifted."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from omistrat import Cohort, InputError, read_cohort
+
+PATIENTS = [f"P{number:02}" for number in range(40)]
+FEATURES = [f"ENSG{number:011}" for number in range(900_000, 900_050)]
+GENES = "TP53 KRAS NRAS EGFR PTEN RB1 APC BRAF ATM NF1 IDH1 CDH1 MYC ESR1 GATA3".split()  # noqa: SIM905
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def logged(rng):
+    values = rng.normal(rng.normal(9, 1.5, len(FEATURES)), 0.5, (len(PATIENTS), len(FEATURES)))
+    return pd.DataFrame(values.round(3), pd.Index(PATIENTS, name="patient"), FEATURES)
+
+
+@pytest.fixture
+def other(rng):
+    values = rng.normal(size=(len(PATIENTS), len(GENES))).round(3)
+    return pd.DataFrame(values, pd.Index(PATIENTS, name="patient"), GENES)
+
+
+def table(ids=PATIENTS, name="sample", **columns):
+    return pd.DataFrame(columns, pd.Index(ids, name=name))
+
+
+def test_a_list_of_mutations_without_a_header_keeps_its_first_line(write):
+    lines = [f"{patient}|{gene}|missense" for patient in PATIENTS for gene in GENES[1:4]]
+    cohort = read_cohort(write("calls.txt", "P00|TP53|nonsense", *lines))
+    assert cohort.views["calls"]["TP53"].to_dict() == {p: p == "P00" for p in PATIENTS}
+
+
+def test_changes_of_the_protein_stand_for_classes(write):
+    changes = {
+        "p.R175H": "missense", "p.Gln61Ter": "nonsense", "p.K7Rfs*12": "frameshift",
+        "p.E746_A750del": "in-frame", "p.X12_splice": "splice site", "p.M1?": "start or stop lost",
+        "p.L22=": None, "p.G12G": None,
+    }  # fmt: skip
+    pairs = list(zip(GENES, changes, strict=False))
+    lines = [f"{patient}|{gene}|{change}" for patient in PATIENTS for gene, change in pairs]
+    listed = read_cohort(write("calls.tsv", "sample|gene|aa", *lines)).mutations["calls"]
+    found = dict(zip(listed["gene"], listed["consequence"], strict=True))
+    assert found == {gene: changes[change] for gene, change in pairs if changes[change]}
+
+
+def test_a_clinical_table_without_a_header_keeps_its_first_patient(write, logged, warned, tmp_path):
+    write("mrna.tsv", logged.T)
+    write("clinical.tsv", *(f"{p}|{50 + n}|{50 + 2 * n}|F" for n, p in enumerate(PATIENTS)))
+    cohort = read_cohort(tmp_path)
+    assert cohort.clinical.loc["P00"].tolist() == [50, 50, "F"]
+    assert "no header" in warned(cohort)
+
+
+def test_packed_fields_are_spread_and_show_pools(write, logged, warned, tmp_path):
+    cells = [f"Organ:Serum | Smoker:{'YN'[n % 2]} | Sex:{'FFM'[n % 3]}" for n in range(35)]
+    write("mrna.tsv", logged.T)
+    write("clinical.tsv", table(Factors=cells + ["Organ:Mixed | Smoker:NA | Sex:NA"] * 5))
+    cohort = read_cohort(tmp_path)
+    assert cohort.clinical.loc["P01"].to_dict() == {"Organ": "Serum", "Smoker": "N", "Sex": "F"}
+    assert "only='Organ=Serum'" in warned(cohort)
+    assert len(read_cohort(tmp_path, only="Organ=Serum")) == 35
+
+
+@pytest.mark.parametrize(
+    ("name", "are_alike", "warns"),
+    [("Case_RNA", True, True), ("Case_RNA", False, False), ("plex", True, False)],
+)
+def test_regions_of_one_tumour_are_noticed(write, logged, rng, warned, name, are_alike, warns):
+    owners = np.arange(40) // 4
+    path = write("mrna.tsv", (logged + are_alike * rng.normal(size=(10, 50))[owners]).T)
+    write("clinical.tsv", table(**{name: owners + 101}))
+    assert ("rename it patient" in warned(read_cohort(path.parent))) == warns
+
+
+@pytest.mark.parametrize(("noise", "views"), [(0.02, 1), (0.4, 2)])
+def test_a_view_before_and_after_batch_correction_counts_once(write, logged, rng, noise, views):
+    shifts = rng.normal(size=(3, 50))[np.arange(40) % 3]
+    write("corrected.tsv", logged.T)
+    path = write("raw.tsv", (logged + shifts + rng.normal(0, noise, logged.shape)).T)
+    assert len(read_cohort(path.parent).views) == views
+
+
+def test_a_long_table_may_call_its_samples_anything(write, logged):
+    rows = logged.stack().rename_axis(["run", "proteinId"]).rename("intensity").swaplevel()
+    view = read_cohort(write("long.tsv", rows.to_frame())).views["long"]
+    assert view.to_numpy() == pytest.approx(logged.to_numpy())
+
+
+def test_a_column_with_one_late_remark_is_text(write, logged):
+    wide = pd.concat([logged.add_suffix(f"{n}") for n in range(100)], axis=1).copy()
+    cohort = read_cohort(write("mrna.tsv", wide.assign(remark=[""] * 39 + ["second biopsy"])))
+    assert cohort.clinical["remark"].dropna().to_dict() == {"P39": "second biopsy"}
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_flag_among_mutations_is_named(write, rng, warned, turned):
+    flags = table(**{gene: rng.integers(2, size=40) for gene in GENES})
+    flags.insert(4, "RAS", flags["KRAS"] | flags["NRAS"])
+    flags.insert(6, "del_17p", rng.integers(2, size=40))
+    flags.insert(9, "WGD", rng.integers(2, size=40))
+    path = write("mutation.tsv", flags.T if turned else flags)
+    assert "clustered with them: 'WGD'." in warned(read_cohort(path))
+    assert not warned(read_cohort(path, ignore="WGD"))
+
+
+@pytest.mark.parametrize("stripped", ["clinical", "protein"])
+def test_ids_get_their_leading_zeros_back(write, logged, other, warned, tmp_path, stripped):
+    ids = [f"{7 * number:03}" for number in range(1, 41)]
+    for name, frame in {"mrna": logged, "protein": other, "clinical": table(age=range(40))}.items():
+        own = [text.lstrip("0") for text in ids] if name == stripped else ids
+        write(f"{name}.tsv", frame.set_axis(pd.Index(own, name="patient")))
+    cohort = read_cohort(tmp_path)
+    assert cohort.clinical["age"].to_dict() == dict(zip(ids, range(40), strict=True))
+    assert cohort.presence.all(axis=None)
+    assert "'14' is taken as '014'" in warned(cohort)
+
+
+def test_numbered_rows_are_not_taken_for_ids_without_zeros(write, logged, warned, tmp_path):
+    ids = [f"{number:03}" for number in range(1, 41)]
+    write("mrna.tsv", logged.set_axis(ids).T)
+    write("clinical.tsv", table(range(1, 41), "id", sample=ids[::-1], age=range(40)))
+    cohort = read_cohort(tmp_path)
+    assert (cohort.clinical.loc["040", "age"], warned(cohort)) == (0, "")
+
+
+def test_a_view_is_matched_by_a_part_of_its_ids(write, logged, other, warned, tmp_path):
+    write("mrna.tsv", logged.T)
+    write("protein.tsv", other.T.add_suffix("_1_BM"))
+    cohort = read_cohort(tmp_path)
+    assert cohort.views["protein"].to_numpy() == pytest.approx(other.to_numpy())
+    assert "'P00_1_BM' is 'P00'" in warned(cohort)
+    write("protein.tsv", other.T.add_suffix("_N"))
+    assert list(read_cohort(tmp_path).views) == ["mrna"]
+
+
+def test_logged_and_unlogged_features_in_one_view_are_noticed(logged, rng, warned):
+    amounts = pd.DataFrame(rng.lognormal(rng.normal(9, 1, 30), 0.7, (40, 30)), PATIENTS)
+    mixed = logged.join(amounts.add_prefix("protein "))
+    assert "50 features from 'ENSG00000900000'" in warned(Cohort({"both": mixed}))
+    ranked = pd.DataFrame(rng.lognormal(np.linspace(0, 9, 80), np.linspace(0.1, 1, 80), (40, 80)))
+    assert "seem logged" not in warned(Cohort({"array": ranked}))
+
+
+def test_views_of_other_cohorts_are_passed_over_if_not_asked_for(write, logged, tmp_path):
+    write("first.tsv", logged[:20].T)
+    write("second.tsv", logged[20:].T)
+    with pytest.raises(InputError, match="shares no patient id"):
+        read_cohort(tmp_path)
+    write("weights.tsv", "term|a1|a2|a3", "b1|1.5|2.5|3.1", "b2|0.5|1.5|2.2", "b3|0.1|0.7|0.3")
+    assert list(read_cohort(tmp_path, views="second").patients) == PATIENTS[20:]
+
+
+def test_the_time_named_for_survival_outranks_a_duration(write, logged, rng, tmp_path):
+    days = 100 + 30 * np.arange(40)
+    write("mrna.tsv", logged.T)
+    columns = {"os_time": days, "os_code": np.arange(40) % 2, "duration": rng.permutation(days)}
+    write("clinical.tsv", table(**columns))
+    assert set(read_cohort(tmp_path).survival.columns) == {"os_time", "os_code"}
