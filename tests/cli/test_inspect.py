@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import tomli_w
 
-from omistrat import read_cohort
+from omistrat import analyse, read_cohort
 from omistrat.workflows.settings.base import read_config
 
 
@@ -30,6 +30,33 @@ def test_inspect_refuses_as_run_does(command, tmp_path):
     refused = command("inspect", tmp_path)
     assert (refused.status, "--patients-in" in refused.err) == (2, True)
     assert command("inspect", tmp_path, "--patients-in", "rows").status == 0
+
+
+def logged_view(patients):
+    rng = np.random.default_rng(0)
+    values = rng.normal(rng.normal(9, 1.5, 50), 0.5, (len(patients), 50)).round(3)
+    return pd.DataFrame(values, pd.Index(patients, name="sample")).add_prefix("ENSG000009000")
+
+
+def test_views_picks_one_of_two_cohorts(command, tmp_path):
+    view = logged_view([f"P{number:02}" for number in range(50)])
+    view[:20].T.to_csv(tmp_path / "first.csv")
+    view[20:].T.to_csv(tmp_path / "second.csv")
+    assert command("inspect", tmp_path).status == 2
+    assert "30 patients" in command("inspect", tmp_path, "--views", "second").out
+    result = analyse(tmp_path, views="second", k=2, quick=True)
+    assert list(result.subtypes.index) == list(view.index[20:])
+
+
+def test_samples_that_are_clustered_are_not_listed_as_left_out(command, tmp_path):
+    view = logged_view([f"P{number:02}" for number in range(30)])
+    view.T.to_csv(tmp_path / "mrna.csv")
+    clinical = {"source": ["A"] * 25 + ["B"] * 5, "age": [*range(40, 65), *[None] * 5]}
+    pd.DataFrame(clinical, view.index).to_csv(tmp_path / "clinical.csv")
+    shown = command("inspect", tmp_path).out
+    assert "To check in clinical.csv (5)" in shown
+    assert "30 patients" in shown
+    assert "Left out" not in shown
 
 
 @pytest.fixture

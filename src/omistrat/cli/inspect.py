@@ -27,14 +27,15 @@ def inspect(options: dict[str, Any]) -> None:
         if name in findings.tables and len(findings.tables[name]):
             show_table(findings.tables[name], title)
     # Plain lines, so that every id stays whole and can be searched for.
-    left_out = findings.tables["left_out"].groupby(["view", "reason"], sort=False)["sample"]
-    for (view, reason), samples in left_out:
-        out.print(
-            f"Left out of {view} ({len(samples):,}): {with_flags(str(reason))}",
-            style="bold",
-            soft_wrap=True,
-        )
-        out.print(f"  {', '.join(samples)}\n", soft_wrap=True)
+    for name, heading in (("left_out", "Left out of"), ("warned_of", "To check in")):
+        listed = findings.tables[name].groupby(["view", "reason"], sort=False)["sample"]
+        for (view, reason), samples in listed:
+            out.print(
+                f"{heading} {view} ({len(samples):,}): {with_flags(str(reason))}",
+                style="bold",
+                soft_wrap=True,
+            )
+            out.print(f"  {', '.join(samples)}\n", soft_wrap=True)
     for line in findings.notes["cohort"]:
         out.print(with_flags(line), soft_wrap=True)
     for warning in findings.notes["input"]:

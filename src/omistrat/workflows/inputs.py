@@ -60,7 +60,7 @@ def chosen_views(cohort: Cohort, settings: InputSettings) -> Cohort:
 
 def reading_options(settings: InputSettings) -> dict[str, Any]:
     """The keywords of `read_cohort` that the settings give."""
-    given = {name: getattr(settings, name) for name in InputOptions.model_fields if name != "views"}
+    given = {name: getattr(settings, name) for name in InputOptions.model_fields}
     # A clinical DataFrame cannot be compared with anything.
     return {
         name: value
@@ -82,6 +82,7 @@ def load_every_view(source: Any, settings: InputSettings, **defaults: Any) -> Co
     else:
         survival = {name: given.pop(name) for name in _SURVIVAL_OPTIONS if name in given}
         only = given.pop("only", [])
+        given.pop("views", None)
         if given:
             raise InputError(
                 f"{examples(given)} applies to files, and this cohort is already "

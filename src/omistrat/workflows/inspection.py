@@ -54,9 +54,9 @@ def inspect(
     Findings
         The tables are ``files`` (file, taken_for), ``views`` (view, patients, features, values,
         range, missing, normals), ``overlap`` (patients in each pair of views), ``clinical``
-        (column, known, values), ``left_out`` (view, sample, reason), ``changes`` (the rest of the
-        ledger), and ``sample_checks`` if a sample stands out. Notes under ``"input"`` are the
-        defaults taken where a file was ambiguous.
+        (column, known, values), ``left_out`` and ``warned_of`` (view, sample, reason), ``changes``
+        (the rest of the ledger), and ``sample_checks`` if a sample stands out. Notes under
+        ``"input"`` are the defaults taken where a file was ambiguous.
 
     Examples
     --------
@@ -185,19 +185,20 @@ def _shortened(text: str) -> str:
 
 
 def _ledger_tables(ledger: Ledger) -> dict[str, pd.DataFrame]:
-    left_out, changes = [], []
+    left_out, warned_of, changes = [], [], []
     for entry in ledger:
-        if (
-            entry.unit == "samples"
-            and entry.items
-            and entry.action in ("dropped", "set aside", "assumed")
-        ):
-            left_out += [(entry.source, sample, entry.reason) for sample in entry.items]
-        elif entry.unit != "files" and entry.action != "assumed":
+        named = entry.items if entry.unit == "samples" else ()
+        samples = [(entry.source, sample, entry.reason) for sample in named]
+        if entry.action == "assumed":
+            warned_of += samples
+        elif samples and entry.action in ("dropped", "set aside"):
+            left_out += samples
+        elif entry.unit != "files":
             changes.append(
                 (entry.source, f"{entry.action} {entry.count:,} {entry.unit}", entry.reason)
             )
     return {
         "left_out": pd.DataFrame(left_out, columns=["view", "sample", "reason"]),
+        "warned_of": pd.DataFrame(warned_of, columns=["view", "sample", "reason"]),
         "changes": pd.DataFrame(changes, columns=["source", "change", "reason"]),
     }
