@@ -86,7 +86,7 @@ def find_head(source: str, text: Iterable[str], given: FileOptions) -> Head:
     if given.header_row:
         header[0] = header[0].lstrip("# ")
     elif _is_commented_header(above, header) and not is_gct:
-        header, body, line = [above[0].lstrip("# "), *above[1:]], [header, *body], line - 1
+        header, body, line = [above[0].lstrip("#! "), *above[1:]], [header, *body], line - 1
     elif len(header) == 2 and _is_value(header[1]) and not is_corner(header[0]):
         pairs = [row for row in (header, *body) if len(row) == 2]
         return Head(delimiter, lines[:line], ["id", "value"], pairs, line, headerless=True)
@@ -238,7 +238,7 @@ def _is_commented_header(above: list[str], row: list[str]) -> bool:
     whole = (
         len(above) - len(row) in (0, 1)
         and len(row) > 1
-        and above[0].startswith("#")
+        and above[0].startswith(("#", "!"))
         and all(above[1:])
     )
     # Samples may be numbered, but a row that was commented out has only numbers, and no corner.

@@ -18,6 +18,7 @@ from omistrat.read.intake import Intake, Matrix, text_index
 from omistrat.read.portals.columns import find
 from omistrat.read.portals.files import DataFile
 from omistrat.read.sheets import Sheet, TextSheet, label_text
+from omistrat.read.splitting import are_features
 from omistrat.read.streams import open_text
 from omistrat.read.vocabulary import PATIENT_COLUMNS, SAMPLE_COLUMNS
 
@@ -83,13 +84,19 @@ class Layout:
     open: Callable[[DataFile], Sheet] = _as_written
 
 
-def _is_htseq_with_attributes(_: DataFile, sheet: Sheet) -> bool:
+def _is_htseq_with_attributes(file: DataFile, sheet: Sheet) -> bool:
     """There is no header, so what was taken for one ends in a count as every row does."""
     rows = [sheet.header, *sheet.preview]
     has_text = any(re.search("[A-Za-z]", cell) for cell in sheet.header[1:-1])
     counts_last = all(row[-1].isdecimal() for row in rows)
     only_last = not any(is_number_like(row[-2]) for row in rows)
-    return len(sheet.header) < 7 and len(rows) > 2 and has_text and counts_last and only_last
+    if not (len(sheet.header) < 7 and len(rows) > 2 and has_text and counts_last and only_last):
+        return False
+    # A table of patients may have lost its header too, and end in their sex and their age.
+    if any(are_features([row[at] for row in rows]).mean() > 0.5 for at in (0, 1)):
+        return True
+    with open_text(file.path, sheet.encoding) as stream:
+        return any(line.startswith("__no_feature") for line in stream)
 
 
 def _is_one_column(file: DataFile, sheet: Sheet) -> bool:

@@ -134,7 +134,8 @@ _DIANN = _all_but(
 )
 _NSOLVER = _all_but(
     "codeclass|classname|(?:probe|gene)?name|accession|nsprobeid|analytetype|speciesname"
-    "|annotation|targetsequence|avgcount|m(?:in|ax)count|cv|stddev|samplesabovethreshold|flag"
+    "|annotation|targetsequence|avgcount|m(?:in|ax)count|cv|stddev|samplesabovethreshold"
+    "|(?:positive)?flag"
 )
 _NSOLVER_CONTROLS = dict.fromkeys(("Code Class", "Class Name"), "(?!endogenous|housekeeping)")
 
