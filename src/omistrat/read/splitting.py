@@ -64,12 +64,17 @@ def are_features(names: Sequence[str]) -> Array:
     """Which names are those of genes, transcripts, proteins or probes."""
     found = np.array([vocabulary.is_feature_id(name) for name in names], dtype=bool)
     others = list(itertools.compress(names, ~found))
-    # Short aliases are other things too: ER, T, PSA.
+    # Short aliases are other things too: ER, T, PSA, and the All of All_TMB.
     found[~found] = [
         isinstance(symbol, str) and (symbol.upper() == name.upper() or len(name) > 4)
-        for name, symbol in zip(others, to_symbols(others), strict=True)
+        for name, symbol in zip(map(_without_words, others), to_symbols(others), strict=True)
     ]
     return found
+
+
+def _without_words(name: str) -> str:
+    """A name without an ending of mere words. A probe's or a site's has a number: Akt_pS473."""
+    return name if any(map(str.isdigit, name)) else name.partition("_")[0]
 
 
 def _blank_placeholders(matrix: Matrix, intake: Intake) -> None:
