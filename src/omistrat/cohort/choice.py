@@ -9,6 +9,7 @@ from omistrat.cohort.endpoints import (
     UNNAMED,
     Endpoint,
     days_per_unit,
+    endpoint_in,
     endpoint_of,
     find_endpoints,
     may_name_event,
@@ -84,10 +85,14 @@ def _shown_by_values(clinical: pd.DataFrame, taken: set[str]) -> list[Endpoint]:
         return []
     # A time that names overall survival outranks one that only hints, such as a duration.
     times = [name for name in times if endpoint_of(name) == "OS"] or times
+    # One that mentions another endpoint is the last resort, and takes only that endpoint's events.
+    times = [name for name in times if endpoint_in(name) in ("OS", UNNAMED)] or times
     # The same times in several units are one candidate; different times are for the user to name.
     if not np.all(clinical[times].corr().to_numpy() > _SAME_TIMES_CORRELATION):
         return []
     time = min(times, key=lambda c: (not days_per_unit(c), (clinical[c] % 1 > 0).any()))
+    mentioned = "OS" if endpoint_in(time) == UNNAMED else endpoint_in(time)
+    free = [name for name in free if endpoint_in(name) in (mentioned, UNNAMED)]
     worded = [
         name
         for name in free
@@ -96,8 +101,8 @@ def _shown_by_values(clinical: pd.DataFrame, taken: set[str]) -> list[Endpoint]:
     events = worded[:1] or [c for c in free if may_name_event(c) and clinical[c].nunique() == 2]
     if len(events) != 1:
         return []
-    is_overall = worded or "OS" in (endpoint_of(time), endpoint_of(events[0]))
-    return [Endpoint("OS" if is_overall else UNNAMED, (time,), (events[0],), by_values=True)]
+    is_named = worded or {endpoint_in(time), endpoint_in(events[0])} != {UNNAMED}
+    return [Endpoint(mentioned if is_named else UNNAMED, (time,), (events[0],), by_values=True)]
 
 
 def _named_pair(columns: pd.Index, found: tuple[Endpoint, ...], given: SurvivalColumns) -> Endpoint:

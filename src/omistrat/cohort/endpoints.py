@@ -290,6 +290,14 @@ def endpoint_of(column: str) -> str:
     return "OS" if _VITAL.fullmatch(name) or _VITAL.fullmatch(_field(column)) else UNNAMED
 
 
+def endpoint_in(column: str) -> str:
+    """The endpoint that a column is named after, or that is one word of a longer name."""
+    if (named := endpoint_of(column)) != UNNAMED:
+        return named
+    words = _words(column) if re.search(r"[\W_]", column) else []
+    return next((name for name in _SPELLINGS if name.lower() in words), UNNAMED)
+
+
 def days_per_unit(column: str) -> float | None:
     """The length in days of the unit that a time column is named after."""
     # TCGA-CDR and Xena count in days without saying so.
@@ -369,7 +377,7 @@ def outcome_names(columns: tuple[str, ...]) -> frozenset[str]:
         column
         for column in columns
         if column in paired
-        or endpoint_of(column) != UNNAMED
+        or endpoint_in(column) != UNNAMED
         or _OUTCOME.search(squash(column))
         or _OUTCOME_SUFFIX.search(column)
     )

@@ -127,9 +127,10 @@ def _describe(endpoint: Endpoint, clinical: pd.DataFrame, given: SurvivalColumns
     if endpoint.by_values:
         reason = (
             f"{column!r} and {endpoint.events[0]!r} are taken as the time and the event, by their "
-            "values. If they are not, name others with `time=` and `event=`; if a 1 there means "
-            "censored, pass `event_value='0'`."
+            "values. If they are not, name others with `time=` and `event=`"
         )
+        is_settled = given.event_value is not None
+        reason += "." if is_settled else "; if a 1 there means censored, pass `event_value='0'`."
         ledger.record("survival", "assumed", "columns", reason, endpoint.columns)
     elif not endpoint.name.isupper() and not given.event:
         deaths = [
