@@ -191,7 +191,7 @@ def _assemble(intake: Intake) -> Cohort:
         warn_of_cohorts(intake)
     patients = sorted({text for matrix in intake.matrices.values() for text in matrix.rows})
     if every_sample:
-        clinical = clinical_of_samples(intake.tables, samples, patients)
+        clinical = clinical_of_samples(intake.tables, samples, patients, intake.ledger)
     else:
         clinical = clinical_of_patients(intake.tables, samples, chosen, intake.ledger)
     _record_unmatched(intake, patients, clinical)

@@ -1,17 +1,20 @@
 """Several clinical tables as one, with a row for each patient or for each sample."""
 
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 import pandas as pd
 
 from omistrat.cohort import Ledger
 from omistrat.cohort.deaths import death_records
-from omistrat.cohort.endpoints import follow_up_columns, last_seen_columns
+from omistrat.cohort.endpoints import DAYS_IN, days_per_unit, follow_up_columns, last_seen_columns
 from omistrat.errors import examples
 from omistrat.read.clinical import patient_column
 from omistrat.read.identity import Sample
 from omistrat.read.intake import ClinicalTable
+
+_UNIT_RATIOS = [long / short for short, long in combinations(DAYS_IN.values(), 2)]
+_FEWEST_SHARED = 3
 
 
 def clinical_of_patients(
@@ -31,6 +34,7 @@ def clinical_of_patients(
             rows = frame.set_axis([samples[text].patient for text in frame.index])
             own = _with_survival_of_all_rows(own, rows, table.source, ledger)
         frames.append(own)
+    _bring_to_same_terms(tables, frames, ledger)
     for (first, one), (second, other) in combinations(zip(tables, frames, strict=True), 2):
         _take_later_follow_up(one, other, second.source, ledger)
         differing = _differing(one, other)
@@ -45,7 +49,7 @@ def clinical_of_patients(
 
 
 def clinical_of_samples(
-    tables: list[ClinicalTable], samples: dict[str, Sample], ids: list[str]
+    tables: list[ClinicalTable], samples: dict[str, Sample], ids: list[str], ledger: Ledger
 ) -> pd.DataFrame | None:
     """A sample's row is its own, or else its patient's."""
     known = [samples[text] for text in ids]
@@ -61,6 +65,7 @@ def clinical_of_samples(
             for text, s in zip(ids, known, strict=True)
         ]
         frames.append(table.frame.reindex(own).set_axis(ids))
+    _bring_to_same_terms(tables, frames, ledger)
     derived = pd.DataFrame([(s.patient, s.tissue) for s in known], ids, ["patient", "tissue"])
     if (derived["patient"] != derived.index).any():
         frames.insert(0, derived[["patient"]])
@@ -69,6 +74,58 @@ def clinical_of_samples(
         own_column = any("tissue" in t.frame and t.frame.index.isin(ids).any() for t in tables)
         frames.insert(len(frames) if own_column else 0, derived[["tissue"]])
     return _joined(frames)
+
+
+def _bring_to_same_terms(
+    tables: list[ClinicalTable], frames: list[pd.DataFrame], ledger: Ledger
+) -> None:
+    """Tables fill each other's gaps, so a column of one name needs one unit and one spelling."""
+    for at, to in permutations(range(len(frames)), 2):
+        frame, model, source = frames[at], frames[to], tables[at].source
+        if (shared := frame.columns.intersection(model.columns)).empty:
+            continue
+        times, outcomes = follow_up_columns(frame.columns), _survival_columns(frame)
+        for name in shared:
+            pairs = pd.DataFrame({"own": frame[name], "model": model[name]}).dropna()
+            # Under a name that says months, it is the table in days that is wrong.
+            may_be_days = name in times and days_per_unit(name) in (None, 1)
+            if may_be_days and (factor := _unit_ratio(pairs)):
+                frame[name] = frame[name] * factor
+                reason = (
+                    f"Its {name!r} is in a longer unit than that of {tables[to].source}, as the "
+                    f"patients in both show, so it is multiplied by {factor:.4g}. If the other is "
+                    "wrong, correct it."
+                )
+                ledger.record(source, "assumed", "columns", reason, [name])
+            elif to < at and name not in outcomes and (words := _translation(pairs, model[name])):
+                frame[name] = frame[name].replace(words)
+                reason = f"Its {name!r} is spelled as in {tables[to].source}: {examples(words)}."
+                ledger.record(source, "renamed", "columns", reason, [name])
+
+
+def _unit_ratio(pairs: pd.DataFrame) -> float | None:
+    """The factor between two units of time, if it takes most of `own` to `model`."""
+    if any(dtype.kind not in "iuf" for dtype in pairs.dtypes):
+        return None
+    ratios = (pairs["model"] / pairs["own"])[(pairs > 0).all(axis=1)]
+    if len(ratios) < _FEWEST_SHARED:
+        return None
+    factor = float(ratios.median())
+    # A month may have been 30 days, and a year 360.
+    is_unit = np.isclose(factor, _UNIT_RATIOS, rtol=0.02).any()
+    return factor if is_unit and np.isclose(ratios, factor, rtol=0.05).mean() > 0.5 else None
+
+
+def _translation(pairs: pd.DataFrame, model: pd.Series) -> dict[str, str]:
+    """The words that the model never uses, and for which it has one other, in several patients."""
+    if any(dtype.kind != "O" for dtype in pairs.dtypes):
+        return {}
+    counts = pairs[~pairs["own"].isin(model)].value_counts()
+    # A word that stands for several is a coarser class, or another thing under the same name.
+    own, other = (counts.index.get_level_values(side) for side in ("own", "model"))
+    is_sure = ~own.duplicated(keep=False) & (counts >= _FEWEST_SHARED)
+    is_sure &= pairs["model"].value_counts()[other].to_numpy() == counts
+    return dict(zip(own[is_sure], other[is_sure], strict=True))
 
 
 def _survival_columns(frame: pd.DataFrame) -> list[str]:
