@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from omistrat import Cohort, InputError, read_cohort
+from omistrat.cohort.options import SurvivalColumns
+from omistrat.cohort.survival import outcome_columns
 
 PATIENTS = [f"P{number:02}" for number in range(40)]
 FEATURES = [f"ENSG{number:011}" for number in range(900_000, 900_050)]
@@ -164,3 +166,90 @@ def test_the_time_named_for_survival_outranks_a_duration(write, logged, rng, tmp
     columns = {"os_time": days, "os_code": np.arange(40) % 2, "duration": rng.permutation(days)}
     write("clinical.tsv", table(**columns))
     assert set(read_cohort(tmp_path).survival.columns) == {"os_time", "os_code"}
+
+
+@pytest.fixture
+def follow_up(rng):
+    return table(futime=rng.integers(30, 3000, 40), fustat=rng.integers(0, 2, 40))
+
+
+def test_a_header_may_start_as_geos_lines_do(write, logged, follow_up, tmp_path):
+    write("mrna.tsv", logged.T)
+    write("time.txt", follow_up.rename_axis("!Sample_geo_accession"))
+    assert read_cohort(tmp_path).survival.table["time"].tolist() == follow_up["futime"].tolist()
+
+
+@pytest.mark.parametrize("name", ["a_risk.txt", "z_risk.txt"])
+@pytest.mark.parametrize("options", [{}, {"samples": "all"}])
+def test_follow_up_in_two_units_is_never_mixed(write, logged, follow_up, warned, name, options):
+    write("mrna.tsv", logged.T)
+    write(name, follow_up.assign(futime=follow_up["futime"] / 365))
+    cohort = read_cohort(write("time.txt", follow_up[:25]).parent, **options)
+    np.testing.assert_allclose(cohort.survival.table["time"], follow_up["futime"])
+    assert "multiplied by 365" in warned(cohort)
+
+
+def test_a_later_follow_up_is_no_other_unit(write, logged, follow_up, warned, tmp_path):
+    write("mrna.tsv", logged.T)
+    write("time.txt", follow_up)
+    write("update.txt", follow_up.assign(futime=follow_up["futime"] + 200))
+    assert "multiplied" not in warned(read_cohort(tmp_path))
+
+
+def test_a_class_keeps_one_spelling_where_a_table_fills_gaps(write, logged, tmp_path):
+    write("mrna.tsv", logged.T)
+    full = table(sex=["male", "female"] * 20, stage=["Ia", "Ib", "II", "II"] * 10)
+    write("clinical.tsv", full[:24])
+    write("samples.tsv", table(sex=["M", "F"] * 20, stage=["I", "I", "II", "II"] * 10))
+    clinical = read_cohort(tmp_path).clinical
+    assert clinical["sex"].tolist() == full["sex"].tolist()
+    assert clinical["stage"].tolist()[24:] == ["I", "I", "II", "II"] * 4
+
+
+def test_an_endpoint_as_one_word_pairs_time_and_event(write, logged, follow_up, tmp_path):
+    write("mrna.tsv", logged.T)
+    time, died = (follow_up[name].to_numpy() for name in follow_up)
+    clinical = table(
+        survival_time_pfs=time // np.arange(1, 41),
+        event_occurred_pfs=died | (np.arange(40) % 3 == 0),
+        survival_time_os=time,
+        event_occurred_os=died,
+    )
+    write("clinical.tsv", clinical)
+    survival = read_cohort(tmp_path).survival
+    assert (survival.endpoint, survival.columns) == ("OS", tuple(clinical.columns[2:]))
+    assert outcome_columns(clinical, SurvivalColumns()) == list(clinical.columns)
+    write("clinical.tsv", clinical.iloc[:, 1:3])
+    assert read_cohort(tmp_path).survival is None
+
+
+def test_an_event_value_that_was_given_is_not_asked_for(write, logged, follow_up, warned, tmp_path):
+    write("mrna.tsv", logged.T)
+    write("clinical.tsv", follow_up.set_axis(["OS", "OS_SOR"], axis=1))
+    assert "censored, pass" in warned(read_cohort(tmp_path).survival)
+    assert "censored, pass" not in warned(read_cohort(tmp_path, event_value="0").survival)
+
+
+def test_words_after_a_short_alias_make_no_gene(write, logged, rng, tmp_path):
+    write("mrna.tsv", logged.T)
+    names = ["All_Mutations", "All_TMB", "NonSyn_Mutations", "NonSyn_TMB"]
+    write("burden.tsv", table(**{name: rng.gamma(2, 9, 40).round(2) for name in names}))
+    cohort = read_cohort(tmp_path)
+    assert (list(cohort.views), list(cohort.clinical)) == (["mrna"], names)
+
+
+def test_patients_without_a_header_are_not_htseqs_genes(write, logged, tmp_path):
+    write("mrna.tsv", logged.T)
+    write("clinical.tsv", *(f"{p}|{'FM'[n % 2]}|{40 + n}" for n, p in enumerate(PATIENTS)))
+    cohort = read_cohort(tmp_path)
+    assert list(cohort.views) == ["mrna"]
+    assert cohort.clinical.loc["P00"].tolist() == ["F", 40]
+
+
+def test_nsolvers_flag_is_no_sample(write, logged):
+    frame = (2**logged.T).round(2).rename_axis("Probe Name")
+    frame.insert(0, "Positive Flag", "false")
+    frame.insert(0, "Class Name", "Endogenous")
+    cohort = read_cohort(write("counts.txt", frame))
+    assert list(cohort.views["counts"].index) == PATIENTS
+    assert not any(entry.unit == "samples" for entry in cohort.ledger)
