@@ -3,6 +3,8 @@ import socket
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import settings
 
@@ -40,6 +42,23 @@ def planted_folder(planted, tmp_path_factory):
         frame.T.to_csv(folder / f"{name}.tsv", sep="\t")
     planted.clinical.to_csv(folder / "clinical.tsv", sep="\t")
     return folder
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def log_view(rng):
+    """Makes patients × features of logged values, whose features' levels are normal."""
+
+    def make(patients, features, level=9, spread=1.5):
+        levels = rng.normal(level, spread, len(features))
+        values = rng.normal(levels, 0.5, (len(patients), len(features)))
+        return pd.DataFrame(values.round(3), pd.Index(patients, name="patient"), features)
+
+    return make
 
 
 @pytest.fixture

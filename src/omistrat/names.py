@@ -11,6 +11,11 @@ def squash(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).lower()
 
 
+def spaced(name: str) -> str:
+    """A name in lower case, with a space where a capital began a word: ``os time`` for osTime."""
+    return re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()
+
+
 def match_name(name: object, known: Iterable[str]) -> str | None:
     """`name` as `known` spells it, or None. A difference counts only where two names have no other.
 

@@ -8,6 +8,8 @@ import tomli_w
 from omistrat import analyse, read_cohort
 from omistrat.workflows.settings.base import read_config
 
+GENES = [f"ENSG{number:011}" for number in range(900_000, 900_050)]
+
 
 def test_inspect_tells_how_files_were_understood(command, tmp_path):
     a, b = "TCGA-AA-0001", "TCGA-AA-0002"
@@ -32,14 +34,8 @@ def test_inspect_refuses_as_run_does(command, tmp_path):
     assert command("inspect", tmp_path, "--patients-in", "rows").status == 0
 
 
-def logged_view(patients):
-    rng = np.random.default_rng(0)
-    values = rng.normal(rng.normal(9, 1.5, 50), 0.5, (len(patients), 50)).round(3)
-    return pd.DataFrame(values, pd.Index(patients, name="sample")).add_prefix("ENSG000009000")
-
-
-def test_views_picks_one_of_two_cohorts(command, tmp_path):
-    view = logged_view([f"P{number:02}" for number in range(50)])
+def test_views_picks_one_of_two_cohorts(command, log_view, tmp_path):
+    view = log_view([f"P{number:02}" for number in range(50)], GENES)
     view[:20].T.to_csv(tmp_path / "first.csv")
     view[20:].T.to_csv(tmp_path / "second.csv")
     assert command("inspect", tmp_path).status == 2
@@ -48,8 +44,8 @@ def test_views_picks_one_of_two_cohorts(command, tmp_path):
     assert list(result.subtypes.index) == list(view.index[20:])
 
 
-def test_samples_that_are_clustered_are_not_listed_as_left_out(command, tmp_path):
-    view = logged_view([f"P{number:02}" for number in range(30)])
+def test_samples_that_are_clustered_are_not_listed_as_left_out(command, log_view, tmp_path):
+    view = log_view([f"P{number:02}" for number in range(30)], GENES)
     view.T.to_csv(tmp_path / "mrna.csv")
     clinical = {"source": ["A"] * 25 + ["B"] * 5, "age": [*range(40, 65), *[None] * 5]}
     pd.DataFrame(clinical, view.index).to_csv(tmp_path / "clinical.csv")

@@ -14,14 +14,8 @@ GENES = "TP53 KRAS NRAS EGFR PTEN RB1 APC BRAF ATM NF1 IDH1 CDH1 MYC ESR1 GATA3"
 
 
 @pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
-@pytest.fixture
-def logged(rng):
-    values = rng.normal(rng.normal(9, 1.5, len(FEATURES)), 0.5, (len(PATIENTS), len(FEATURES)))
-    return pd.DataFrame(values.round(3), pd.Index(PATIENTS, name="patient"), FEATURES)
+def logged(log_view):
+    return log_view(PATIENTS, FEATURES)
 
 
 @pytest.fixture

@@ -16,14 +16,8 @@ GENES = [f"ENSG{number:011}" for number in range(900_000, 900_050)]
 
 
 @pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
-@pytest.fixture
-def logged(rng):
-    values = rng.normal(rng.normal(8, 2, len(GENES)), 0.5, (len(PATIENTS), len(GENES)))
-    return pd.DataFrame(values.round(3), pd.Index(PATIENTS, name="patient"), GENES)
+def logged(log_view):
+    return log_view(PATIENTS, GENES, level=8, spread=2)
 
 
 @pytest.fixture

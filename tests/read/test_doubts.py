@@ -14,14 +14,8 @@ DAYS = 100 + 70 * np.arange(24)
 
 
 @pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
-@pytest.fixture
-def logged(rng):
-    values = rng.normal(rng.normal(20, 1.5, len(GENES)), 0.5, (len(PATIENTS), len(GENES)))
-    return pd.DataFrame(values.round(3), pd.Index(PATIENTS, name="patient"), GENES)
+def logged(log_view):
+    return log_view(PATIENTS, GENES, level=20)
 
 
 def clinical(**columns):

@@ -6,11 +6,6 @@ from omistrat.stats.agreement import contingency
 from omistrat.stats.association import anova, chi_squared, information_shared, kruskal_wallis
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 def test_numeric_tests_match_scipy(rng):
     groups = np.arange(60) % 3
     values = np.round(rng.standard_normal(60) + groups / 3, 1)

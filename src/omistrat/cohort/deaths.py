@@ -22,6 +22,7 @@ from omistrat.cohort.missing import MISSING_NUMBER
 from omistrat.cohort.times import without_placeholders
 from omistrat.errors import InputError
 from omistrat.linalg import Array
+from omistrat.names import spaced
 
 _NO_DEATH = re.compile(r"0+|no|not .*|.*alive.*|living|censored")
 _LIVING = {"alive", "living", "survived", "survivor"}
@@ -80,7 +81,7 @@ def _record(values: pd.Series) -> DeathRecord | None:
     if names_death_detail(name):
         filled = _are_filled(values)
         return None if filled.all() else DeathRecord(name, filled * 1.0, is_implied=True)
-    words = set(re.findall("[a-z]+|[0-9]", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    words = set(re.findall("[a-z]+|[0-9]", spaced(name)))
     of_living = bool(words & _LIVING) and words <= _LIVING | {"is", "still", "status", "patient"}
     of_some_deaths = {"of", "from"} & words and {"died", "dead"} & words
     if not (endpoint in ("OS", "DSS") or of_living or of_some_deaths) or values.nunique() != 2:

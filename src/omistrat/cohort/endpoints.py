@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from omistrat.names import squash
+from omistrat.names import spaced, squash
 
 # In order of preference, each with the ways in which it is spelled out.
 _SPELLINGS = {
@@ -415,7 +415,7 @@ def _key(column: str) -> str:
 
 def _words(column: str) -> list[str]:
     """A name's words, without its legend or its table, and with ``OS (m)`` spelled out."""
-    name = re.sub("(?<=[a-z])(?=[A-Z])", " ", LEGEND.sub("", column)).lower()
+    name = spaced(LEGEND.sub("", column))
     words = re.findall(r"[^\W_]+", re.sub(r"\B(mos?|yrs?)$", r" \1", name))
     if len(words) < 2:
         return words

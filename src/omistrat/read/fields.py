@@ -54,6 +54,11 @@ def is_number_like(cell: str) -> bool:
     return bool(_NUMBER_LIKE.fullmatch(cell)) or cell.lower() in _TRUTH
 
 
+def is_number_or_missing(cell: str) -> bool:
+    """Whether a clean cell could stand in a column of numbers."""
+    return is_number_like(cell) or is_missing(cell)
+
+
 def to_number(cell: str, decimal: str, *, declared: bool) -> float | None:
     """The number in a clean cell, NaN if it is missing, or None if it is text or in doubt.
 

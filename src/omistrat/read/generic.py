@@ -11,7 +11,7 @@ from omistrat.names import find_name, squash
 from omistrat.read import vocabulary
 from omistrat.read.arrays import take
 from omistrat.read.body import BodyFaults, naming
-from omistrat.read.fields import is_missing, is_number_like
+from omistrat.read.fields import is_missing, is_number_like, is_number_or_missing
 from omistrat.read.header import NoTableError, is_corner
 from omistrat.read.intake import Intake, Matrix, SheetText, text_index
 from omistrat.read.sheets import Sheet, label_text
@@ -300,7 +300,7 @@ def _check_names(sheet: Sheet, roles: ColumnRoles, intake: Intake) -> None:
         )
     if sheet.given.id_column and sheet.given.header_row:
         return
-    if not is_corner(corner) and all(is_number_like(name) or is_missing(name) for name in names):
+    if not is_corner(corner) and all(map(is_number_or_missing, names)):
         measured = len(set(names)) < len(names) or not all(map(str.isdecimal, names))
         if measured or vocabulary.are_feature_ids([corner]):
             raise InputError(
@@ -308,7 +308,7 @@ def _check_names(sheet: Sheet, roles: ColumnRoles, intake: Intake) -> None:
                 "Add a first line that names the columns."
             )
     ids = [row[roles.ids] for row in sheet.preview]
-    numeric = all(is_number_like(cell) or is_missing(cell) for cell in ids)
+    numeric = all(map(is_number_or_missing, ids))
     # GENE1, before GENE2 and GENE3, is one of them.
     is_of_series = corner[-1:].isdecimal() and _letters(corner) in map(_letters, names[:2])
     names_ids = (is_corner(corner) or squash(corner).endswith("id")) and not is_of_series

@@ -12,6 +12,12 @@ from omistrat.read.arrays import combine_rows, dense_rows
 from omistrat.read.barcodes import REPLICATE_RULE, parse_barcode
 from omistrat.read.body import naming
 from omistrat.read.clinical import patient_column
+from omistrat.read.doubts import (
+    warn_of_groups_without_patients,
+    warn_of_related_samples,
+    warn_of_shared_patients,
+    warn_of_undescribed_groups,
+)
 from omistrat.read.fields import as_field
 from omistrat.read.intake import ClinicalTable, Intake, Matrix, text_index
 from omistrat.read.repeats import merge_repeats
@@ -25,10 +31,6 @@ from omistrat.read.tissue import (
     normals_by_id,
     personal_columns,
     tissue_column,
-    warn_of_groups_without_patients,
-    warn_of_related_samples,
-    warn_of_shared_patients,
-    warn_of_undescribed_groups,
 )
 
 # More than this are cells or a time course, which are to be clustered themselves.

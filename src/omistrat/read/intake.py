@@ -224,6 +224,11 @@ class Intake:
         self.note(source, role="ignore")
         self.ledger.record(source, "assumed" if warn else "dropped", "files", reason, [source])
 
+    def skip_view(self, matrix: Matrix, reason: str, *, warn: bool = False) -> None:
+        """Take back a view, and record that its file was not used."""
+        del self.matrices[matrix.name]
+        self.skip(matrix.source, reason, warn=warn)
+
     def skips(self, source: str, *names: str) -> bool:
         """Whether `ignore` has one of a file's or a view's names, in any case. That is recorded."""
         own = {name.lower() for name in (source, *names)}

@@ -46,11 +46,13 @@ def restore_zeros(intake: Intake) -> None:
     ids = set[str]().union(*axes)
     padded = {text: str(int(text)) for text in ids if _PADDED.fullmatch(text)}
     full = {bare: text for text, bare in padded.items() if bare in ids}
+    if not full:
+        return
     sources = [matrix.source for matrix in views] + [table.source for table, _ in columns]
     lost = {source for source, own in zip(sources, axes, strict=True) if own & full.keys()}
     kept = {source for source, own in zip(sources, axes, strict=True) if own & padded.keys()}
     # A file with both spellings keeps them apart, or numbers other things too.
-    if not full or lost & kept or len(set(padded.values())) < len(padded):
+    if lost & kept or len(set(padded.values())) < len(padded):
         return
     for matrix in views:
         matrix.rows = text_index([full.get(text, text) for text in matrix.rows])

@@ -211,12 +211,10 @@ def _give_up(unsettled: list[Matrix], intake: Intake) -> None:
         or any(describes_features(matrix, view) for view in views)
     ]
     for matrix in aside:
-        del intake.matrices[matrix.name]
         reason = f"Its numbers are only {examples(matrix.columns)}, and it names no patient."
-        intake.skip(matrix.source, reason, warn=True)
+        intake.skip_view(matrix, reason, warn=True)
     for matrix in [m for m in unsettled if m.name in intake.matrices and is_unwanted(m, intake)]:
-        del intake.matrices[matrix.name]
-        intake.skip(matrix.source, "It is not in `views=`, and names no known patient.")
+        intake.skip_view(matrix, "It is not in `views=`, and names no known patient.")
     if messages := [
         str(_cannot_tell(m, intake.tables)) for m in unsettled if m.name in intake.matrices
     ]:

@@ -54,8 +54,7 @@ def skip_empty_views(intake: Intake) -> None:
             and is_dense
             and all(np.isnan(row).all() for row in matrix.values)
         ):
-            del intake.matrices[matrix.name]
-            intake.skip(matrix.source, "It holds no number.", warn=True)
+            intake.skip_view(matrix, "It holds no number.", warn=True)
 
 
 def skip_square_tables(intake: Intake) -> None:
@@ -64,9 +63,8 @@ def skip_square_tables(intake: Intake) -> None:
         if len(intake.matrices) > 1 and len(matrix.rows) > 2 and matrix.rows.equals(matrix.columns):
             is_named = counting_prefix(matrix.rows) not in _MADE_UP
             if is_named and matrix.name not in intake.options.keep:
-                del intake.matrices[matrix.name]
                 reason = "Its rows and its columns have the same names, as correlations do."
-                intake.skip(matrix.source, reason, warn=True)
+                intake.skip_view(matrix, reason, warn=True)
 
 
 def skip_annotation_tables(intake: Intake) -> None:
@@ -74,9 +72,8 @@ def skip_annotation_tables(intake: Intake) -> None:
     for matrix in list(intake.matrices.values()):
         for other in [each for each in intake.matrices.values() if each is not matrix]:
             if describes_features(matrix, other) or _summarises(matrix, other):
-                del intake.matrices[matrix.name]
                 reason = f"It describes the features of {other.name}, and names no patient."
-                intake.skip(matrix.source, reason, warn=True)
+                intake.skip_view(matrix, reason, warn=True)
                 break
 
 
@@ -106,8 +103,7 @@ def skip_other_cohorts(intake: Intake) -> None:
     wanted = [matrix for matrix in intake.matrices.values() if not is_unwanted(matrix, intake)]
     for matrix in list(intake.matrices.values()) if wanted else ():
         if is_unwanted(matrix, intake) and all(_are_apart(matrix, each) for each in wanted):
-            del intake.matrices[matrix.name]
-            intake.skip(matrix.source, "It has none of the patients of those in `views=`.")
+            intake.skip_view(matrix, "It has none of the patients of those in `views=`.")
 
 
 def _are_apart(one: Matrix, other: Matrix) -> bool:

@@ -48,8 +48,7 @@ def split_matrices(intake: Intake) -> None:
             keep_one_measure(matrix, intake)
             _drop_annotation(matrix, intake)
         if matrix.rows.empty:
-            del intake.matrices[matrix.name]
-            intake.skip(matrix.source, "All its columns describe features.", warn=True)
+            intake.skip_view(matrix, "All its columns describe features.", warn=True)
             continue
         _take_out_clinical(matrix, intake)
         # A column of large numbers, such as ids, hides a code for as long as it is there.

@@ -9,14 +9,13 @@ import pandas as pd
 
 from omistrat.cohort import Ledger
 from omistrat.cohort.endpoints import follow_up_columns
-from omistrat.errors import InputError, examples, keyword
+from omistrat.errors import InputError
 from omistrat.names import squash
 from omistrat.read import vocabulary
 from omistrat.read.barcodes import parse_barcode
-from omistrat.read.fields import as_field
 from omistrat.read.intake import ClinicalTable, Matrix
 from omistrat.read.likeness import Names, are_sample_accessions
-from omistrat.read.profiles import are_no_patients, repeated_runs, share_of_nearest_in_group
+from omistrat.read.profiles import are_no_patients, repeated_runs
 
 _NORMAL = re.compile(
     r"(?i)(?<!ab)normal(?![\W_]?like)|non[\W_]?(?:tumou?r|cancer|malignant|neoplastic)|adjacent|healthy"
@@ -26,7 +25,7 @@ _NORMAL_ID = re.compile(r"(?<=[\d\W_])(?:n|nat|normal)$|^normal(?=[\d\W_])")
 _TUMOUR = re.compile(r"(?i)tumou?r|cancer|carcinoma|malignant|primary|metasta")
 _GROUPING = re.compile(r"type|group|condition|status|class|label|diagnosis|disease|source|tissue")
 _NOT_PRIMARY = re.compile(r"(?i)metasta|recurr|relaps|xenograft|cell line")
-_MOST_LEVELS = 6
+MOST_LEVELS = 6
 _CONTROL = re.compile(
     r"(?<![a-z])(?:[a-z]?qc|quality control|pool(?:ed)?|blank|empty(?! ?vec)|ntc|nist|uhrr"
     r"|calibrator|(?:plate|negative|positive) control)(?![a-z])(?!.*(?:pass|fail|ok|warn))"
@@ -42,8 +41,7 @@ _LABELLED = (
 _NORMAL_LABEL = re.compile(r"n|nt|nat|norm(?:al)?|adj(?:acent)?")
 _TUMOUR_LABEL = re.compile(r"|t|tum[a-z]*|ca(?:ncer)?")
 _PAIRED_SHARE, _NEARLY_ALL = 0.8, 0.9
-_MOST_LABELS = _FEWEST_DESCRIPTIONS = 3
-_WORDS_FOR_PATIENT = {name.removesuffix("id") for name in vocabulary.PATIENT_COLUMNS}
+MOST_LABELS = 3
 
 
 def tissue_column(table: ClinicalTable, named: str | None, ledger: Ledger) -> str | None:
@@ -66,10 +64,10 @@ def tissue_column(table: ClinicalTable, named: str | None, ledger: Ledger) -> st
             return column
     groupings = [name for name in frame.columns if _GROUPING.search(squash(name))]
     for column in [*groupings, *frame.columns.difference(groupings)]:
-        levels = _levels(frame[column])
+        levels = word_levels(frame[column])
         if _are_initials(levels) and column in groupings:
             return column
-        kinds = [_tissue(word) for word in levels] if len(levels) <= _MOST_LEVELS else []
+        kinds = [_tissue(word) for word in levels] if len(levels) <= MOST_LEVELS else []
         if "normal" not in kinds or "tumour" not in kinds:
             if _marks_no_patients(frame, column, table.source, ledger):
                 return column
@@ -106,96 +104,9 @@ def _marks_no_patients(frame: pd.DataFrame, column: str, source: str, ledger: Le
     return True
 
 
-def warn_of_groups_without_patients(table: ClinicalTable, ledger: Ledger) -> None:
-    """In any words, a column that parts the rows with an age or a follow-up from those without."""
-    frame, personal = table.frame, personal_columns(table.frame)
-    blank = frame[personal].isna().all(axis=1)
-    if blank.sum() < 3 or blank.all():
-        return
-    for name, values in frame.drop(columns=personal).items():
-        aside, rest = values[blank].unique(), values[~blank].unique()
-        if len(aside) == len(rest) == 1 and aside[0] != rest[0] and values.notna().all():
-            reason = (
-                f"The {blank.sum():,} samples with {as_field(aside[0])!r} in {name!r} have no age "
-                "or follow-up, and are clustered. If they are no tumours, pass "
-                f"{keyword('only', f'{name}={as_field(rest[0])}')}."
-            )
-            ledger.record(table.source, "assumed", "samples", reason, frame.index[blank])
-            return
-
-
-def warn_of_undescribed_groups(
-    table: ClinicalTable, clustered: Collection[str], ledger: Ledger
-) -> None:
-    """A class of samples of which nothing else is known, as is so of pools and references."""
-    frame = table.frame[table.frame.index.isin(list(clustered))]
-    # With an age or a follow-up to go by, `warn_of_groups_without_patients` knows better.
-    if personal_columns(frame):
-        return
-    known = frame.notna()
-    blank = known.sum(axis=1) == 1
-    described = known[~blank]
-    if not 3 <= blank.sum() < len(frame) / 2 or described.all().sum() < _FEWEST_DESCRIPTIONS:
-        return
-    name = str(known[blank].sum().idxmax())
-    aside, rest = (frame.loc[rows, name].unique() for rows in (blank, ~blank))
-    if len(aside) == 1 and len(rest) <= _MOST_LEVELS and aside[0] not in rest and known[name].all():
-        reason = (
-            f"The {blank.sum():,} samples with {as_field(aside[0])!r} in {name!r} have no other "
-            "clinical value, as pooled QC runs have none, and are clustered. If they are no "
-            f"patients, pass {keyword('only', f'{name}=' + ','.join(map(as_field, rest)))}."
-        )
-        ledger.record(table.source, "assumed", "samples", reason, count=blank.sum())
-
-
-def warn_of_related_samples(
-    matrices: Collection[Matrix], tables: list[ClinicalTable], ledger: Ledger
-) -> None:
-    """A column that speaks of patients, and whose small groups are each other's nearest samples.
-
-    Batches and subtypes are as alike, and a patient's age is shared as often, so it takes both.
-    """
-    for table, name in ((each, c) for each in tables for c in each.frame.columns):
-        words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]", " ", name).lower().split()
-        if _WORDS_FOR_PATIENT.isdisjoint(words):
-            continue
-        owners = table.frame[name].dropna()
-        shared = owners[owners.duplicated(keep=False)]
-        if owners.nunique() <= _MOST_LEVELS or not owners.index.is_unique:
-            continue
-        if any(share_of_nearest_in_group(matrix, shared) > 0.5 for matrix in matrices):
-            reason = (
-                f"{examples(shared.index)} share their {name!r} with the samples that are most "
-                "like them, and are clustered as different patients. If that column says whose "
-                "each sample is, rename it patient. `samples='all'` says that each counts."
-            )
-            ledger.record(table.source, "assumed", "samples", reason, count=len(shared))
-            return
-
-
-def warn_of_shared_patients(tables: list[ClinicalTable], ledger: Ledger) -> bool:
-    """Under any name, a column that holds a part of each id, which only a few samples share."""
-    for table, name in ((each, c) for each in tables for c in each.frame.columns):
-        ids, values = table.frame.index, table.frame[name]
-        levels = _levels(values)
-        if not _MOST_LEVELS < len(ids) / _MOST_LABELS <= len(levels) < values.count():
-            continue
-        is_part = all(as_field(part) in str(text) for text, part in values.items())
-        if is_part and not parse_barcode(ids[0]):
-            shared = ids[(values.duplicated(keep=False) & values.notna()).to_numpy()]
-            reason = (
-                f"{examples(shared)} share their {name!r} with another sample, and are clustered "
-                "as different patients. If that column says whose each sample is, rename it "
-                "patient. `samples='all'` says that each counts."
-            )
-            ledger.record(table.source, "assumed", "samples", reason, shared)
-            return True
-    return False
-
-
 def is_normal(words: pd.Series) -> pd.Series:
     """Which values of a tissue column stand for normal tissue."""
-    levels = _levels(words)
+    levels = word_levels(words)
     normal = ["N", "n"] if _are_initials(levels) else filter(_NORMAL.search, levels)
     return words.isin(list(normal))
 
@@ -257,7 +168,7 @@ def _by_label(ids: Iterable[str], pattern: re.Pattern[str]) -> dict[str, dict[st
         patient, label = found.group("patient", "label") if found else (text.lower(), "")
         groups[patient].setdefault(label, text)
         labels[label] += 1
-    usual = sum(count for _, count in labels.most_common(_MOST_LABELS))
+    usual = sum(count for _, count in labels.most_common(MOST_LABELS))
     return groups if usual >= _PAIRED_SHARE * labels.total() else {}
 
 
@@ -279,11 +190,11 @@ def find_controls(
         patients |= set(personal.index[(personal > 0).any(axis=1)])
         for name, values in table.frame.items():
             # Under any name, a column may give every sample one of a few roles.
-            key, levels = squash(str(name)), _levels(values)
-            gives_roles = len(levels) <= _MOST_LEVELS and values.notna().all()
+            key, levels = squash(str(name)), word_levels(values)
+            gives_roles = len(levels) <= MOST_LEVELS and values.notna().all()
             if (gives_roles or _GROUPING.search(key)) and "qc" not in key:
                 controls |= _controls_in(values)
-            if len(levels) <= len(values) / _MOST_LEVELS and not patients >= ids:
+            if len(levels) <= len(values) / MOST_LEVELS and not patients >= ids:
                 groups += [values.index[values == word] for word in levels]
     tried = {i for i in ids - patients if not parse_barcode(i) and not _NORMAL_ID.search(i.lower())}
     tried -= set(normals)
@@ -334,7 +245,7 @@ def personal_columns(frame: pd.DataFrame) -> list[str]:
 
 def _controls_in(values: pd.Series) -> set[str]:
     of_sample = squash(str(values.name)) in vocabulary.TISSUE_COLUMNS
-    levels = [word for word in _levels(values) if _names_control(word, of_sample=of_sample)]
+    levels = [word for word in word_levels(values) if _names_control(word, of_sample=of_sample)]
     return set(values.index[values.isin(levels)])
 
 
@@ -348,7 +259,7 @@ def is_primary(frame: pd.DataFrame) -> pd.Series:
     primary = pd.Series(True, frame.index)
     for column in frame.columns:
         if squash(column) in vocabulary.TISSUE_COLUMNS:
-            primary &= ~frame[column].isin(filter(_NOT_PRIMARY.search, _levels(frame[column])))
+            primary &= ~frame[column].isin(filter(_NOT_PRIMARY.search, word_levels(frame[column])))
     return primary
 
 
@@ -356,7 +267,8 @@ def _are_initials(levels: list[str]) -> bool:
     return {word.upper() for word in levels} == {"T", "N"}
 
 
-def _levels(values: pd.Series) -> list[str]:
+def word_levels(values: pd.Series) -> list[str]:
+    """The distinct words in a column."""
     if values.dtype.kind in "biuf":
         return []
     return [word for word in values.dropna().unique() if isinstance(word, str)]

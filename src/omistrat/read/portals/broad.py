@@ -6,7 +6,7 @@ import numpy as np
 
 from omistrat.cohort import Kind
 from omistrat.errors import InputError, examples
-from omistrat.read.fields import is_missing, is_number_like
+from omistrat.read.fields import is_number_or_missing
 from omistrat.read.intake import ClinicalTable, Intake, Matrix, text_index
 from omistrat.read.portals.columns import find, has, matching
 from omistrat.read.sheets import Sheet, TextSheet, label_text
@@ -32,7 +32,7 @@ def is_firehose(sheet: Sheet) -> bool:
     if sheet.header[0] not in ("Hybridization REF", "Sample REF") or len(sheet.preview) < 2:
         return False
     measures = sheet.preview[0][1:]
-    is_named = not any(is_number_like(c) or is_missing(c) or c == "value" for c in measures)
+    is_named = not any(is_number_or_missing(c) or c == "value" for c in measures)
     return is_named and isinstance(sheet, TextSheet)
 
 

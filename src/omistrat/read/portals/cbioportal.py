@@ -10,7 +10,7 @@ from pathlib import Path
 from omistrat.cohort import Kind
 from omistrat.errors import InputError, examples, keyword
 from omistrat.read import vocabulary
-from omistrat.read.fields import is_missing, is_number_like
+from omistrat.read.fields import is_number_or_missing
 from omistrat.read.generic import read_matrix
 from omistrat.read.intake import Intake, Matrix
 from omistrat.read.options import ReadOptions
@@ -197,7 +197,7 @@ def _best(profiles: list[Profile], intake: Intake) -> Profile:
     def preference(profile: Profile) -> tuple[int, list[bool], str]:
         sheet = TextSheet.of_file(profile.path, intake.options)
         columns = zip(*sheet.preview, strict=True)
-        samples = sum(all(is_number_like(c) or is_missing(c) for c in cells) for cells in columns)
+        samples = sum(all(map(is_number_or_missing, cells)) for cells in columns)
         samples -= vocabulary.first_named(sheet.header, vocabulary.ENTREZ_COLUMNS) is not None
         words = [word not in profile.name.lower() for word in _PREFERRED_WORDS]
         return -samples, words, profile.name

@@ -12,7 +12,7 @@ from omistrat.cohort import Kind
 from omistrat.names import squash
 from omistrat.read import vocabulary
 from omistrat.read.arrays import check_shape, precision_for
-from omistrat.read.fields import is_missing, is_number_like
+from omistrat.read.fields import is_missing, is_number_or_missing
 from omistrat.read.intake import ClinicalTable, Intake, Matrix, text_index
 from omistrat.read.portals import columns
 from omistrat.read.portals.columns import find, read_records
@@ -153,7 +153,7 @@ def _plain_layout(sheet: Sheet) -> LongLayout:
     if len(run) >= _FEWEST_FEATURES and (not measures or find(sheet, *features) is None):
         cells = dict(zip(sheet.header, zip(*run, strict=True), strict=True))
         varying = [name for name, own in cells.items() if name and len(set(own)) > 1]
-        numbers = [n for n in varying if all(map(_is_value, cells[n]))]
+        numbers = [n for n in varying if all(map(is_number_or_missing, cells[n]))]
         names = [n for n in varying if n not in numbers and len(set(cells[n])) == len(run)]
         if len(numbers) == len(names) == 1 and _lists_features(sheet, names[0], len(run)):
             samples, features, measures = (*_SAMPLES, "ID"), tuple(names), numbers
@@ -172,7 +172,7 @@ def _unnamed_layout(sheet: Sheet) -> LongLayout | None:
     if len(sheet.header) != 3 or len(sheet.preview) < 2 * _FEWEST_FEATURES:
         return None
     cells = dict(zip(sheet.header, zip(*sheet.preview, strict=True), strict=True))
-    words = [n for n, own in cells.items() if not all(map(_is_value, own))]
+    words = [n for n, own in cells.items() if not all(map(is_number_or_missing, own))]
     features = [n for n in words if squash(n).removesuffix("id") in map(squash, _FEATURES)]
     if len(cells) != 3 or len(words) != 2 or len(features) != 1:
         return None
@@ -185,10 +185,6 @@ def _unnamed_layout(sheet: Sheet) -> LongLayout | None:
         return None
     is_value = VALUE_NAME.fullmatch(squash(value))
     return LongLayout("long table", (sample,), (features[0],), {value: None}) if is_value else None
-
-
-def _is_value(cell: str) -> bool:
-    return is_number_like(cell) or is_missing(cell)
 
 
 def _lists_features(sheet: Sheet, column: str, first_sample: int) -> bool:
