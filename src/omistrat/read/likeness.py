@@ -113,7 +113,7 @@ def unlike_columns(
     rest = names[~marked]
     if len(rest) < _FEWEST_COLUMNS and not after_text:
         return unlike
-    families = Names.of(list(rest), recognise)
+    families = Names.of(list(rest) if are_samples else _measured(values, names, marked), recognise)
     judged = judged[~marked[judged]]
     odd = judged[~families.are_alike(list(names[judged]))] if families.tell else judged
     if not len(odd):
@@ -164,6 +164,14 @@ def unlike_columns(
         runs = np.cumsum(~(is_odd | unlike))
         unlike |= is_odd & np.isin(runs, runs[unlike])
     return np.logical_or(unlike, is_odd & _stand_aside(names, unlike, hints, after_text))
+
+
+def _measured(values: Array, names: pd.Index, marked: Array) -> list[str]:
+    """Some names, but not those of a few flags: stage_2 to stage_4 are no family of features."""
+    some = np.flatnonzero(names.isin(spread(names[~marked])) & ~marked)
+    part = values[:_MOST_VALUES, some]
+    is_flag = np.isin(np.nan_to_num(part), (0, 1)).all(axis=0) & (part == 1).any(axis=0)
+    return list(names[some[~is_flag] if is_flag.mean() < 1 - _FAMILY_SHARE else some])
 
 
 def odd_at_ends(names: Sequence[str], recognise: Recogniser) -> list[str]:
