@@ -86,7 +86,14 @@ def find_head(source: str, text: Iterable[str], given: FileOptions) -> Head:
     if given.header_row:
         header[0] = header[0].lstrip("# ")
     elif _is_commented_header(above, header) and not is_gct:
-        header, body, line = [above[0].lstrip("#! "), *above[1:]], [header, *body], line - 1
+        first, header, body, line = header, above, [header, *body], line - 1
+        # Labels that repeat are classes of the samples, whose names stand higher.
+        while line and not _are_distinct(header):
+            above = clean_fields(lines[line - 1], delimiter)
+            if len(above) != len(header) or not _is_commented_header(above, first):
+                break
+            header, body, line = above, [header, *body], line - 1
+        header = [header[0].lstrip("#! "), *header[1:]]
     elif len(header) == 2 and _is_value(header[1]) and not is_corner(header[0]):
         pairs = [row for row in (header, *body) if len(row) == 2]
         return Head(delimiter, lines[:line], ["id", "value"], pairs, line, headerless=True)
@@ -212,12 +219,16 @@ def _count_groupings(rows: list[list[str]], body: list[list[str]]) -> int:
     """How many rows, whose labels repeat, stand above one that gives each column its own name."""
     numeric = [at for at, cell in enumerate(body[-1][:_MOST_COMPARED]) if is_number_like(cell)]
     for count, row in enumerate(rows[: min(_MOST_GROUPINGS, len(rows) - len(body))]):
-        names = [cell for cell in row[1:_MOST_COMPARED] if cell]
-        if len(set(names)) > _DISTINCT * len(names):
+        if _are_distinct(row):
             labels = [row[at] for at in numeric if at < len(row)]
             are_names = all(cell and not _is_value(cell) for cell in labels[1:] or labels)
             return count if len(labels) > 1 and are_names else 0
     return 0
+
+
+def _are_distinct(row: list[str]) -> bool:
+    names = [cell for cell in row[1:_MOST_COMPARED] if cell]
+    return len(set(names)) > _DISTINCT * len(names)
 
 
 def _is_short(rows: list[list[str]], position: int) -> bool:
