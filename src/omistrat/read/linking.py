@@ -23,6 +23,7 @@ _MOST_SAMPLES_A_PATIENT = 4
 _SHORT_NUMBER = r"\d{0,3}"
 _SHORT_KEY = r"x?\d{0,3}"
 _PADDED = re.compile(r"0\d{1,17}")
+_ZEROS_OF_LONG_NUMBER = re.compile(r"^0+(?=[1-9]\d{3,}$)")
 _LETTER_AFTER_NUMBER = re.compile(r"(?<=\d)[A-Za-z]$")
 
 
@@ -142,7 +143,7 @@ def link(
     written = {name: table.frame[name].map(as_field).str.strip() for name in columns}
     # Rows, lanes and plates are numbered too, and would match by chance.
     keys = {
-        name: cells.map(id_key)
+        name: _keys(cells)
         for name, cells in written.items()
         if cells.str.fullmatch(_SHORT_NUMBER).mean() < 0.5
     }
@@ -150,7 +151,7 @@ def link(
     ids = sorted({_patient(text) for matrix in intake.matrices.values() for text in matrix.rows})
     best, column, most = pd.Series(dtype=object), "", 0
     for names in _other_names(ids, indexed) if known and len(ids) <= _MOST_ROWS else ():
-        own = names.map(id_key)
+        own = _keys(names)
         distinct = set(own)
         for name in known:
             if len(distinct & known[name]) > most:
@@ -175,6 +176,12 @@ def link(
     renamed = keys[column].map(dict(zip(best, best.index, strict=True)))
     table.frame[column] = renamed.where(renamed.notna(), written[column]).astype(object)
     return table
+
+
+def _keys(ids: pd.Series) -> pd.Series:
+    """What spellings share. Spreadsheets strip zeros, which count only if they tell ids apart."""
+    bare = ids.str.replace(_ZEROS_OF_LONG_NUMBER, "", regex=True)
+    return (bare if bare.nunique() == ids.nunique() else ids).map(id_key)
 
 
 def _patient(text: str) -> str:
