@@ -247,3 +247,50 @@ def test_nsolvers_flag_is_no_sample(write, logged):
     cohort = read_cohort(write("counts.txt", frame))
     assert list(cohort.views["counts"].index) == PATIENTS
     assert not any(entry.unit == "samples" for entry in cohort.ledger)
+
+
+def test_flags_with_one_stem_are_no_family_of_features(write, other, rng):
+    stage = rng.integers(1, 5, len(other))
+    flags = pd.DataFrame({f"inss_{n}": (stage == n) * 1 for n in (2, 3, 4)}, other.index)
+    cohort = read_cohort(write("study.tsv", flags.join(other)))
+    assert list(cohort.views["study"]) == GENES
+    assert list(cohort.clinical) == list(flags)
+
+
+def test_ids_stand_above_commented_classes(write, logged):
+    rows = ["|".join([name, *map(str, values)]) for name, values in logged.items()]
+    header = ["|".join(["#NAME", *PATIENTS]), "#CLASS" + "|a|b" * 20, "#SITE" + "|x|x|y|y" * 10]
+    cohort = read_cohort(write("modules.txt", *header, *rows))
+    assert list(cohort.patients) == PATIENTS
+    assert cohort.views["modules"].shape == logged.shape
+    assert cohort.clinical.loc["P01"].tolist() == ["b", "x"]
+
+
+def test_a_part_of_an_id_matches_without_its_leading_zeros(write, logged, tmp_path):
+    tubes = [f"{4100 + n:06}" if n % 4 == 0 else str(810_000 + n) for n in range(40)]
+    write("mrna.tsv", logged.set_axis([f"run_plate1_{tube}" for tube in tubes]).T)
+    write("clinical.tsv", table(list(map(int, tubes)), age=range(30, 70)))
+    assert read_cohort(tmp_path).clinical["age"].count() == 40
+
+
+@pytest.mark.parametrize("are_alike", [True, False])
+@pytest.mark.parametrize("have_rows", [True, False])
+def test_undescribed_samples_that_keep_together_are_named(
+    write, logged, rng, warned, tmp_path, are_alike, have_rows
+):
+    logged.iloc[:6] += are_alike * rng.normal(0, 2, len(FEATURES))
+    write("mrna.tsv", logged.T)
+    clinical = table(organ="blood", sex=["F", "M"] * 20, smoker=[*"YNNN"] * 10)
+    clinical.iloc[:6, 1:] = None
+    write("clinical.tsv", clinical if have_rows else clinical[6:])
+    cohort = read_cohort(tmp_path)
+    assert len(cohort) == 40
+    assert (f"ignore={PATIENTS[:6]}" in warned(cohort)) == are_alike
+
+
+def test_a_batch_that_keeps_together_in_one_view_is_patients(write, logged, other, rng, warned):
+    logged.iloc[:6] += rng.normal(0, 2, len(FEATURES))
+    write("mrna.tsv", logged.T)
+    write("cnv.tsv", other)
+    path = write("clinical.tsv", table(organ="blood", sex="F", smoker=[*"YN"] * 20)[6:])
+    assert "most like each other" not in warned(read_cohort(path.parent))

@@ -3,14 +3,17 @@
 import re
 from collections.abc import Collection
 
+import pandas as pd
+
 from omistrat.cohort import Ledger
 from omistrat.errors import examples, keyword
 from omistrat.names import spaced
 from omistrat.read import vocabulary
 from omistrat.read.barcodes import parse_barcode
+from omistrat.read.body import naming
 from omistrat.read.fields import as_field
 from omistrat.read.intake import ClinicalTable, Matrix
-from omistrat.read.profiles import share_of_nearest_in_group
+from omistrat.read.profiles import keep_together, share_of_nearest_in_group
 from omistrat.read.tissue import MOST_LABELS, MOST_LEVELS, personal_columns, word_levels
 
 _FEWEST_DESCRIPTIONS = 3
@@ -61,6 +64,34 @@ def warn_of_undescribed_groups(
             f"patients, pass {keyword('only', f'{name}=' + ','.join(map(as_field, rest)))}."
         )
         ledger.record(table.source, "assumed", "samples", reason, count=blank.sum())
+
+
+def warn_of_strangers_alike(
+    matrices: Collection[Matrix],
+    tables: list[ClinicalTable],
+    clustered: Collection[str],
+    ledger: Ledger,
+) -> None:
+    """Samples of which next to nothing is known, and which resemble only each other.
+
+    Patients lack clinical values too, but they lie among the others.
+    """
+    ids = sorted(text for text in clustered if not parse_barcode(text))
+    known = pd.Series(0, ids)
+    for table in tables:
+        counts = table.frame.count(axis=1)
+        known += counts[~counts.index.duplicated()].reindex(ids, fill_value=0)
+    blank = list(known.index[known <= 1])
+    # A batch of patients may keep together in one assay, but a material does so in every one.
+    views = [matrix for matrix in matrices if matrix.rows.isin(blank).any()]
+    is_described = views and known.median() >= _FEWEST_DESCRIPTIONS
+    if is_described and all(keep_together(matrix, blank) for matrix in views):
+        reason = (
+            f"{examples(blank)} have hardly a clinical value and are most like each other, as "
+            "pools and controls are, and are clustered. If they are no patients, pass "
+            f"{naming('ignore', blank)}."
+        )
+        ledger.record("samples", "assumed", "samples", reason, blank)
 
 
 def warn_of_related_samples(

@@ -16,6 +16,7 @@ from omistrat.read.doubts import (
     warn_of_groups_without_patients,
     warn_of_related_samples,
     warn_of_shared_patients,
+    warn_of_strangers_alike,
     warn_of_undescribed_groups,
 )
 from omistrat.read.fields import as_field
@@ -142,6 +143,8 @@ def _warn_of_doubtful_patients(
     clustered = {text for text in ids if tissues.get(text, "tumour") == "tumour"}
     for table in intake.tables:
         warn_of_undescribed_groups(table, clustered, intake.ledger)
+    unnamed = clustered.difference(listed, intake.options.keep)
+    warn_of_strangers_alike(intake.matrices.values(), intake.tables, unnamed, intake.ledger)
     if "normal" in tissues.values():
         return
     for table in intake.tables:

@@ -104,6 +104,18 @@ def share_of_nearest_in_group(matrix: Matrix, groups: pd.Series) -> float:
     return float((own[_squared_distances(part).argmin(axis=1)] == own).mean())
 
 
+def keep_together(matrix: Matrix, ids: Collection[str]) -> bool:
+    """Whether nearly all of these few samples are most like another of them."""
+    if scipy.sparse.issparse(matrix.values):
+        return False
+    some = (spread(sorted(each), _MOST_COMPARED) for each in (matrix.rows, ids))
+    part = _scores(matrix, set[str]().union(*some))
+    own = part.index.isin(ids)
+    if part.shape[1] < _FEWEST_COMPARED or not _FEWEST_RUNS <= own.sum() <= len(own) / 3:
+        return False
+    return bool(own[_squared_distances(part)[own].argmin(axis=1)].mean() >= 1 - _ALMOST_ANY)
+
+
 def _squared_distances(part: pd.DataFrame) -> Array:
     """Between rows, each of which is infinitely far from itself."""
     scores = part.fillna(0).to_numpy()
