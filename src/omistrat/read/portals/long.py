@@ -45,6 +45,8 @@ class LongLayout:
         For a column, the pattern of the cells that mark a row as a control.
     describes_samples
         Whether to make clinical columns of the others that have one value for each sample.
+    is_oriented
+        Whether the names tell `samples` from `features`. If not, their ids will.
     """
 
     name: str
@@ -58,6 +60,7 @@ class LongLayout:
     controls: Mapping[str, str] = field(default_factory=dict)
     describes_samples: bool = False
     is_mass_spectrometry: bool = False
+    is_oriented: bool = True
 
 
 _SAMPLES = (*vocabulary.SAMPLE_COLUMNS, *vocabulary.PATIENT_COLUMNS, "Tumor_Sample_Barcode")
@@ -142,21 +145,11 @@ def _plain_layout(sheet: Sheet) -> LongLayout:
     # Other tables have a column of that name for their features, but none has `melt`'s beside it.
     samples = (*_SAMPLES, "ID") if sheet.columns("variable", "value") else _SAMPLES
     sample = find(sheet, *_SAMPLES, "ID")
-    if sample is None and (triple := _unnamed_layout(sheet)):
-        return triple
-    # Rows of one sample differ in their feature and their value, and in nothing else.
-    run = (
-        []
-        if sample is None
-        else [r for r in sheet.preview if r[sample] == sheet.preview[0][sample]]
-    )
-    if len(run) >= _FEWEST_FEATURES and (not measures or find(sheet, *features) is None):
-        cells = dict(zip(sheet.header, zip(*run, strict=True), strict=True))
-        varying = [name for name, own in cells.items() if name and len(set(own)) > 1]
-        numbers = [n for n in varying if all(map(is_number_or_missing, cells[n]))]
-        names = [n for n in varying if n not in numbers and len(set(cells[n])) == len(run)]
-        if len(numbers) == len(names) == 1 and _lists_features(sheet, names[0], len(run)):
-            samples, features, measures = (*_SAMPLES, "ID"), tuple(names), numbers
+    if sample is None:
+        if unnamed := _unnamed_layout(sheet) or _unoriented_layout(sheet):
+            return unnamed
+    elif (not measures or find(sheet, *features) is None) and (pair := _varying(sheet, sample)):
+        samples, features, measures = (*_SAMPLES, "ID"), (pair[0],), [pair[1]]
     return LongLayout(
         "long table",
         samples,
@@ -165,6 +158,32 @@ def _plain_layout(sheet: Sheet) -> LongLayout:
         views=("view", "omic", "omics", "modality"),
         describes_samples=True,
     )
+
+
+def _varying(sheet: Sheet, sample: int) -> tuple[str, str] | None:
+    """The one column of names and the one of numbers in which the first sample's rows differ."""
+    run = [row for row in sheet.preview if row[sample] == sheet.preview[0][sample]]
+    if len(run) < _FEWEST_FEATURES:
+        return None
+    cells = dict(zip(sheet.header, zip(*run, strict=True), strict=True))
+    varying = [name for name, own in cells.items() if name and len(set(own)) > 1]
+    numbers = [n for n in varying if all(map(is_number_or_missing, cells[n]))]
+    names = [n for n in varying if n not in numbers and len(set(cells[n])) == len(run)]
+    is_long = len(numbers) == len(names) == 1 and _lists_features(sheet, names[0], len(run))
+    return (names[0], numbers[0]) if is_long else None
+
+
+def _unoriented_layout(sheet: Sheet) -> LongLayout | None:
+    """Under any names, numbers for the pairs of a first column and another, both of which recur."""
+    if not sheet.header[0] or not (pair := _varying(sheet, 0)):
+        return None
+    others = [row[sheet.header.index(pair[0])] for row in sheet.preview]
+    # The two ends of a network's edges have the same names.
+    is_network = not set(others).isdisjoint(row[0] for row in sheet.preview)
+    if is_network or len(set(others)) >= _MOST_DISTINCT * len(others):
+        return None
+    first = sheet.header[0]
+    return LongLayout("long table", (first,), (pair[0],), {pair[1]: None}, is_oriented=False)
 
 
 def _unnamed_layout(sheet: Sheet) -> LongLayout | None:
@@ -278,6 +297,7 @@ def _matrix(
         cells,
         samples,
         features,
+        oriented=layout.is_oriented,
         kind=layout.measures[measure],
         annotation={"symbol": symbols} if any(symbols) else {},
     )
