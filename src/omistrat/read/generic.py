@@ -112,7 +112,10 @@ def find_roles(sheet: Sheet) -> ColumnRoles:
         elif text and not is_corner(sheet.header[ids]) and is_corner(sheet.header[text[0]]):
             ids, others = text[0], [at for at in (ids, *others) if at != text[0]]
     elif named is None and len(others) - len(text) >= _FEWEST_BESIDE_CLASSES:
-        distinct = (at for at in text if at < ids + _NEARBY and _are_distinct(cells[at]))
+        near = (at for at in others[:_NEARBY] if at < ids + _NEARBY and _are_distinct(cells[at]))
+        # After a constant, only a name tells ids from the terms of a table of results.
+        words = text if len(set(cells[ids])) > 1 else []
+        distinct = (at for at in near if at in words or _names_ids(sheet.header[at], cells[at]))
         if _holds_classes(sheet.header[ids], cells[ids]) and (better := next(distinct, None)):
             others = [at for at in (ids, *others) if at != better]
             ids, text = better, [ids, *text]
@@ -155,7 +158,11 @@ def _named_ids(sheet: Sheet, cells: list[tuple[str, ...]], first: int) -> int | 
 
 def _holds_classes(name: str, cells: tuple[str, ...]) -> bool:
     """Whether a first column groups the rows, as a lipid's family does, and does not name them."""
-    return not is_corner(name) and 1 < len(set(cells)) < len(cells) / 3
+    return not is_corner(name) and len(set(cells)) < len(cells) / 3
+
+
+def _names_ids(name: str, cells: tuple[str, ...]) -> bool:
+    return squash(name).endswith("id") and (_is_text(cells) or _is_counter(cells))
 
 
 def _are_distinct(cells: tuple[str, ...]) -> bool:
