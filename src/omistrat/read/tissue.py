@@ -38,6 +38,8 @@ _LABELLED = (
     re.compile(r"(?P<patient>.+)[\W_](?P<label>[a-z]+)\d?"),
     re.compile(r"(?P<label>[a-z]+)[\W_]?(?P<patient>\d.*|(?<=[\W_]).+)"),
 )
+# In T2 and T5 it is the number that differs.
+_VISIT = re.compile(r"(?P<patient>.*\d)[\W_]?(?P<label>[a-z]+\d+)")
 _NORMAL_LABEL = re.compile(r"n|nt|nat|norm(?:al)?|adj(?:acent)?")
 _TUMOUR_LABEL = re.compile(r"|t|tum[a-z]*|ca(?:ncer)?")
 _PAIRED_SHARE, _NEARLY_ALL = 0.8, 0.9
@@ -155,9 +157,13 @@ def _is_tumour_of(label: str, normal: str) -> bool:
 
 def labelled_pairs(ids: Collection[str]) -> dict[str, str]:
     """Ids that differ only in a label at their end, as ``P1_pre`` and ``P1_post`` do."""
-    groups = _by_label((text for text in ids if not parse_barcode(text)), _LABELLED[0]).values()
-    pairs = dict(sorted(group.values())[:2] for group in groups if len(group) > 1)
-    return pairs if len(pairs) >= max(3, len(groups) / 5) else {}
+    plain = [text for text in ids if not parse_barcode(text)]
+    for pattern in (_LABELLED[0], _VISIT):
+        groups = _by_label(plain, pattern).values()
+        pairs = dict(sorted(group.values())[:2] for group in groups if len(group) > 1)
+        if len(pairs) >= max(3, len(groups) / 5):
+            return pairs
+    return {}
 
 
 def _by_label(ids: Iterable[str], pattern: re.Pattern[str]) -> dict[str, dict[str, str]]:
