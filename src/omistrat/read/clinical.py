@@ -180,13 +180,15 @@ def _id_column(table: ClinicalTable, keys: Collection[str], given: str | None) -
         return of_samples[0]
     if rivals[0] in _named_as_ids(table):
         return rivals[0]
-    spelled = [[id_key(_as_id(value)) for value in frame[column]] for column in rivals]
-    if any(other != spelled[0] for other in spelled):
+    best = max(rivals, key=matches.__getitem__)
+    spelled = frame[rivals].map(_as_id).map(id_key)
+    # A column that only spells a few of the ids in a way that no view knows is no rival.
+    if (spelled.isin(list(keys)) & spelled.ne(spelled[best], axis=0)).any(axis=None):
         raise InputError(
             f"{table.source}: the columns {examples(rivals)} all hold the views' ids, on different "
             "rows. Say which is meant with `id_column=`."
         )
-    return rivals[0]
+    return best
 
 
 def _as_id(value: object) -> str:
