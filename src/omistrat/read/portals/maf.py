@@ -25,7 +25,7 @@ from omistrat.read.sheets import Sheet
 
 _SAMPLES = (
     "Tumor_Sample_Barcode", "icgc_donor_id", "Tumor_Sample", *vocabulary.SAMPLE_COLUMNS,
-    *vocabulary.PATIENT_COLUMNS, "ModelID", "DepMap_ID",
+    *vocabulary.PATIENT_COLUMNS, "ModelID", "DepMap_ID", "Case",
 )  # fmt: skip
 _GENES = (
     "Hugo_Symbol",
