@@ -89,8 +89,8 @@ def _is_htseq_with_attributes(file: DataFile, sheet: Sheet) -> bool:
     rows = [sheet.header, *sheet.preview]
     has_text = any(re.search("[A-Za-z]", cell) for cell in sheet.header[1:-1])
     counts_last = all(row[-1].isdecimal() for row in rows)
-    only_last = not any(is_number_like(row[-2]) for row in rows)
-    if not (len(sheet.header) < 7 and len(rows) > 2 and has_text and counts_last and only_last):
+    only_last = has_text and not any(is_number_like(row[-2]) for row in rows)
+    if not (len(sheet.header) < 7 and len(rows) > 2 and counts_last and only_last):
         return False
     # A table of patients may have lost its header too, and end in their sex and their age.
     if any(are_features([row[at] for row in rows]).mean() > 0.5 for at in (0, 1)):
