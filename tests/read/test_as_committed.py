@@ -294,3 +294,53 @@ def test_a_batch_that_keeps_together_in_one_view_is_patients(write, logged, othe
     write("cnv.tsv", other)
     path = write("clinical.tsv", table(organ="blood", sex="F", smoker=[*"YN"] * 20)[6:])
     assert "most like each other" not in warned(read_cohort(path.parent))
+
+
+@pytest.mark.parametrize("by_sample", [True, False])
+def test_a_long_table_of_any_names_is_oriented_by_its_ids(write, other, tmp_path, by_sample):
+    wide = other.rename(columns=lambda gene: f"acid {gene}").rename_axis(index="tube", columns="x")
+    (wide if by_sample else wide.T).stack().rename("amount_um").to_csv(tmp_path / "acids.csv")
+    with pytest.raises(InputError, match="patients_in"):
+        read_cohort(tmp_path)
+    given = read_cohort(tmp_path, patients_in="rows" if by_sample else "columns")
+    write("clinical.tsv", table(age=range(30, 70)))
+    for cohort in (given, read_cohort(tmp_path)):
+        assert cohort.views["acids"].to_dict() == wide.to_dict()
+
+
+def test_a_constant_first_column_holds_no_ids(write, other):
+    study = other.set_axis(range(20_000, 20_040)).rename_axis("studyid").reset_index()
+    cohort = read_cohort(write("study.tsv", study.assign(visit="T0").set_index("visit")))
+    assert list(cohort.patients) == [str(number) for number in range(20_000, 20_040)]
+    assert list(cohort.views["study"]) == GENES
+
+
+@pytest.mark.parametrize(("visits", "warns"), [(2, True), (10, False)])
+def test_ids_that_differ_in_a_numbered_visit_are_pairs(write, logged, warned, visits, warns):
+    ids = [f"{570 + number // visits}_T{number % visits}" for number in range(40)]
+    cohort = read_cohort(write("mrna.tsv", logged.set_axis(ids).T))
+    assert ("pairs of ids" in warned(cohort)) == warns
+
+
+def test_a_column_that_misspells_a_few_ids_is_no_rival(write, logged, tmp_path):
+    write("mrna.tsv", logged.T)
+    titles = ["P00_again", *PATIENTS[1:]]
+    write("clinical.tsv", table(titles, name="title", label=PATIENTS, age=range(30, 70)))
+    assert read_cohort(tmp_path).clinical["age"].tolist() == list(range(30, 70))
+
+
+def test_a_list_of_mutations_may_number_its_cases(write):
+    lines = [f"{case}|7|{gene}|non_synonymous" for case in range(1, 9) for gene in GENES[:case]]
+    view = read_cohort(write("calls.tsv", "Case|Chrom|Symbol|Effect", *lines)).views["calls"]
+    assert view.sum(axis=1).to_dict() == {str(case): case for case in range(1, 9)}
+
+
+def test_the_edges_of_a_network_are_no_long_table(write, other):
+    edges = other.corr().rename_axis(index="from", columns="to").stack().rename("weight")
+    with pytest.raises(InputError, match="list of records"):
+        read_cohort(write("edges.tsv", edges.to_frame()))
+
+
+def test_a_header_of_one_cell_is_refused(write):
+    with pytest.raises(InputError, match=r"notes\.csv"):
+        read_cohort(write("notes.csv", "names", *(f"acid {number};" for number in range(30))))
