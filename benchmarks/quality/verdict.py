@@ -151,7 +151,7 @@ def complete(cohort: Cohort) -> pd.Index:
     return cohort.patients[cohort.presence.all(axis=1)].sort_values()
 
 
-def power(method: str, draws: int = 25, seed: int = 1) -> pd.DataFrame:
+def power(method: str, draws: int = 100, seed: int = 1) -> pd.DataFrame:
     """The share of random draws of patients in which a boundary is distinct."""
     rows = []
     for name in ("tcga_lgg", "tcga_brca"):

@@ -99,6 +99,16 @@ def test_the_ends_of_a_continuum_are_not_distinct_while_a_subtype_lies_between()
     assert set(found.table["grade"]) == {"overlapping"}
 
 
+@pytest.mark.parametrize("slices", [2, 3])
+def test_a_gap_is_found_though_slices_of_a_gradient_lie_further_apart(slices):
+    rng, side = np.random.default_rng(3), np.arange(180) % 2
+    gradient = rng.uniform(0, slices, 180)
+    points = np.column_stack([12 * gradient, 7 * side + rng.standard_normal(180)])
+    gap = widest_gap(points, slices * side + gradient.astype(int))
+    assert gap.p_value < 0.05
+    assert set(gap.side[:slices]) == set(~gap.side[slices:]) == {gap.side[0]}
+
+
 @pytest.mark.parametrize("shape", ["uniform", "exponential", "lognormal"])
 def test_the_p_value_keeps_its_level_on_the_hardest_gradients(shape):
     rng = np.random.default_rng(4)

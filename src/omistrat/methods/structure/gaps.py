@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy.cluster.hierarchy import linkage
@@ -53,7 +54,7 @@ def widest_gap(
     """Test whether patients with these `labels`, which count from 0, are a single cloud.
 
     The statistic is the largest separation of two Gaussians along the axis of any split of the
-    subtypes' tree. The null clouds have the data's exact covariance and the hardest shapes that
+    subtypes' trees. The null clouds have the data's exact covariance and the hardest shapes that
     have no gap: flat or exponential along the observed axis, and flat across it. Each is divided
     by k-means into as many subtypes and searched in the same way, so the p-value allows for the
     clustering and for the choice among boundaries. The draws are the same whatever the seed.
@@ -99,8 +100,7 @@ def widest_gap(
 def _splits(clouds: Cloud, labels: Array, k: int) -> tuple[Array, Array, TwoGaussians]:
     """Clouds × splits × subtypes; each split's separation; and the mixtures, flattened."""
     members = _members(labels, k, clouds.basis.dtype)
-    splits = np.array([_branches(each) for each in _centroids(members, clouds.points)])
-    splits = splits.astype(members.dtype)
+    splits = _candidate_splits(members, clouds.points)
     sides = splits @ members
     mixtures = clouds.mixtures(sides)
     above = mixtures.upper.reshape(sides.shape) @ np.swapaxes(members, 1, 2)
@@ -112,14 +112,31 @@ def _splits(clouds: Cloud, labels: Array, k: int) -> tuple[Array, Array, TwoGaus
     return splits, np.where(follows & (smallest >= MIN_SUBTYPE_SIZE), separations, 0), mixtures
 
 
-def _branches(centroids: Array) -> Array:
-    """The subtypes under each of the 2k − 3 branches of their average-linkage tree."""
-    k = len(centroids)
+def _candidate_splits(members: Array, points: Array) -> Array:
+    """Clouds × splits × subtypes: each subtype alone, and the inner branches of two trees.
+
+    The first joins the nearest subtypes. Those can lie across a gap that a stronger gradient runs
+    along, so the second joins those that are least separated for their spread.
+    """
+    k, centroids = members.shape[1], _centroids(members, points)
+    first, second = np.triu_indices(k, 1)
+    lines, residuals = centroids[:, first] - centroids[:, second], points - members.mT @ centroids
+    squares, spreads = np.vecdot(lines, lines), np.vecdot(lines @ (residuals.mT @ residuals), lines)
+    separations = squares / np.sqrt(spreads.clip(np.finfo(spreads.dtype).tiny))
+    splits = [
+        [*np.eye(k)[: 2 * k - 3], *_branches(near, k, "average"), *_branches(apart, k, "single")]
+        for near, apart in zip(np.sqrt(squares), separations, strict=True)
+    ]
+    return np.array(splits, dtype=members.dtype)
+
+
+def _branches(distances: Array, k: int, method: Literal["average", "single"]) -> list[Array]:
+    """The subtypes under each of the k − 3 inner branches of their tree."""
     branches = list(np.eye(k))
     if k > 3:
-        for first, second in linkage(centroids, "average")[: k - 3, :2].astype(int):
+        for first, second in linkage(distances, method)[: k - 3, :2].astype(int):
             branches.append(branches[first] + branches[second])
-    return np.array(branches[: 2 * k - 3])
+    return branches[k:]
 
 
 def _k_means(points: Array, k: int) -> Array:
