@@ -7,6 +7,9 @@ from omistrat.machine import usable_memory
 
 # A group of fewer patients is a few outliers, not a subtype.
 MIN_SUBTYPE_SIZE = 5
+# A boundary comes back if this share of the patients keep their side.
+# Two equal subtypes that swap a quarter of their patients have Hennig's Jaccard index of 0.6.
+RECOVERED = 0.75
 # The level of every test.
 ALPHA = 0.05
 

@@ -11,6 +11,7 @@ from omistrat.evaluate.assess import assess_subtypes
 from omistrat.evaluate.structure import assess_structure
 from omistrat.methods.structure import grade_boundaries, is_noise
 from omistrat.methods.structure.gaps import widest_gap
+from omistrat.methods.structure.support import lone_event
 from omistrat.prepare import Prepare
 
 
@@ -97,6 +98,17 @@ def test_the_ends_of_a_continuum_are_not_distinct_while_a_subtype_lies_between()
     found = graded(along(gradient), np.digitize(gradient, [-1.5, 1.5]))
     assert found.table["separation"].max() > 6
     assert set(found.table["grade"]) == {"overlapping"}
+
+
+@pytest.mark.parametrize(("partners", "lone"), [(0, "first"), (6, None)])
+def test_the_gap_of_another_mutation_does_not_bear_out_a_lone_one(partners, lone):
+    rng = np.random.default_rng(0)
+    first = np.arange(400) < 160
+    calls = {"first": first, "second": rng.random(400) < np.where(first, 0.6, 0.35)}
+    calls |= {f"partner{n}": first ^ (rng.random(400) < 0.12) for n in range(partners)}
+    mutations = pd.DataFrame(calls, [f"P{number:03d}" for number in range(400)], dtype=float)
+    views = Prepare().fit_transform(Cohort({"mutation": mutations}))
+    assert lone_event(views, np.arange(400), first, ["mutation"]) == lone
 
 
 @pytest.mark.parametrize("slices", [2, 3])

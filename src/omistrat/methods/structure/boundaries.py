@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from omistrat.findings import Findings
-from omistrat.limits import ALPHA, MIN_SUBTYPE_SIZE
+from omistrat.limits import ALPHA, MIN_SUBTYPE_SIZE, RECOVERED
 from omistrat.linalg import Array, one_hot
 from omistrat.methods.structure.axes import Axis
 from omistrat.methods.structure.groups import Split, distinct_groups
@@ -20,8 +20,6 @@ from omistrat.subtypes import Subtype, ordered_subtypes
 
 Grade = Literal["distinct", "overlapping", "unsupported"]
 
-# Two equal subtypes that swap a quarter of their patients have Hennig's Jaccard index of 0.6.
-RECOVERED = 0.75
 # Under this many patients in two subtypes, only a very wide gap can show.
 FEW_PATIENTS = 30
 

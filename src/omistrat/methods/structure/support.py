@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import fdtrc
 
 from omistrat.knowledge.loci import locate_features
+from omistrat.limits import RECOVERED
 from omistrat.linalg import Array
 from omistrat.methods.structure.axes import Cloud
 from omistrat.methods.structure.copies import DISCRETE_KINDS
@@ -62,7 +63,9 @@ def lone_event(views: Views, rows: Array, side: Array, bearing: Sequence[str]) -
         rest = Cloud.of(component_scores(view.with_features(~event))[own])
         mixture = rest.mixtures(side[None].astype(float))
         above = mixture.upper[0]
-        if mixture.dips[0] and above[side].mean() > 0.5 > above[~side].mean():
+        # The other events leave gaps of their own, so it must be this one that comes back.
+        recovery = min(above[side].mean(), 1 - above[~side].mean())
+        if mixture.dips[0] and recovery >= RECOVERED:
             return None
     return str(view.features[leading])
 

@@ -11,8 +11,8 @@ from omistrat.evaluate.assess import VerdictSummary
 from omistrat.evaluate.copies import CopySummary
 from omistrat.evaluate.structure import Finer
 from omistrat.findings import Findings
-from omistrat.limits import MIN_SUBTYPE_SIZE
-from omistrat.methods.structure.boundaries import FEW_PATIENTS, RECOVERED, Structure
+from omistrat.limits import MIN_SUBTYPE_SIZE, RECOVERED
+from omistrat.methods.structure.boundaries import FEW_PATIENTS, Structure
 from omistrat.plot.continua import boundaries, boundary_positions, continuum_features
 from omistrat.report.keys import SubtypingSummary
 from omistrat.report.page import Page, Section
