@@ -118,13 +118,18 @@ def _candidate_splits(members: Array, points: Array) -> Array:
     The first joins the nearest subtypes. Those can lie across a gap that a stronger gradient runs
     along, so the second joins those that are least separated for their spread.
     """
-    k, centroids = members.shape[1], _centroids(members, points)
+    count, k = members.shape[:2]
+    alone = np.eye(k, dtype=members.dtype)
+    if k <= 3:
+        # There is no inner branch, and two subtypes have only one split.
+        return np.tile(alone[: 2 * k - 3], (count, 1, 1))
+    centroids = _centroids(members, points)
     first, second = np.triu_indices(k, 1)
     lines, residuals = centroids[:, first] - centroids[:, second], points - members.mT @ centroids
     squares, spreads = np.vecdot(lines, lines), np.vecdot(lines @ (residuals.mT @ residuals), lines)
     separations = squares / np.sqrt(spreads.clip(np.finfo(spreads.dtype).tiny))
     splits = [
-        [*np.eye(k)[: 2 * k - 3], *_branches(near, k, "average"), *_branches(apart, k, "single")]
+        [*alone, *_branches(near, k, "average"), *_branches(apart, k, "single")]
         for near, apart in zip(np.sqrt(squares), separations, strict=True)
     ]
     return np.array(splits, dtype=members.dtype)
@@ -133,9 +138,8 @@ def _candidate_splits(members: Array, points: Array) -> Array:
 def _branches(distances: Array, k: int, method: Literal["average", "single"]) -> list[Array]:
     """The subtypes under each of the k − 3 inner branches of their tree."""
     branches = list(np.eye(k))
-    if k > 3:
-        for first, second in linkage(distances, method)[: k - 3, :2].astype(int):
-            branches.append(branches[first] + branches[second])
+    for first, second in linkage(distances, method)[: k - 3, :2].astype(int):
+        branches.append(branches[first] + branches[second])
     return branches[k:]
 
 
